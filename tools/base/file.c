@@ -1,0 +1,168 @@
+#include "base/file.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/path.h"
+
+#define PARTIAL_PREFIX ".kmk-partial-"
+
+bool file_exists(const char *path)
+{
+	return access(path, F_OK) == 0;
+}
+
+bool is_folder(const char *path)
+{
+	struct stat info;
+
+	return stat(path, &info) == 0 && S_ISDIR(info.st_mode);
+}
+
+bool is_program(const char *path)
+{
+	return access(path, X_OK) == 0 && !is_folder(path);
+}
+
+bool write_all(int fd, const void *bytes, size_t size)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t step = write(fd, (const char *)bytes + done, size - done);
+
+		if (step < 0 && errno != EINTR)
+			return false;
+		done += step > 0 ? (size_t)step : 0;
+	}
+	return true;
+}
+
+bool read_all(int fd, struct buffer *content)
+{
+	char block[65536];
+
+	for (;;) {
+		ssize_t size = read(fd, block, sizeof(block));
+
+		if (size < 0 && errno == EINTR)
+			continue;
+		if (size < 0)
+			return false;
+		buffer_add_bytes(content, block, (size_t)size);
+		if (size == 0)
+			return true;
+	}
+}
+
+bool file_read(const char *path, struct buffer *content)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	bool whole = read_all(fd, content);
+	close(fd);
+	return whole;
+}
+
+char *file_text(const char *path)
+{
+	struct buffer content = {0};
+
+	return file_read(path, &content) ? content.data : NULL;
+}
+
+bool file_write(const char *path, const void *bytes, size_t size)
+{
+	int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+
+	if (fd < 0)
+		return false;
+	bool whole = write_all(fd, bytes, size);
+	return close(fd) == 0 && whole;
+}
+
+bool file_replace(const char *path, const void *bytes, size_t size)
+{
+	char *folder = path_folder(path);
+	char *partial = format("%s/" PARTIAL_PREFIX "%ld", folder, (long)getpid());
+
+	if (make_folders(folder) && file_write(partial, bytes, size) && rename(partial, path) == 0)
+		return true;
+	int cause = errno;
+	unlink(partial);
+	errno = cause;
+	return false;
+}
+
+bool file_update(const char *path, const void *bytes, size_t size)
+{
+	struct buffer old = {0};
+	bool same = file_read(path, &old) && old.size == size && memcmp(old.data, bytes, size) == 0;
+
+	buffer_free(&old);
+	return same || file_replace(path, bytes, size);
+}
+
+bool file_copy(const char *from, const char *to)
+{
+	struct buffer content = {0};
+	bool copied = file_read(from, &content) && file_write(to, content.data, content.size);
+
+	buffer_free(&content);
+	return copied;
+}
+
+void sweep_partial_files(const char *folder)
+{
+	struct list names = folder_names(folder);
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *writer = after_prefix(names.items[i], PARTIAL_PREFIX);
+
+		if (writer && kill((pid_t)strtol(writer, NULL, 10), 0) != 0 && errno == ESRCH)
+			unlink(path_join(folder, names.items[i]));
+	}
+}
+
+bool make_folders(const char *path)
+{
+	if (is_folder(path) || mkdir(path, 0777) == 0)
+		return true;
+	if (errno == ENOENT && strchr(path, '/') && make_folders(path_folder(path)) &&
+	    mkdir(path, 0777) == 0)
+		return true;
+	return errno == EEXIST && is_folder(path);
+}
+
+struct list folder_names(const char *path)
+{
+	struct list names = {0};
+	DIR *folder = opendir(path);
+
+	if (!folder)
+		return names;
+	for (const struct dirent *entry; (entry = readdir(folder));)
+		if (!equal(entry->d_name, ".") && !equal(entry->d_name, ".."))
+			list_add(&names, copy_text(entry->d_name));
+	closedir(folder);
+	return names;
+}
+
+void remove_tree(const char *path)
+{
+	struct stat info;
+
+	if (unlink(path) == 0 || lstat(path, &info) != 0 || !S_ISDIR(info.st_mode))
+		return;
+	struct list names = folder_names(path);
+	for (size_t i = 0; i < names.count; i++)
+		remove_tree(path_join(path, names.items[i]));
+	rmdir(path);
+}

@@ -1,0 +1,36 @@
+/* Whole files and folders. A false or NULL result leaves the cause in errno. */
+#ifndef KMK_BASE_FILE_H
+#define KMK_BASE_FILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/list.h"
+#include "base/text.h"
+
+bool file_exists(const char *path);
+bool is_folder(const char *path);
+bool is_program(const char *path);
+
+bool write_all(int fd, const void *bytes, size_t size);
+/* Both append to the buffer. */
+bool read_all(int fd, struct buffer *content);
+bool file_read(const char *path, struct buffer *content);
+char *file_text(const char *path);
+
+bool file_write(const char *path, const void *bytes, size_t size);
+/* Writes beside the path, then renames. Makes missing folders. */
+bool file_replace(const char *path, const void *bytes, size_t size);
+/* As file_replace, but a file with that content already keeps its time. */
+bool file_update(const char *path, const void *bytes, size_t size);
+bool file_copy(const char *from, const char *to);
+/* Removes what a killed file_replace left in a folder. */
+void sweep_partial_files(const char *folder);
+
+bool make_folders(const char *path);
+/* Names without "." and "..", in no order. Empty if the folder cannot be read. */
+struct list folder_names(const char *path);
+/* Never follows a symbolic link. */
+void remove_tree(const char *path);
+
+#endif

@@ -1,0 +1,18 @@
+/*
+ * Allocation that exits on failure. kmk is short-lived, so only code that loops over input of
+ * unbounded size frees what it takes.
+ */
+#ifndef KMK_BASE_MEMORY_H
+#define KMK_BASE_MEMORY_H
+
+#include <stddef.h>
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+
+/* Zeroed memory. */
+void *allocate(size_t size) __attribute__((returns_nonnull));
+void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));
+/* Makes room for one more item in an array that holds `count` and only ever grew this way. */
+void *grow(void *items, size_t count, size_t item_size) __attribute__((returns_nonnull));
+
+#endif

@@ -1,0 +1,29 @@
+/* File names. */
+#ifndef KMK_BASE_PATH_H
+#define KMK_BASE_PATH_H
+
+#include <stdbool.h>
+
+/* An absolute name, or one joined to ".", comes back as it is. */
+char *path_join(const char *folder, const char *name);
+/* "." for a bare name. */
+char *path_folder(const char *path);
+const char *path_base(const char *path);
+/* From the base name's last dot on, or "". */
+const char *path_extension(const char *path);
+/* The base name without its extension. */
+char *path_stem(const char *path);
+/* Drops "." parts and repeated or trailing slashes. */
+char *path_clean(const char *path);
+/* Also folds "x/..", without looking at the disk. */
+char *path_fold(const char *path);
+char *path_absolute(const char *path);
+/* With links resolved; the path itself if it does not exist. */
+char *path_real(const char *path);
+/* What follows `folder/` in the path, or NULL. */
+const char *path_below(const char *path, const char *folder);
+const char *working_folder(void);
+/* A program's path: by the colon-separated folders, unless the name has a slash. Or NULL. */
+char *find_program(const char *name, const char *folders);
+
+#endif

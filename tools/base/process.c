@@ -1,0 +1,173 @@
+#include "base/process.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static volatile sig_atomic_t stop_signal, running_child;
+
+uint64_t clock_ms(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+void sleep_ms(unsigned duration)
+{
+	poll(NULL, 0, (int)duration);
+}
+
+int process_interrupted(void)
+{
+	return stop_signal;
+}
+
+static void pass_signal_on(int number)
+{
+	stop_signal = number;
+	if (running_child > 0)
+		kill(running_child, number);
+}
+
+void environment_apply(const struct list *environment)
+{
+	for (size_t i = 0; environment && i < environment->count; i++) {
+		if (strchr(environment->items[i], '='))
+			putenv(copy_text(environment->items[i]));
+		else
+			unsetenv(environment->items[i]);
+	}
+}
+
+/* As fork, with a pipe: *fd is the write end in the child and the read end in the parent. */
+static pid_t fork_with_pipe(int *fd)
+{
+	int ends[2];
+
+	fflush(NULL);
+	if (pipe2(ends, O_CLOEXEC) != 0)
+		die("cannot make a pipe: %s", strerror(errno));
+	pid_t child = fork();
+	if (child < 0)
+		die("cannot start a process: %s", strerror(errno));
+	if (child == 0) {
+		prctl(PR_SET_PDEATHSIG, SIGKILL);
+		int nowhere = open("/dev/null", O_RDWR);
+		for (int stream = 0; stream < 3; stream++)
+			dup2(nowhere, stream);
+	}
+	close(ends[child != 0]);
+	*fd = ends[child == 0];
+	return child;
+}
+
+static bool reap(pid_t child, int options, struct outcome *outcome)
+{
+	struct rusage usage;
+	int status;
+	pid_t ended;
+
+	do
+		ended = wait4(child, &status, options, &usage);
+	while (ended < 0 && errno == EINTR);
+	if (ended == 0)
+		return false;
+	if (ended < 0)
+		die("cannot wait for a process: %s", strerror(errno));
+	outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+	outcome->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + outcome->signal;
+	outcome->peak = (uint64_t)usage.ru_maxrss * 1024;
+	return true;
+}
+
+/* Does not wait for the pipe to close: a launcher's server may hold it open for ever. */
+static bool collect(pid_t child, int fd, int deadline_ms, struct outcome *outcome)
+{
+	uint64_t deadline = clock_ms() + (uint64_t)deadline_ms;
+	bool ended = false, closed = false;
+	char block[16384];
+
+	for (;;) {
+		struct pollfd readable = {.fd = closed ? -1 : fd, .events = POLLIN};
+		bool ready = poll(&readable, 1, ended ? 0 : closed ? 1 : 100) > 0;
+		ssize_t size = ready ? read(fd, block, sizeof(block)) : -1;
+
+		closed = closed || size == 0;
+		if (size > 0)
+			buffer_add_bytes(&outcome->output, block, (size_t)size);
+		else if (ended)
+			break;
+		else
+			ended = reap(child, closed && !deadline_ms ? 0 : WNOHANG, outcome);
+		if (!ended && deadline_ms && clock_ms() >= deadline) {
+			kill(child, SIGKILL);
+			outcome->timed_out = true;
+			break;
+		}
+	}
+	close(fd);
+	buffer_text(&outcome->output);
+	return ended && outcome->status == 0;
+}
+
+static _Noreturn void become(const struct list *argv, int fd)
+{
+	char **arguments = allocate((argv->count + 1) * sizeof(*arguments));
+
+	memcpy(arguments, argv->items, argv->count * sizeof(*arguments));
+	dup2(fd, STDOUT_FILENO);
+	dup2(fd, STDERR_FILENO);
+	execvp(arguments[0], arguments);
+	dprintf(STDERR_FILENO, "cannot run %s: %s\n", arguments[0], strerror(errno));
+	_exit(127);
+}
+
+bool process_run(const struct list *argv, const struct list *environment, struct outcome *outcome)
+{
+	struct sigaction pass = {.sa_handler = pass_signal_on}, before[COUNT_OF(stop_signals)];
+	int fd;
+
+	*outcome = (struct outcome){0};
+	pid_t child = fork_with_pipe(&fd);
+	if (child == 0) {
+		environment_apply(environment);
+		become(argv, fd);
+	}
+	running_child = child;
+	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+		sigaction(stop_signals[i], NULL, &before[i]);
+		if (before[i].sa_handler != SIG_IGN)
+			sigaction(stop_signals[i], &pass, NULL);
+	}
+	bool passed = collect(child, fd, 0, outcome);
+	running_child = 0;
+	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+		sigaction(stop_signals[i], &before[i], NULL);
+	return passed;
+}
+
+bool process_call(int (*work)(int report, const void *context), const void *context,
+                  int deadline_ms, struct outcome *outcome)
+{
+	int fd;
+
+	*outcome = (struct outcome){0};
+	pid_t child = fork_with_pipe(&fd);
+	if (child == 0)
+		_exit(work(fd, context));
+	return collect(child, fd, deadline_ms, outcome);
+}

@@ -1,0 +1,26 @@
+/* Which GPUs and driver this machine has. Each question is asked in a child, with a deadline. */
+#ifndef KMK_CUDA_PROBE_H
+#define KMK_CUDA_PROBE_H
+
+#include "cuda/arch.h"
+
+struct gpus {
+	struct archs archs;  /* of the visible GPUs */
+	int driver;          /* the CUDA version it supports, as 13000; 0 if unknown */
+	const char *library; /* the driver library that answered, or NULL */
+	const char *cause;   /* with no GPU: no driver, stub, hidden, no device, mismatch, timeout,
+	                        error */
+	const char *reason;  /* with no GPU: the cause and its fix, in a sentence */
+};
+
+/* Starts the driver, which takes about 200 ms. */
+struct gpus gpus_probe(void);
+/* Asks NVML instead: ten times as fast, but blind to CUDA_VISIBLE_DEVICES. */
+struct archs gpus_installed(void);
+/* The driver's CUDA version without starting it, or 0. */
+int gpus_driver_version(void);
+
+/* kmk probe. argv[0] is the command's name. */
+int probe_command(int argc, char **argv);
+
+#endif
