@@ -1,0 +1,50 @@
+# Shared set-up: a scrubbed environment, the installed tool, and an empty folder for each test.
+# shellcheck disable=SC2034 # the variables are read by the tests
+
+bats_require_minimum_version 1.5.0
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+FIXTURES=$ROOT/tests/fixtures
+# Where `make test` installed kernels.mk and kmk, and where tests/install-tools put its own.
+INSTALLED=${KMK_TEST_PREFIX:-$ROOT/build/test}
+TOOLS=${KMK_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/kernels.mk/test-tools}
+
+bats_load_library bats-support
+bats_load_library bats-assert
+
+unset MAKEFLAGS MFLAGS MAKELEVEL MAKEOVERRIDES MAKE_TERMOUT MAKE_TERMERR ARCH DEBUG V BUILD_DIR \
+	PREFIX DESTDIR LIBDIR CFLAGS CXXFLAGS CPPFLAGS LDFLAGS LIBRARY_PATH CONDA_PREFIX VIRTUAL_ENV \
+	TORCH_CUDA_ARCH_LIST "${!KERNELS_@}" "${!CUD@}" "${!NVCC@}"
+export LC_ALL=C.UTF-8 PATH=$INSTALLED/bin:$PATH
+[[ -z ${KMK_TEST_HOST_CXX-} ]] || export CUDAHOSTCXX=$KMK_TEST_HOST_CXX
+
+# A file with its own setup() calls this first.
+enter_test_folder() {
+	mkdir -p "$BATS_TEST_TMPDIR/project"
+	cd "$BATS_TEST_TMPDIR/project" || return
+}
+
+setup() {
+	enter_test_folder
+}
+
+# Sets TOOLKIT to the root of that CUDA release.
+need_toolkit() {
+	TOOLKIT=$TOOLS/cuda-$1
+	[[ -x $TOOLKIT/bin/nvcc ]] && return
+	TOOLKIT=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=\(.*\)/bin$|\1|p')
+	"$TOOLKIT/bin/nvcc" --version 2>&1 | grep -q "release $1," ||
+		skip "CUDA $1 is not installed; tests/install-tools gets it"
+}
+
+# Puts one program on PATH, and none of its neighbours.
+need_tool() {
+	local found
+	for found in "$TOOLS"/*/bin/"$1"; do
+		[[ -x $found ]] || continue
+		mkdir -p "${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/bin"
+		ln -sf "$found" "${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/bin/"
+		PATH=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/bin:$PATH
+		return
+	done
+	command -v "$1" >/dev/null || skip "$1 is not installed; tests/install-tools gets it"
+}
