@@ -1,0 +1,51 @@
+/* The CUDA toolkit and its host compiler: where they are, and what they can do. */
+#ifndef KMK_CUDA_TOOLKIT_H
+#define KMK_CUDA_TOOLKIT_H
+
+#include <stdint.h>
+
+#include "base/list.h"
+#include "base/stamp.h"
+#include "cuda/arch.h"
+
+/* The value of a Make or environment variable, or NULL if it is unset or blank. */
+typedef const char *variable_lookup(const char *name);
+
+struct toolkit {
+	const char *problem; /* why it cannot be used, with the fix; or NULL */
+	bool missing;        /* the problem is that there is none */
+	struct list nvcc;    /* the program, and any arguments that came with it */
+	const char *origin;  /* the variable or place that led to it */
+	const char *ccbin;   /* the host compiler that was asked for, or NULL */
+
+	const char *version; /* "13.0.88" */
+	int release;         /* 13000 */
+	const char *bin;
+	struct list include_folders, library_folders, stub_folders;
+	struct archs archs;
+	struct list abilities; /* the optional flags it takes, as "--jobserver" */
+
+	const char *host; /* the host compiler's path */
+	const char *host_version;
+	const char *ar;
+	struct list host_include_folders;
+
+	struct stamped programs;
+	uint64_t identity; /* a hash of their content */
+};
+
+/* A cubin or PTX compile preprocesses its source once, for the device alone. */
+#define ABILITY_ONE_PASS "one-pass"
+
+/* Sets nvcc and origin, or the problem. Runs nothing. */
+void toolkit_find(struct toolkit *toolkit, variable_lookup *variable);
+/*
+ * Fills in the rest, or the problem. The answers are kept in the state folder, and asked for
+ * again only when a program changed. `environment` is as for process_run.
+ */
+void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool any_host,
+                   const char *state);
+/* The site-packages/nvidia folders of the active Python environments. */
+struct list wheel_folders(variable_lookup *variable);
+
+#endif

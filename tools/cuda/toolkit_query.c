@@ -1,0 +1,401 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/sealed.h"
+#include "base/words.h"
+#include "cuda/toolkit.h"
+
+#define TOOLKIT_HEADING "kmk-toolkit 1"
+
+struct inquiry {
+	struct toolkit *toolkit;
+	struct list environment;
+	const char *path; /* PATH as nvcc's own steps see it */
+	const char *cicc; /* folders named by nvcc's profile */
+	const char *libdevice;
+	const char *host_name;
+};
+
+/* Runs a program with the space-separated arguments. NULL, with the problem set, if it fails. */
+static char *inquire(struct inquiry *inquiry, const struct list *program, const char *arguments)
+{
+	struct list argv = {0}, more = list_split(arguments, " ");
+	struct outcome outcome;
+
+	list_extend(&argv, program);
+	list_extend(&argv, &more);
+	if (process_run(&argv, &inquiry->environment, &outcome))
+		return outcome.output.data;
+	inquiry->toolkit->problem =
+		format("the toolchain from %s does not work: `%s` failed\n%s\n"
+	               "  choose a working one with CUDA_HOME, NVCC or CUDAHOSTCXX",
+	               inquiry->toolkit->origin, words_join(&argv), trimmed(outcome.output.data));
+	return NULL;
+}
+
+static char *nvcc_dry_run(struct inquiry *inquiry)
+{
+	struct list nvcc = {0};
+
+	list_extend(&nvcc, &inquiry->toolkit->nvcc);
+	if (inquiry->toolkit->ccbin)
+		list_add_all(&nvcc, "-ccbin", inquiry->toolkit->ccbin, NULL);
+	return inquire(inquiry, &nvcc, "--dryrun -ptx -x cu /dev/null -o /dev/null");
+}
+
+static void add_existing_folder(struct list *folders, const char *folder)
+{
+	/* The CUDA 13 wheels name lib64, and have lib. */
+	if (!is_folder(folder))
+		folder = replaced(folder, "/lib64", "/lib");
+	if (is_folder(folder))
+		list_add_new(folders, path_real(folder));
+}
+
+static void read_folder_flags(struct toolkit *toolkit, const char *flags)
+{
+	struct list words = {0};
+
+	words_split(flags, &words);
+	for (size_t i = 0; i < words.count; i++) {
+		const char *word = words.items[i];
+
+		if (starts_with(word, "-L"))
+			add_existing_folder(ends_with(word, "/stubs") ? &toolkit->stub_folders
+			                                              : &toolkit->library_folders,
+			                    word + 2);
+		else if (starts_with(word, "-I") || *word != '-')
+			add_existing_folder(&toolkit->include_folders,
+			                    word + (*word == '-' ? 2 : 0));
+	}
+}
+
+/* A dry run prints "#$ NAME=value" for the profile, then "#$ command" for each step. */
+static void read_dry_run(struct inquiry *inquiry, char *text)
+{
+	struct toolkit *toolkit = inquiry->toolkit;
+	int passes = 0;
+
+	for (const char *line, *value; (line = next_line(&text));) {
+		struct list words = {0};
+
+		if (!(line = after_prefix(line, "#$ ")))
+			continue;
+		if ((value = after_prefix(line, "_HERE_=")))
+			toolkit->bin = path_absolute(value);
+		else if ((value = after_prefix(line, "PATH=")))
+			inquiry->path = value;
+		else if ((value = after_prefix(line, "CICC_PATH=")))
+			inquiry->cicc = value;
+		else if ((value = after_prefix(line, "NVVMIR_LIBRARY_DIR=")))
+			inquiry->libdevice = value;
+		else if ((value = after_prefix(line, "INCLUDES=")) ||
+		         (value = after_prefix(line, "SYSTEM_INCLUDES=")) ||
+		         (value = after_prefix(line, "LIBRARIES=")))
+			read_folder_flags(toolkit, value);
+		else if (strstr(line, " -E ") && words_split(line, &words) && passes++ == 0)
+			inquiry->host_name = words.items[0];
+		/* Undocumented, so it counts only where nvcc is seen to pass it on itself. */
+		else if (strstr(line, "--orig_src_path_name"))
+			list_add_new(&toolkit->abilities, "--orig_src_path_name");
+	}
+	if (passes == 1)
+		list_add(&toolkit->abilities, ABILITY_ONE_PASS);
+}
+
+static bool query_layout(struct inquiry *inquiry)
+{
+	struct toolkit *toolkit = inquiry->toolkit;
+	char *text = nvcc_dry_run(inquiry);
+
+	/* Through a link to the file, nvcc misses its profile. Links such as ccache's must stay. */
+	if (text && !strstr(text, "#$ LIBRARIES=")) {
+		toolkit->nvcc.items[0] = path_real(toolkit->nvcc.items[0]);
+		text = nvcc_dry_run(inquiry);
+	}
+	if (!text)
+		return false;
+	read_dry_run(inquiry, text);
+	if (inquiry->host_name && toolkit->bin)
+		toolkit->host = find_program(inquiry->host_name, inquiry->path);
+	if (!toolkit->host)
+		toolkit->problem =
+			format("%s (from %s) does not act as nvcc: its --dryrun names no host "
+		               "compiler; point NVCC or CUDA_HOME at a CUDA toolkit",
+		               toolkit->nvcc.items[0], toolkit->origin);
+	return toolkit->host != NULL;
+}
+
+static void set_version(struct toolkit *toolkit, const char *version)
+{
+	char *minor;
+
+	toolkit->version = version;
+	toolkit->release = (int)strtol(version, &minor, 10) * 1000;
+	toolkit->release += *minor ? (int)strtol(minor + 1, NULL, 10) * 10 : 0;
+}
+
+static void add_named_archs(struct archs *archs, const char *text, bool suffixed_only)
+{
+	struct list words = list_split(text, BLANKS "',.");
+	struct arch arch;
+
+	for (size_t i = 0; i < words.count; i++)
+		if (starts_with(words.items[i], "sm_") && arch_parse(words.items[i], &arch) &&
+		    (arch.suffix || !suffixed_only))
+			archs_add(archs, arch);
+}
+
+static bool query_abilities(struct inquiry *inquiry)
+{
+	static const char *const optional[] = {"--split-compile", "--jobserver", "--frandom-seed",
+	                                       "--compress-mode"};
+	struct toolkit *toolkit = inquiry->toolkit;
+	const char *version = inquire(inquiry, &toolkit->nvcc, "--version");
+	const char *codes = version ? inquire(inquiry, &toolkit->nvcc, "--list-gpu-code") : NULL;
+	const char *help = codes ? inquire(inquiry, &toolkit->nvcc, "--help") : NULL;
+
+	if (!help)
+		return false;
+	version = strstr(version, ", V");
+	set_version(toolkit, version ? copy_span(version + 3, strcspn(version + 3, BLANKS)) : "0");
+	add_named_archs(&toolkit->archs, codes, false);
+	/* Only the help lists the "a" and "f" variants, and that of 12.0 leaves out sm_90a. */
+	add_named_archs(&toolkit->archs, help, true);
+	if (toolkit->release >= 12000 && strstr(codes, "sm_90"))
+		add_named_archs(&toolkit->archs, "sm_90a", true);
+	for (size_t i = 0; i < COUNT_OF(optional); i++)
+		if (strstr(help, concat("\n", optional[i], " ", NULL)))
+			list_add(&toolkit->abilities, optional[i]);
+	return true;
+}
+
+static int number_after(const char *text, const char *prefix)
+{
+	const char *at = strstr(text, prefix);
+
+	return at ? (int)strtol(at + strlen(prefix), NULL, 10) : 0;
+}
+
+static void watch_program(struct toolkit *toolkit, const char *path)
+{
+	if (path)
+		stamped_add(&toolkit->programs, path, (struct stamp){0, CONTENT_UNKNOWN});
+}
+
+/* nvcc refuses a newer host compiler in crt/host_config.h, so the limit is read from there. */
+static bool host_is_supported(struct toolkit *toolkit, bool clang, int major)
+{
+	struct list folders = {0};
+
+	list_extend(&folders, &toolkit->include_folders);
+	list_extend(&folders, &toolkit->host_include_folders);
+	for (size_t i = 0; i < folders.count; i++) {
+		const char *config = file_text(path_join(folders.items[i], "crt/host_config.h"));
+
+		if (!config)
+			continue;
+		int newest = clang ? number_after(config, "#if (__clang_major__ >= ") - 1
+		                   : number_after(config, "#if __GNUC__ > ");
+		if (newest <= 0 || major <= newest)
+			return true;
+		toolkit->problem =
+			format("the host compiler %s is %s, and CUDA %s takes %s %d at most\n"
+		               "  choose an older one, as in CUDAHOSTCXX=%s-%d, or a newer toolkit",
+		               toolkit->host, toolkit->host_version, toolkit->version,
+		               clang ? "clang" : "gcc", newest, clang ? "clang++" : "g++", newest);
+		return false;
+	}
+	return true;
+}
+
+static const char *host_program(struct inquiry *inquiry, const struct list *host, const char *name)
+{
+	const char *answer = inquire(inquiry, host, concat("-print-prog-name=", name, NULL));
+
+	inquiry->toolkit->problem = NULL;
+	return find_program(answer ? trimmed(answer) : name, inquiry->path);
+}
+
+static bool query_host(struct inquiry *inquiry, bool any_host)
+{
+	static const char *const parts[] = {"cc1plus", "cc1", "as", "ld"};
+	struct toolkit *toolkit = inquiry->toolkit;
+	struct list host = {0};
+
+	list_add(&host, toolkit->host);
+	char *text = inquire(inquiry, &host, "-E -dM -v -x c++ /dev/null");
+	if (!text)
+		return false;
+	int clang = number_after(text, "#define __clang_major__ ");
+	int major = clang ? clang : number_after(text, "#define __GNUC__ ");
+	toolkit->host_version = format(
+		"%s %d.%d", clang ? "clang" : "gcc", major,
+		number_after(text, clang ? "#define __clang_minor__ " : "#define __GNUC_MINOR__ "));
+	char *search = strstr(text, "#include <...>");
+	if (search)
+		next_line(&search);
+	for (const char *line; search && (line = next_line(&search)) && *line == ' ';)
+		list_add(&toolkit->host_include_folders, path_real(line + 1));
+	for (size_t i = 0; i < COUNT_OF(parts); i++)
+		watch_program(toolkit, host_program(inquiry, &host, parts[i]));
+	toolkit->ar = host_program(inquiry, &host, "ar");
+	return any_host || host_is_supported(toolkit, clang, major);
+}
+
+static void watch_toolkit(struct inquiry *inquiry)
+{
+	static const char *const steps[] = {"cudafe++", "ptxas", "fatbinary", "nvlink"};
+	struct toolkit *toolkit = inquiry->toolkit;
+
+	watch_program(toolkit, toolkit->host);
+	watch_program(toolkit, toolkit->ar);
+	watch_program(toolkit, path_join(toolkit->bin, "nvcc"));
+	watch_program(toolkit, path_join(toolkit->bin, "nvcc.profile"));
+	watch_program(toolkit, inquiry->cicc ? path_join(inquiry->cicc, "cicc")
+	                                     : find_program("cicc", inquiry->path));
+	if (inquiry->libdevice)
+		watch_program(toolkit, path_join(inquiry->libdevice, "libdevice.10.bc"));
+	for (size_t i = 0; i < COUNT_OF(steps); i++)
+		watch_program(toolkit, find_program(steps[i], inquiry->path));
+}
+
+static void toolkit_save(const struct toolkit *toolkit, const char *path, const char *key)
+{
+	struct buffer lines = {0};
+	struct list archs = archs_names(&toolkit->archs);
+
+	sealed_add(&lines, "key", key);
+	sealed_add(&lines, "nvcc", toolkit->nvcc.items[0]);
+	sealed_add(&lines, "version", toolkit->version);
+	sealed_add(&lines, "bin", toolkit->bin);
+	sealed_add(&lines, "archs", list_join(&archs, " "));
+	sealed_add(&lines, "host", toolkit->host);
+	sealed_add(&lines, "host-version", toolkit->host_version);
+	sealed_add(&lines, "ar", toolkit->ar);
+	sealed_add_each(&lines, "include", &toolkit->include_folders);
+	sealed_add_each(&lines, "library", &toolkit->library_folders);
+	sealed_add_each(&lines, "stubs", &toolkit->stub_folders);
+	sealed_add_each(&lines, "host-include", &toolkit->host_include_folders);
+	sealed_add_each(&lines, "ability", &toolkit->abilities);
+	stamped_print(&lines, "program", &toolkit->programs);
+	sealed_write(path, TOOLKIT_HEADING, &lines);
+}
+
+static void toolkit_read_field(struct toolkit *toolkit, const char *key, const char *value)
+{
+	if (equal(key, "version"))
+		set_version(toolkit, value);
+	else if (equal(key, "bin"))
+		toolkit->bin = value;
+	else if (equal(key, "archs"))
+		add_named_archs(&toolkit->archs, value, false);
+	else if (equal(key, "host"))
+		toolkit->host = value;
+	else if (equal(key, "host-version"))
+		toolkit->host_version = value;
+	else if (equal(key, "ar"))
+		toolkit->ar = value;
+	else if (equal(key, "include"))
+		list_add(&toolkit->include_folders, value);
+	else if (equal(key, "library"))
+		list_add(&toolkit->library_folders, value);
+	else if (equal(key, "stubs"))
+		list_add(&toolkit->stub_folders, value);
+	else if (equal(key, "host-include"))
+		list_add(&toolkit->host_include_folders, value);
+	else if (equal(key, "ability"))
+		list_add(&toolkit->abilities, value);
+	else if (equal(key, "program"))
+		stamped_parse(&toolkit->programs, value);
+}
+
+static bool toolkit_load(struct toolkit *toolkit, const char *path, const char *wanted_key)
+{
+	struct toolkit kept = *toolkit;
+	char *rest = sealed_read(path, TOOLKIT_HEADING);
+	const char *key, *value, *nvcc;
+	bool renewed = false;
+
+	if (!rest || !sealed_next(&rest, &value) || !equal(value, wanted_key) ||
+	    !sealed_next(&rest, &nvcc))
+		return false;
+	while ((key = sealed_next(&rest, &value)))
+		toolkit_read_field(&kept, key, value);
+	if (stamped_changed(&kept.programs, &renewed))
+		return false;
+	*toolkit = kept;
+	toolkit->nvcc.items[0] = nvcc;
+	if (renewed)
+		toolkit_save(toolkit, path, wanted_key);
+	return true;
+}
+
+static const char *environment_path(const struct list *environment)
+{
+	for (size_t i = 0; i < environment->count; i++)
+		if (starts_with(environment->items[i], "PATH="))
+			return environment->items[i] + strlen("PATH=");
+	return getenv("PATH");
+}
+
+/* Where each name leads today is in the key, as a link may be repointed or a new gcc come first. */
+static char *toolkit_key(const struct inquiry *inquiry, bool any_host)
+{
+	const struct toolkit *toolkit = inquiry->toolkit;
+	const char *host = toolkit->ccbin ? toolkit->ccbin : "gcc";
+	const char *found = find_program(host, inquiry->path);
+	uint64_t key = hash_list(hash_list(any_host, &toolkit->nvcc), &inquiry->environment);
+
+	key = hash_text(key, path_real(toolkit->nvcc.items[0]));
+	return hash_name(hash_text(hash_text(key, host), found ? found : ""));
+}
+
+static bool toolkit_ask(struct inquiry *inquiry, bool any_host, const char *state)
+{
+	struct toolkit *toolkit = inquiry->toolkit;
+	const char *ccbin = toolkit->ccbin;
+
+	if (ccbin && !is_folder(ccbin) && !find_program(ccbin, inquiry->path)) {
+		toolkit->problem =
+			format("the host compiler '%s' is not a program; set CUDAHOSTCXX to "
+		               "one program without arguments, or unset it",
+		               ccbin);
+		return false;
+	}
+	list_add(&inquiry->environment, concat("TMPDIR=", state, NULL));
+	for (size_t i = 0; i < toolkit->nvcc.count; i++)
+		watch_program(toolkit, find_program(toolkit->nvcc.items[i], inquiry->path));
+	if (!query_abilities(inquiry) || !query_layout(inquiry) || !query_host(inquiry, any_host))
+		return false;
+	watch_toolkit(inquiry);
+	for (size_t i = 0; i < toolkit->programs.count; i++)
+		toolkit->programs.items[i].stamp = stamp_take(toolkit->programs.items[i].path);
+	return true;
+}
+
+void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool any_host,
+                   const char *state)
+{
+	struct inquiry inquiry = {.toolkit = toolkit, .path = environment_path(environment)};
+	const char *path = path_join(state, "toolkit");
+
+	list_extend(&inquiry.environment, environment);
+	const char *key = toolkit_key(&inquiry, any_host);
+	if (!toolkit_load(toolkit, path, key)) {
+		if (!toolkit_ask(&inquiry, any_host, state))
+			return;
+		toolkit_save(toolkit, path, key);
+	}
+	toolkit->identity = hash_text(0, toolkit->host_version);
+	for (size_t i = 0; i < toolkit->programs.count; i++)
+		toolkit->identity =
+			hash_number(toolkit->identity, toolkit->programs.items[i].stamp.content);
+}
