@@ -1,0 +1,74 @@
+"""The machine that the benchmark runs on: its programs, their environment, and the clock."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+
+# Each of these would change what one tool does, and not the others.
+_SCRUBBED = (
+    "MAKE", "MFLAGS", "ARCH", "KERNELS_", "NVCC", "CCACHE_", "CMAKE_", "CUDAARCHS", "CUDAFLAGS",
+)  # fmt: skip
+_ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(_SCRUBBED)}
+
+
+class BenchError(Exception):
+    """A problem that the user can fix."""
+
+
+@dataclass(frozen=True)
+class Host:
+    work: Path
+    prefix: Path
+    nvcc: str
+    tools: list[str]
+    jobs: int
+    rounds: int
+
+
+def find_program(name: str) -> str:
+    """Prefers what tests/install-tools installed, as the tests do."""
+    cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+    tools = os.environ.get("KMK_TEST_TOOLS") or Path(cache, "kernels.mk/test-tools")
+    found = shutil.which(name, path=Path(tools, "tools/bin")) or shutil.which(name)
+    if not found:
+        raise BenchError(f"{name} is not installed; put it on PATH")
+    return os.path.abspath(found)
+
+
+def run(command: Sequence[str], folder: Path, variables: Mapping[str, str] | None = None) -> str:
+    """Returns all that the command printed."""
+    done = subprocess.run(
+        command,
+        cwd=folder,
+        env={**_ENVIRONMENT, **(variables or {})},
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if done.returncode != 0:
+        ending = "\n".join(done.stdout.splitlines()[-30:])
+        raise BenchError(f"`{shlex.join(command)}` failed in {folder}:\n{ending}")
+    return done.stdout
+
+
+def seconds_to_run(
+    command: Sequence[str], folder: Path, variables: Mapping[str, str] | None = None
+) -> float:
+    start = time.perf_counter()
+    run(command, folder, variables)
+    return time.perf_counter() - start
+
+
+def peak_kib_to_run(command: Sequence[str], folder: Path) -> int:
+    """Of the largest process. Through GNU time, as a child of Python starts at Python's peak."""
+    return int(run([find_program("time"), "--format=%M", *command], folder).split()[-1])

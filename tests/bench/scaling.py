@@ -1,0 +1,91 @@
+"""The no-op of a large project, which a stand-in compiler has built."""
+
+import shlex
+from dataclasses import replace
+from pathlib import Path
+
+from builders import OUTPUT_FOLDER, Builder, KernelsMk
+from cases import NOOPS_PER_ROUND, interleave, progress
+from host import ROOT, BenchError, Host, find_program, peak_kib_to_run
+from project import Project, output_name
+from report import Result
+
+FAKE_NVCC = ROOT / "tests/fixtures/fake-nvcc"
+# About what nvcc lists for a source that includes nothing.
+SYSTEM_HEADERS = 250
+SOURCES_PER_FOLDER = 100
+
+
+class GlobbedKernelsMk(KernelsMk):
+    """Nobody lists thousands of sources by hand."""
+
+    def product_lines(self) -> list[str]:
+        return [f"KERNELS_ARCH = {self.project.archs[0]}", "KERNELS_PTX = src/**/*.cu"]
+
+
+class Ninja(Builder):
+    """CMake would not accept the stand-in, so this writes the rules that CMake would."""
+
+    label = "Ninja"
+
+    def write_build_file(self) -> None:
+        nvcc = [self.host.nvcc, *self.project.flags, f"-arch=compute_{self.project.archs[0]}"]
+        self.write_lines(
+            "build.ninja",
+            [
+                "rule ptx",
+                f"  command = {shlex.join(nvcc)} -ptx -MD -MF $out.d $in -o $out",
+                "  depfile = $out.d",
+                "  deps = gcc",
+                *(
+                    f"build {OUTPUT_FOLDER}/{output_name(source)}.ptx: ptx {source}"
+                    for source in self.project.sources
+                ),
+            ],
+        )
+
+    def command(self) -> list[str]:
+        return [find_program("ninja"), f"-j{self.host.jobs}"]
+
+
+def _generate(work: Path, size: int) -> Project:
+    system, folder = work / "system", work / "sources"
+    system.mkdir(parents=True)
+    headers = [system / f"header{number}.h" for number in range(SYSTEM_HEADERS)]
+    for header in headers:
+        header.write_text(f"/* {header.name} */\n")
+    sources = [f"src/part{i // SOURCES_PER_FOLDER}/kernel{i}.cu" for i in range(size)]
+    for source in sources:
+        path = folder / source
+        if not path.parent.exists():
+            path.parent.mkdir(parents=True)
+            (path.parent / "common.cuh").write_text("".join(f'#include "{h}"\n' for h in headers))
+        path.write_text(f'#include "common.cuh"\nextern "C" __global__ void {path.stem}() {{}}\n')
+    return Project("scaling", folder, "ptx", sources, ["80"])
+
+
+def _output_times(builder: Builder) -> dict[Path, int]:
+    return {path: path.stat().st_mtime_ns for path in builder.output.glob("*.ptx")}
+
+
+def time_scaling(host: Host, size: int) -> Result:
+    work = host.work / f"scaling{size}"
+    project = _generate(work, size)
+    host = replace(host, nvcc=str(FAKE_NVCC))
+    tools: dict[str, type[Builder]] = {"kmk": GlobbedKernelsMk, "cmake": Ninja}
+    builders = [tools[tool](host, project, work / tool) for tool in host.tools if tool in tools]
+    for builder in builders:
+        progress(f"building {size} stand-in kernels: {builder.label}")
+        builder.check_out()
+        builder.build()
+    before = [_output_times(builder) for builder in builders]
+
+    title = f"nothing changed among {size} kernels, each with {SYSTEM_HEADERS} system headers"
+    rounds = host.rounds * NOOPS_PER_ROUND
+    result = interleave(title, builders, rounds, lambda builder, _: builder.build())
+    for builder, times in zip(builders, before, strict=True):
+        if len(times) != size or _output_times(builder) != times:
+            raise BenchError(f"{builder.label} did not build {size} kernels once, and then rest")
+        peak = peak_kib_to_run(builder.command(), builder.tree) / 1024
+        result.notes.append(f"peak memory of {builder.label}'s largest process: {peak:.1f} MiB")
+    return result
