@@ -33,6 +33,9 @@ void gate_budget(const char *path, const struct budget *budget, const char *kern
 void gate_exports(const char *path, const struct list *names, struct verdict *verdict);
 /* Loads the .so in a child and calls the function. A missing driver makes it unchecked. */
 void gate_call(const char *path, const char *function, struct verdict *verdict);
+/* As gate_call, where `function` may be NULL. True if all went well; gives the function's result.
+ */
+bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict);
 
 /*
  * Why images of these archs, made by that toolkit, cannot load on the GPU with that driver; NULL

@@ -1,0 +1,47 @@
+/* A file named by the user or made by the build, and the images in it. */
+#ifndef KMK_CHECK_INPUT_H
+#define KMK_CHECK_INPUT_H
+
+#include "base/mapping.h"
+#include "cuda/arch.h"
+#include "cuda/limits.h"
+#include "image/binary.h"
+
+struct input {
+	const char *path;
+	enum binary_format format;
+	struct image *images;
+	size_t count;
+	struct mapping mapping;
+};
+
+/* Each of these three returns NULL, or what is wrong. The phrase does not name the file. */
+
+/* Lists the images. With `search`, also those in the data sections of a host file. */
+const char *input_open(const char *path, bool search, struct input *input);
+/* Reads the kernels of the images that are listed, on several threads if that pays. */
+const char *input_read(struct input *input);
+/* Both steps. */
+const char *input_load(const char *path, struct input *input);
+void input_close(struct input *input);
+
+struct span input_bytes(const struct input *input);
+/* cubin, ptx, fatbin, object, archive, shared or executable. */
+const char *input_format_name(enum binary_format format);
+
+/* cubin, ptx, lto or other. */
+const char *image_kind_name(enum image_kind kind);
+struct arch image_arch(const struct image *image);
+/* sm_90a, compute_90 or lto_90, allocated. */
+char *image_arch_name(const struct image *image);
+
+/* The bytes in all the constant banks of a kernel or an image. */
+long constant_size(const uint32_t *banks);
+/*
+ * On the chip that the image was built for. With 0 threads the block is the one that the kernel
+ * requires, else its launch bound, else 256 threads.
+ */
+struct occupancy kernel_occupancy(const struct image *image, const struct kernel *kernel,
+                                  int threads, long dynamic_shared);
+
+#endif

@@ -1,0 +1,33 @@
+/* Any file that may hold device code, told apart by content. */
+#ifndef KMK_IMAGE_BINARY_H
+#define KMK_IMAGE_BINARY_H
+
+#include "image/image.h"
+
+enum binary_format {
+	BINARY_CUBIN,
+	BINARY_PTX,
+	BINARY_FATBIN,
+	BINARY_OBJECT,
+	BINARY_ARCHIVE,
+	BINARY_SHARED,
+	BINARY_EXECUTABLE,
+};
+
+/* A global or weak symbol that host code defines. */
+struct host_symbol {
+	const char *name;
+	struct span member;
+	bool is_function, weak;
+	bool hidden; /* only what it is linked into can see it */
+};
+
+typedef void symbol_visitor(const struct host_symbol *symbol, void *context);
+
+const char *binary_identify(struct span bytes, enum binary_format *format);
+/* Reads headers alone. With `search`, it also looks in the data sections of host files. */
+const char *binary_images(struct span bytes, bool search, image_visitor *visit, void *context);
+/* A shared library gives what it exports, and no more. */
+const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context);
+
+#endif

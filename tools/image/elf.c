@@ -1,0 +1,93 @@
+#include "image/elf.h"
+
+static const char *elf_string(struct span table, uint32_t offset)
+{
+	return offset < table.size ? (const char *)table.data + offset : "";
+}
+
+/* With its last NUL checked once, any offset inside a table starts a whole string. */
+static const char *elf_strings(const struct elf *elf, size_t index, struct span *table)
+{
+	if (index >= elf->section_count)
+		return "the ELF file is damaged: it names a string table that it does not have";
+	const char *problem = elf_content(elf, elf_section(elf, index), table);
+	if (!problem && table->size && table->data[table->size - 1])
+		return "the ELF file is damaged: a string table has no end";
+	return problem;
+}
+
+const char *elf_open(struct span file, struct elf *elf)
+{
+	static const char cut[] = "the ELF file is cut short: its section table lies past the end";
+	const Elf64_Ehdr *header = &elf->header;
+	struct span names = {0};
+
+	*elf = (struct elf){.file = file};
+	if (!span_starts(file, ELFMAG))
+		return "an image that should be ELF is not";
+	if (file.size < sizeof(*header))
+		return "the ELF file is cut short inside its header";
+	memcpy(&elf->header, file.data, sizeof(*header));
+	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
+		return "the ELF file is 32-bit or big-endian, which CUDA does not use";
+	if (!header->e_shoff || header->e_shentsize != sizeof(Elf64_Shdr))
+		return "the ELF file has no section table";
+	if (!span_part(file, header->e_shoff, sizeof(Elf64_Shdr), &elf->sections))
+		return cut;
+
+	/* Numbers too large for the header are kept in section 0. */
+	Elf64_Shdr first = elf_section(elf, 0).header;
+	uint64_t count = header->e_shnum ? header->e_shnum : first.sh_size;
+	if (count > file.size ||
+	    !span_part(file, header->e_shoff, count * sizeof(Elf64_Shdr), &elf->sections))
+		return cut;
+	elf->section_count = count;
+	const char *problem = elf_strings(
+		elf, header->e_shstrndx == SHN_XINDEX ? first.sh_link : header->e_shstrndx, &names);
+	elf->names = names;
+	return problem;
+}
+
+struct elf_section elf_section(const struct elf *elf, size_t index)
+{
+	struct elf_section section;
+
+	memcpy(&section.header, elf->sections.data + index * sizeof(Elf64_Shdr),
+	       sizeof(Elf64_Shdr));
+	section.name = elf_string(elf->names, section.header.sh_name);
+	return section;
+}
+
+const char *elf_content(const struct elf *elf, struct elf_section section, struct span *content)
+{
+	*content = (struct span){elf->file.data, 0};
+	if (section.header.sh_type == SHT_NOBITS ||
+	    span_part(elf->file, section.header.sh_offset, section.header.sh_size, content))
+		return NULL;
+	return "the ELF file is cut short or damaged: a section lies past the end";
+}
+
+const char *elf_symbols(const struct elf *elf, uint32_t type, struct elf_symbols *symbols)
+{
+	*symbols = (struct elf_symbols){0};
+	for (size_t i = 0; i < elf->section_count; i++) {
+		struct elf_section section = elf_section(elf, i);
+
+		if (section.header.sh_type != type)
+			continue;
+		const char *problem = elf_content(elf, section, &symbols->entries);
+		symbols->count = symbols->entries.size / sizeof(Elf64_Sym);
+		return problem ? problem
+		               : elf_strings(elf, section.header.sh_link, &symbols->names);
+	}
+	return NULL;
+}
+
+struct elf_symbol elf_symbol(const struct elf_symbols *symbols, size_t index)
+{
+	struct elf_symbol symbol;
+
+	memcpy(&symbol.entry, symbols->entries.data + index * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
+	symbol.name = elf_string(symbols->names, symbol.entry.st_name);
+	return symbol;
+}

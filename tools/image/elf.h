@@ -1,0 +1,41 @@
+/* 64-bit little-endian ELF, which is the form of both cubins and host files. */
+#ifndef KMK_IMAGE_ELF_H
+#define KMK_IMAGE_ELF_H
+
+#include <elf.h>
+
+#include "image/span.h"
+
+#define ELF_MACHINE_CUDA 190
+
+struct elf {
+	struct span file, sections, names;
+	Elf64_Ehdr header;
+	size_t section_count;
+};
+
+struct elf_section {
+	const char *name;
+	Elf64_Shdr header;
+};
+
+struct elf_symbols {
+	struct span entries, names;
+	size_t count;
+};
+
+struct elf_symbol {
+	const char *name;
+	Elf64_Sym entry;
+};
+
+const char *elf_open(struct span file, struct elf *elf);
+/* The index must be below section_count. A name that lies outside its table reads as "". */
+struct elf_section elf_section(const struct elf *elf, size_t index);
+const char *elf_content(const struct elf *elf, struct elf_section section, struct span *content);
+/* The table of type SHT_SYMTAB or SHT_DYNSYM. It is empty if the file has none. */
+const char *elf_symbols(const struct elf *elf, uint32_t type, struct elf_symbols *symbols);
+/* The index must be below the count. */
+struct elf_symbol elf_symbol(const struct elf_symbols *symbols, size_t index);
+
+#endif

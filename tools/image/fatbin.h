@@ -1,0 +1,23 @@
+/* Fatbin containers: entry headers alone, with nothing unpacked. */
+#ifndef KMK_IMAGE_FATBIN_H
+#define KMK_IMAGE_FATBIN_H
+
+#include "image/image.h"
+
+#define FATBIN_MAGIC "\x50\xed\x55\xba"
+
+struct fatbin_walk {
+	image_visitor *visit;
+	void *context;
+	/* Copied into each image. `container` goes up by one after each container. */
+	size_t container;
+	struct span member;
+	bool relocatable;
+};
+
+/* The bytes are containers back to back, perhaps with zeros between them. */
+const char *fatbin_walk(struct span bytes, struct fatbin_walk *walk);
+/* The bytes are anything, with whole containers here and there. */
+void fatbin_search(struct span bytes, struct fatbin_walk *walk);
+
+#endif

@@ -1,0 +1,73 @@
+/*
+ * One piece of device code, and what it says about its kernels. The readers of this folder take
+ * bytes and print nothing. Each returns NULL, or a constant phrase that says what is wrong.
+ */
+#ifndef KMK_IMAGE_IMAGE_H
+#define KMK_IMAGE_IMAGE_H
+
+#include "image/span.h"
+
+#define UNKNOWN (-1L)
+#define IMAGE_SIZE_LIMIT ((uint64_t)1 << 30)
+
+enum { CONSTANT_BANKS = 18 };
+
+struct param {
+	int offset; /* or UNKNOWN */
+	int size;
+};
+
+/* A kernel or a device function. */
+struct kernel {
+	char *name;
+	long registers, stack, frame, spills, shared, local, barriers; /* each may be UNKNOWN */
+	uint32_t banks[CONSTANT_BANKS]; /* bytes of constant memory */
+	/* What the source asked for; 0 if nothing. */
+	int max_threads, min_blocks, max_registers, max_cluster, block[3], cluster[3];
+	int virtual_resources; /* tensor memory that a block takes at its start */
+	struct param *params;
+	size_t param_count;
+};
+
+enum image_kind { IMAGE_CUBIN, IMAGE_PTX, IMAGE_LTO, IMAGE_OTHER };
+enum image_codec { CODEC_NONE, CODEC_LZ4, CODEC_ZSTD };
+
+struct image {
+	/* From headers alone. */
+	enum image_kind kind;
+	enum image_codec codec;
+	int sm;      /* major * 10 + minor */
+	char suffix; /* '\0', 'f' or 'a' */
+	bool debug;
+	bool relocatable;
+	int isa;            /* of PTX: major * 10 + minor; else 0 */
+	size_t container;   /* images with one number are alternatives: the driver picks one */
+	struct span member; /* the name of the archive member that holds it */
+	struct span stored;
+	uint64_t size; /* unpacked */
+
+	/* From image_read. */
+	char toolkit[16]; /* "13.0.88", "12.4" or "" */
+	long global;      /* bytes of __device__ variables, or UNKNOWN */
+	uint32_t banks[CONSTANT_BANKS];
+	struct kernel *kernels, *functions;
+	size_t kernel_count, function_count;
+};
+
+/* Room to unpack into, reused from one image to the next. Zero it, and free `data`. */
+struct scratch {
+	unsigned char *data;
+	size_t size;
+};
+
+typedef void image_visitor(const struct image *image, void *context);
+
+/* Unpacks a cubin or PTX and reads its kernels. Threads may each read their own image. */
+const char *image_read(struct image *image, struct scratch *scratch);
+/* Appends a kernel or device function of which nothing is known. It owns `name`. */
+struct kernel *image_add(struct image *image, bool is_kernel, char *name);
+/* Takes the version from text such as "release 13.0, V13.0.88". */
+void image_find_toolkit(struct image *image, struct span text);
+void image_free(struct image *image);
+
+#endif
