@@ -137,6 +137,19 @@ const char *image_kind_name(enum image_kind kind)
 	return names[kind];
 }
 
+const char *image_codec_name(enum image_codec codec)
+{
+	static const char *const names[] = {NULL, "lz4", "zstd"};
+
+	return names[codec];
+}
+
+char *image_member(const struct image *image)
+{
+	return image->member.size ? copy_span((const char *)image->member.data, image->member.size)
+	                          : NULL;
+}
+
 struct arch image_arch(const struct image *image)
 {
 	return (struct arch){image->sm, image->suffix, image->kind == IMAGE_CUBIN,

@@ -31,6 +31,10 @@ const char *input_format_name(enum binary_format format);
 
 /* cubin, ptx, lto or other. */
 const char *image_kind_name(enum image_kind kind);
+/* lz4, zstd or NULL. */
+const char *image_codec_name(enum image_codec codec);
+/* The name of its archive member, allocated, or NULL. */
+char *image_member(const struct image *image);
 struct arch image_arch(const struct image *image);
 /* sm_90a, compute_90 or lto_90, allocated. */
 char *image_arch_name(const struct image *image);

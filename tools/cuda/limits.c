@@ -92,6 +92,11 @@ struct occupancy chip_occupancy(const struct chip *chip, struct demand demand)
 	return occupancy;
 }
 
+int occupancy_percent(struct occupancy occupancy)
+{
+	return (100 * occupancy.warps + occupancy.max_warps / 2) / occupancy.max_warps;
+}
+
 /* NVIDIA promises no binary compatibility to or from the Tegra chips. */
 static bool chip_stands_alone(int number)
 {

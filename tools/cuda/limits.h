@@ -28,6 +28,7 @@ extern const struct chip chips[];
 
 const struct chip *chip_find(int number);
 struct occupancy chip_occupancy(const struct chip *chip, struct demand demand);
+int occupancy_percent(struct occupancy occupancy);
 
 /* `code` is machine code if it is `real`, else PTX. */
 bool code_runs_on(struct arch code, int gpu);

@@ -1,0 +1,10 @@
+/* Seeds: *.a */
+#include "image/archive.h"
+#include "fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (span_starts((struct span){data, size}, ARCHIVE_MAGIC))
+		fuzz_binary((struct span){data, size});
+	return 0;
+}

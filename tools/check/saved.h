@@ -1,0 +1,29 @@
+/*
+ * The JSON of `kmk inspect`, written and read back. Projects keep it as a baseline for years, so
+ * within a schema a field may be added, and none may go or change its meaning.
+ */
+#ifndef KMK_CHECK_SAVED_H
+#define KMK_CHECK_SAVED_H
+
+#include "base/text.h"
+#include "base/value.h"
+#include "check/input.h"
+
+#define SAVED_SCHEMA 1
+
+struct saved_options {
+	bool headers_only;
+	int threads; /* these two as for kernel_occupancy */
+	long dynamic_shared;
+};
+
+/* One image as an object, with a line for each kernel. */
+void saved_add_image(struct buffer *json, const struct image *image,
+                     const struct saved_options *options);
+
+/* Both return NULL, or an allocated phrase that says what is wrong. */
+char *saved_check_schema(const struct value *root);
+/* Reads what `kmk diff` compares from one item of "files". The path is borrowed. */
+char *saved_read_file(const struct value *file, struct input *input);
+
+#endif
