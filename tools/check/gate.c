@@ -18,7 +18,7 @@ struct gate_request {
 bool gate_archs(const char *path, struct archs *archs)
 {
 	struct input input;
-	bool readable = !input_open(path, false, &input), any = false;
+	bool readable = !input_open(path, SCOPE_LOADABLE, &input), any = false;
 
 	for (size_t i = 0; readable && i < input.count; i++) {
 		if (input.images[i].kind <= IMAGE_PTX)
@@ -50,7 +50,7 @@ void gate_exports(const char *path, const struct list *names, struct verdict *ve
 
 	if (!names->count)
 		return;
-	const char *problem = input_open(path, false, &input);
+	const char *problem = input_open(path, SCOPE_FINAL, &input);
 	if (problem || (problem = names_read_symbols(&input, &symbols)))
 		list_add(&verdict->failures, format("its symbols cannot be read: %s", problem));
 	for (size_t i = 0; i < names->count && !problem; i++)

@@ -42,7 +42,7 @@ static void input_add_image(const struct image *image, void *context)
 	}
 }
 
-const char *input_open(const char *path, bool search, struct input *input)
+const char *input_open(const char *path, enum binary_scope scope, struct input *input)
 {
 	*input = (struct input){.path = path};
 	if (!mapping_open(path, &input->mapping))
@@ -50,7 +50,7 @@ const char *input_open(const char *path, bool search, struct input *input)
 	struct input_listing listing = {input, input->mapping.data};
 	const char *problem = binary_identify(input_bytes(input), &input->format);
 	return problem ? problem
-	               : binary_images(input_bytes(input), search, input_add_image, &listing);
+	               : binary_images(input_bytes(input), scope, input_add_image, &listing);
 }
 
 static void *input_work(void *context)
@@ -108,7 +108,7 @@ const char *input_read(struct input *input)
 
 const char *input_load(const char *path, struct input *input)
 {
-	const char *problem = input_open(path, false, input);
+	const char *problem = input_open(path, SCOPE_FINAL, input);
 
 	return problem ? problem : input_read(input);
 }
@@ -161,6 +161,21 @@ char *image_arch_name(const struct image *image)
 	static const char *const prefixes[] = {"sm_", "compute_", "lto_", "sm_"};
 
 	return arch_name(prefixes[image->kind], image_arch(image));
+}
+
+char *kernel_layout(const struct kernel *kernel)
+{
+	struct buffer text = {0};
+
+	for (size_t i = 0; i < kernel->param_count; i++) {
+		struct param param = kernel->params[i];
+
+		if (param.offset == UNKNOWN)
+			buffer_printf(&text, "%s?:%d", i ? " " : "", param.size);
+		else
+			buffer_printf(&text, "%s%d:%d", i ? " " : "", param.offset, param.size);
+	}
+	return text.data ? text.data : copy_text("none");
 }
 
 long constant_size(const uint32_t *banks)

@@ -17,11 +17,11 @@ struct input {
 
 /* Each of these three returns NULL, or what is wrong. The phrase does not name the file. */
 
-/* Lists the images. With `search`, also those in the data sections of a host file. */
-const char *input_open(const char *path, bool search, struct input *input);
+/* Lists the images. */
+const char *input_open(const char *path, enum binary_scope scope, struct input *input);
 /* Reads the kernels of the images that are listed, on several threads if that pays. */
 const char *input_read(struct input *input);
-/* Both steps. */
+/* Both steps, for the final images. */
 const char *input_load(const char *path, struct input *input);
 void input_close(struct input *input);
 
@@ -39,6 +39,8 @@ struct arch image_arch(const struct image *image);
 /* sm_90a, compute_90 or lto_90, allocated. */
 char *image_arch_name(const struct image *image);
 
+/* "0:8 8:4", the offset and size of each parameter, or "none". Allocated. */
+char *kernel_layout(const struct kernel *kernel);
 /* The bytes in all the constant banks of a kernel or an image. */
 long constant_size(const uint32_t *banks);
 /*

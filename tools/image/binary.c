@@ -9,7 +9,7 @@
 
 struct binary_walk {
 	struct fatbin_walk images;
-	bool search;
+	enum binary_scope scope;
 	symbol_visitor *visit_symbol;
 };
 
@@ -65,17 +65,18 @@ static const char *binary_host_images(struct span bytes, struct binary_walk *wal
 	const char *problem = elf_open(bytes, &elf);
 	size_t room = bytes.size;
 
-	/* A linked file keeps its relocatable code beside the result, and never uses it. */
+	/* A linked file keeps its relocatable code beside the result. */
 	bool linked = binary_has_section(&elf, ".nv_fatbin");
 	for (size_t i = 0; i < elf.section_count && !problem; i++) {
 		struct elf_section section = elf_section(&elf, i);
 		bool is_relocatable = equal(section.name, "__nv_relfatbin");
-		bool is_fatbin = is_relocatable ? !linked : equal(section.name, ".nv_fatbin");
+		bool is_fatbin = is_relocatable ? !linked || walk->scope != SCOPE_FINAL
+		                                : equal(section.name, ".nv_fatbin");
 		bool is_data = !is_relocatable && section.header.sh_type == SHT_PROGBITS &&
 		               section.header.sh_flags & SHF_ALLOC;
 		struct span content;
 
-		if (!is_fatbin && !(walk->search && is_data))
+		if (!is_fatbin && !(walk->scope == SCOPE_ALL && is_data))
 			continue;
 		if ((problem = elf_content(&elf, section, &content)))
 			break;
@@ -83,12 +84,13 @@ static const char *binary_host_images(struct span bytes, struct binary_walk *wal
 			return "the ELF file is damaged: its sections overlap";
 		room -= content.size;
 		walk->images.relocatable = is_relocatable;
+		walk->images.only_ptx = is_relocatable && linked;
 		if (is_fatbin)
 			problem = fatbin_walk(content, &walk->images);
 		else
 			fatbin_search(content, &walk->images);
 	}
-	walk->images.relocatable = false;
+	walk->images.relocatable = walk->images.only_ptx = false;
 	return problem;
 }
 
@@ -176,10 +178,10 @@ static const char *binary_walk(struct span bytes, struct binary_walk *walk)
 	return binary_visit(bytes, format, walk);
 }
 
-const char *binary_images(struct span bytes, bool search, image_visitor *visit, void *context)
+const char *binary_images(struct span bytes, enum binary_scope scope, image_visitor *visit,
+                          void *context)
 {
-	struct binary_walk walk = {.images = {.visit = visit, .context = context},
-	                           .search = search};
+	struct binary_walk walk = {.images = {.visit = visit, .context = context}, .scope = scope};
 
 	return binary_walk(bytes, &walk);
 }

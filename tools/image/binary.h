@@ -14,6 +14,13 @@ enum binary_format {
 	BINARY_EXECUTABLE,
 };
 
+/* Which images of a host file count. Each takes in the one before. */
+enum binary_scope {
+	SCOPE_FINAL,    /* each kernel once for each arch, as cuobjdump shows them */
+	SCOPE_LOADABLE, /* also the PTX that the driver relinks for a GPU that a link left out */
+	SCOPE_ALL,      /* also the fatbins that lie in data sections */
+};
+
 /* A global or weak symbol that host code defines. */
 struct host_symbol {
 	const char *name;
@@ -25,8 +32,9 @@ struct host_symbol {
 typedef void symbol_visitor(const struct host_symbol *symbol, void *context);
 
 const char *binary_identify(struct span bytes, enum binary_format *format);
-/* Reads headers alone. With `search`, it also looks in the data sections of host files. */
-const char *binary_images(struct span bytes, bool search, image_visitor *visit, void *context);
+/* Reads headers alone. */
+const char *binary_images(struct span bytes, enum binary_scope scope, image_visitor *visit,
+                          void *context);
 /* A shared library gives what it exports, and no more. */
 const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context);
 

@@ -1,0 +1,182 @@
+#include "check/fit.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "base/text.h"
+
+/* The first driver that unpacks zstd. */
+enum { FIT_ZSTD_DRIVER = 12040 };
+
+struct fit_trial {
+	const struct input *input;
+	int gpu, driver;
+	bool relinks;      /* it is linked, so relocatable PTX only stands in for linked kernels */
+	struct map grades; /* each kernel's best, as a pointer into fit_grades */
+	struct list kernels;
+	struct archs used;
+	int driver_needed;           /* the oldest that would take an image that was refused */
+	enum fit_grade nameless;     /* the worst of the containers that hide their kernels */
+	enum fit_grade best_overall; /* for a file with no kernels */
+};
+
+static enum fit_grade fit_grades[] = {FIT_NATIVE, FIT_JIT, FIT_LINK, FIT_PARTIAL, FIT_NO};
+
+const char *fit_name(enum fit_grade grade)
+{
+	static const char *const names[] = {"native", "jit", "link", "partial", "no"};
+
+	return names[grade];
+}
+
+/* A cubin needs only its toolkit's major release. PTX needs a driver that knows its ISA. */
+static int fit_driver_for(const struct image *image)
+{
+	int needed = image->kind == IMAGE_PTX ? cuda_for_isa(image->isa)
+	                                      : cuda_version_parse(image->toolkit) / 1000 * 1000;
+
+	return image->codec == CODEC_ZSTD && needed < FIT_ZSTD_DRIVER ? FIT_ZSTD_DRIVER : needed;
+}
+
+static enum fit_grade fit_grade_image(struct fit_trial *trial, const struct image *image)
+{
+	if (image->kind == IMAGE_OTHER || !code_runs_on(image_arch(image), trial->gpu))
+		return FIT_NO;
+	int needed = fit_driver_for(image);
+	needed = needed > cuda_for_gpu(trial->gpu) ? needed : cuda_for_gpu(trial->gpu);
+	if (trial->driver && trial->driver < needed) {
+		if (!trial->driver_needed || needed < trial->driver_needed)
+			trial->driver_needed = needed;
+		return FIT_NO;
+	}
+	if (image->relocatable)
+		return image->kind == IMAGE_PTX && trial->input->format >= BINARY_SHARED ? FIT_JIT
+		                                                                         : FIT_LINK;
+	return image->kind == IMAGE_PTX ? FIT_JIT : FIT_NATIVE;
+}
+
+static void fit_offer(struct fit_trial *trial, const struct image *image, enum fit_grade grade)
+{
+	for (size_t i = 0; i < image->kernel_count; i++) {
+		const char *name = image->kernels[i].name;
+		const enum fit_grade *known = map_get(&trial->grades, name);
+
+		if (!known && trial->relinks && image->relocatable)
+			continue;
+		if (!known)
+			list_add(&trial->kernels, name);
+		if (known && *known <= grade)
+			continue;
+		map_put(&trial->grades, name, &fit_grades[grade]);
+		if (grade != FIT_NO)
+			archs_add(&trial->used, image_arch(image));
+	}
+}
+
+/* The driver loads one image of a container: machine code before PTX, then the highest arch. */
+static void fit_try_container(struct fit_trial *trial, const struct image *images, size_t count)
+{
+	const struct image *chosen = NULL;
+	enum fit_grade best = FIT_NO;
+
+	for (const struct image *image = images; image < images + count; image++) {
+		enum fit_grade grade = fit_grade_image(trial, image);
+
+		if (grade < best || (chosen && grade == best &&
+		                     arch_compare(image_arch(image), image_arch(chosen)) > 0)) {
+			best = grade;
+			chosen = image;
+		}
+	}
+	bool readable = false;
+	for (const struct image *image = images; image < images + count; image++) {
+		fit_offer(trial, image,
+		          image == chosen || (chosen && chosen->kind == IMAGE_LTO) ? best : FIT_NO);
+		readable |= image->kind <= IMAGE_PTX;
+	}
+	if (!readable && best > trial->nameless)
+		trial->nameless = best;
+	if (best < trial->best_overall)
+		trial->best_overall = best;
+}
+
+static void fit_try_containers(struct fit_trial *trial, bool relocatable)
+{
+	const struct image *images = trial->input->images;
+
+	for (size_t first = 0, end = 0; first < trial->input->count; first = end) {
+		while (end < trial->input->count &&
+		       images[end].container == images[first].container)
+			end++;
+		if (images[first].relocatable == relocatable)
+			fit_try_container(trial, images + first, end - first);
+	}
+}
+
+static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grade)
+{
+	int release = driver_release_for_cuda(trial->driver_needed);
+	struct arch gpu = {.number = trial->gpu, .real = true};
+	struct archs held = {0};
+
+	if (grade < FIT_LINK)
+		return NULL;
+	if (grade == FIT_LINK)
+		return "relocatable code runs only after a device link";
+	if (trial->driver_needed)
+		return format("needs a driver for CUDA %s%s, and this one is for %s",
+		              cuda_version_name(trial->driver_needed),
+		              release ? format(" (release %d)", release) : "",
+		              cuda_version_name(trial->driver));
+	if (grade == FIT_PARTIAL)
+		return "some kernels were built only for other GPUs";
+	for (size_t i = 0; i < trial->input->count; i++)
+		archs_add(&held, image_arch(&trial->input->images[i]));
+	for (size_t i = 0; i < held.count; i++)
+		if (held.items[i].real && !held.items[i].suffix &&
+		    held.items[i].number < gpu.number &&
+		    held.items[i].number / 10 == gpu.number / 10)
+			return format(
+				"sm_%d is not guaranteed to run on it; build for sm_%d",
+				held.items[i].number, gpu.number);
+	return format("no image is for this GPU; build for sm_%d", gpu.number);
+}
+
+struct fit fit_judge(const struct input *input, int gpu, int driver)
+{
+	struct fit_trial trial = {
+		.input = input, .gpu = gpu, .driver = driver, .best_overall = FIT_NO};
+	struct fit fit = {0};
+
+	fit_try_containers(&trial, false);
+	trial.relinks = input->format >= BINARY_SHARED && trial.kernels.count;
+	fit_try_containers(&trial, true);
+
+	fit.grade = trial.nameless;
+	for (size_t i = 0; i < trial.kernels.count; i++) {
+		enum fit_grade grade =
+			*(enum fit_grade *)map_get(&trial.grades, trial.kernels.items[i]);
+
+		if (grade == FIT_NO)
+			list_add(&fit.missing, trial.kernels.items[i]);
+		fit.grade = grade > fit.grade ? grade : fit.grade;
+	}
+	if (fit.grade == FIT_NO && fit.missing.count < trial.kernels.count)
+		fit.grade = FIT_PARTIAL;
+	if (!trial.kernels.count && trial.best_overall > fit.grade)
+		fit.grade = trial.best_overall;
+	list_sort(&fit.missing);
+	fit.images = archs_names(&trial.used);
+	fit.reason = fit_reason(&trial, fit.grade);
+	map_free(&trial.grades);
+	free(trial.kernels.items);
+	free(trial.used.items);
+	return fit;
+}
+
+bool fit_passes(const struct input *input, const struct fit *fit)
+{
+	bool awaits_link = input->format == BINARY_OBJECT || input->format == BINARY_ARCHIVE;
+
+	return fit->grade < FIT_LINK || (fit->grade == FIT_LINK && awaits_link);
+}

@@ -1,0 +1,352 @@
+/* kmk inspect. */
+#include "check/commands.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+
+#include "base/dynamic.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/table.h"
+#include "check/saved.h"
+#include "check/subjects.h"
+
+enum { INSPECT_PRINT_AT = 1 << 16 };
+
+static const char inspect_usage[] =
+	"usage: kmk inspect [OPTION]... FILE...\n\n"
+	"Shows the images and kernels in a cubin, PTX, fatbin, object, archive, library,\n"
+	"executable or build folder. ? is a value that the file does not tell.\n\n"
+	"  --list            images alone, without unpacking them\n"
+	"  --arch ARCH       only images for ARCH: 90, sm_90, sm_90a, compute_90; may be repeated\n"
+	"  --kernel GLOB     only kernels with this symbol or C++ name; may be repeated\n"
+	"  --params          each parameter, as OFFSET:SIZE\n"
+	"  --block N         occupancy for blocks of N threads (default: launch bounds, or 256)\n"
+	"  --dynamic BYTES   occupancy with this much dynamic shared memory\n"
+	"  --all             also fatbins in data sections, and PTX kept for relinking\n"
+	"  --json            JSON, which kmk diff takes as a baseline\n";
+
+struct inspect_request {
+	struct saved_options view;
+	struct list archs, globs;
+	bool params;
+};
+
+/* 90 stands for every image of that number, and sm_90 for its cubins with any suffix. */
+static bool inspect_wants_image(const struct list *words, const struct image *image)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		bool is_bare = words->items[i][0] <= '9';
+		struct arch arch;
+
+		if (arch_parse(words->items[i], &arch) && arch.number == image->sm &&
+		    (!arch.suffix || arch.suffix == image->suffix) &&
+		    (is_bare || image->kind == (arch.ptx ? IMAGE_PTX : IMAGE_CUBIN)))
+			return true;
+	}
+	return !words->count;
+}
+
+static bool inspect_matches(const struct list *globs, const char *name)
+{
+	for (size_t i = 0; i < globs->count; i++)
+		if (equal(globs->items[i], name) || fnmatch(globs->items[i], name, 0) == 0)
+			return true;
+	return false;
+}
+
+static bool inspect_wants_kernel(const struct list *globs, const char *symbol)
+{
+	char *name = copy_text(demangled(symbol));
+	char *bare = starts_with(name, "void ") ? name + strlen("void ") : name;
+	bool wanted = inspect_matches(globs, symbol) || inspect_matches(globs, name);
+
+	/* Then ops::fill<int>, ops::fill and fill. */
+	for (const char *mark = "(<"; *mark; mark++) {
+		char *cut = *mark == '(' ? strrchr(bare, '(') : strchr(bare, '<');
+
+		if (cut)
+			*cut = '\0';
+		wanted = wanted || inspect_matches(globs, bare);
+	}
+	wanted = wanted || (strrchr(bare, ':') && inspect_matches(globs, strrchr(bare, ':') + 1));
+	free(name);
+	return wanted;
+}
+
+static size_t inspect_keep_kernels(const struct list *globs, struct kernel *kernels, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (inspect_wants_kernel(globs, kernels[i].name))
+			kernels[kept++] = kernels[i];
+	return kept;
+}
+
+static void inspect_select(const struct inspect_request *request, struct input *input)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < input->count; i++)
+		if (inspect_wants_image(&request->archs, &input->images[i]))
+			input->images[kept++] = input->images[i];
+	input->count = kept;
+	if (!request->view.headers_only)
+		subject_check(input->path, input_read(input));
+	if (!request->globs.count)
+		return;
+	kept = 0;
+	for (struct image *image = input->images; image < input->images + input->count; image++) {
+		image->kernel_count =
+			inspect_keep_kernels(&request->globs, image->kernels, image->kernel_count);
+		image->function_count = inspect_keep_kernels(&request->globs, image->functions,
+		                                             image->function_count);
+		if (image->kernel_count || image->function_count)
+			input->images[kept++] = *image;
+	}
+	input->count = kept;
+}
+
+static void inspect_add_count(struct table *table, long count)
+{
+	if (count < 0)
+		table_add(table, "?");
+	else
+		table_printf(table, "%ld", count);
+}
+
+static void inspect_add_bounds(struct table *table, const struct kernel *kernel)
+{
+	const int *block = kernel->block, *cluster = kernel->cluster;
+
+	if (block[0])
+		table_printf(table, "%dx%dx%d", block[0], block[1], block[2]);
+	else if (kernel->max_threads && kernel->min_blocks)
+		table_printf(table, "%d,%d", kernel->max_threads, kernel->min_blocks);
+	else
+		table_printf(table, "%.0d", kernel->max_threads);
+	if (cluster[0])
+		table_printf(table, "%dx%dx%d", cluster[0], cluster[1], cluster[2]);
+	else
+		table_printf(table, "%s%.0d", kernel->max_cluster ? "<=" : "", kernel->max_cluster);
+}
+
+static void inspect_add_params(struct table *table, const struct kernel *kernel, bool each)
+{
+	size_t count = kernel->param_count;
+
+	if (each && count) {
+		char *layout = kernel_layout(kernel);
+
+		table_add(table, layout);
+		free(layout);
+	} else if (count && kernel->params[count - 1].offset != UNKNOWN) {
+		table_printf(table, "%zu in %d B", count,
+		             kernel->params[count - 1].offset + kernel->params[count - 1].size);
+	} else {
+		table_printf(table, "%zu", count);
+	}
+}
+
+static void inspect_add_row(struct table *table, const struct inspect_request *request,
+                            const struct image *image, const struct kernel *kernel, bool is_kernel)
+{
+	const long counts[] = {kernel->registers,
+	                       is_kernel && !image->relocatable ? kernel->stack : kernel->frame,
+	                       kernel->spills,
+	                       kernel->shared,
+	                       constant_size(kernel->banks),
+	                       kernel->barriers};
+	struct occupancy occupancy = {0};
+
+	for (size_t i = 0; i < COUNT_OF(counts); i++)
+		if (image->kind == IMAGE_CUBIN)
+			inspect_add_count(table, counts[i]);
+		else
+			table_add(table, "");
+	inspect_add_bounds(table, kernel);
+	if (is_kernel)
+		occupancy = kernel_occupancy(image, kernel, request->view.threads,
+		                             request->view.dynamic_shared);
+	if (occupancy.threads)
+		table_printf(table, "%d%% at %d", occupancy_percent(occupancy), occupancy.threads);
+	else
+		table_add(table, "");
+	table_add(table, occupancy.threads ? occupancy.limiter : "");
+	if (is_kernel) {
+		inspect_add_params(table, kernel, request->params);
+		table_add(table, demangled(kernel->name));
+	} else {
+		table_add(table, "");
+		table_printf(table, "__device__ %s", demangled(kernel->name));
+	}
+}
+
+static void inspect_add_size(struct buffer *out, const char *lead, long size)
+{
+	char *text = format_size((uint64_t)size);
+
+	buffer_printf(out, "%s%s", lead, text);
+	free(text);
+}
+
+static void inspect_add_image(struct buffer *out, const struct inspect_request *request,
+                              const struct image *image)
+{
+	struct table table = {.headings = ">REGS >STACK >SPILLS >SHARED >CONST >BARRIERS >BOUNDS "
+	                                  "CLUSTER >OCCUPANCY LIMITED_BY PARAMS KERNEL"};
+
+	buffer_printf(out, "\n%s %s", image_arch_name(image), image_kind_name(image->kind));
+	if (image->member.size) {
+		buffer_add(out, " in ");
+		buffer_add_printable(out, image_member(image));
+	}
+	buffer_printf(out, "%s%s%s%s", image->relocatable ? ", relocatable" : "",
+	              image->debug ? ", debug" : "", *image->toolkit ? ", CUDA " : "",
+	              image->toolkit);
+	if (image->isa)
+		buffer_printf(out, ", PTX ISA %d.%d", image->isa / 10, image->isa % 10);
+	inspect_add_size(out, ", ", (long)image->size);
+	if (image->codec) {
+		inspect_add_size(out, " stored as ", (long)image->stored.size);
+		buffer_printf(out, " of %s", image_codec_name(image->codec));
+	}
+	if (image->global > 0)
+		inspect_add_size(out, ", global ", image->global);
+	if (constant_size(image->banks))
+		inspect_add_size(out, ", constant ", constant_size(image->banks));
+	buffer_add(out, image->kind > IMAGE_PTX ? ", contents not readable\n"
+	                : image->kernel_count   ? "\n"
+	                                        : ", no kernels\n");
+	for (size_t i = 0; i < image->kernel_count; i++)
+		inspect_add_row(&table, request, image, &image->kernels[i], true);
+	for (size_t i = 0; i < image->function_count; i++)
+		inspect_add_row(&table, request, image, &image->functions[i], false);
+	table_finish(&table, "  ", out);
+}
+
+static void inspect_add_list(struct buffer *out, const struct input *input)
+{
+	struct table table = {.headings = "KIND ARCH ISA >SIZE >STORED CODEC MEMBER"};
+
+	for (const struct image *image = input->images; image < input->images + input->count;
+	     image++) {
+		table_add(&table, image_kind_name(image->kind));
+		table_add(&table, image_arch_name(image));
+		if (image->isa)
+			table_printf(&table, "%d.%d", image->isa / 10, image->isa % 10);
+		else
+			table_add(&table, "");
+		inspect_add_count(&table, (long)image->size);
+		inspect_add_count(&table, (long)image->stored.size);
+		table_add(&table, image->codec ? image_codec_name(image->codec) : "");
+		table_add(&table, image->member.size ? image_member(image) : "");
+	}
+	table_finish(&table, "  ", out);
+}
+
+static void inspect_add_file(struct buffer *out, const struct inspect_request *request,
+                             const struct input *input)
+{
+	buffer_add_printable(out, input->path);
+	buffer_printf(out, ": %s, %zu image%s\n", input_format_name(input->format), input->count,
+	              input->count == 1 ? "" : "s");
+	if (request->view.headers_only)
+		inspect_add_list(out, input);
+	for (size_t i = 0; i < input->count && !request->view.headers_only; i++) {
+		inspect_add_image(out, request, &input->images[i]);
+		if (out->size > INSPECT_PRINT_AT)
+			print_buffer(out);
+	}
+}
+
+static void inspect_add_json(struct buffer *out, const struct inspect_request *request,
+                             const struct input *input)
+{
+	buffer_add(out, "\n  {\"path\": ");
+	json_add_string(out, input->path);
+	buffer_printf(out, ", \"format\": \"%s\", \"size\": %zu, \"images\": [",
+	              input_format_name(input->format), input->mapping.size);
+	for (size_t i = 0; i < input->count; i++) {
+		buffer_add(out, i ? ",\n" : "\n");
+		saved_add_image(out, &input->images[i], &request->view);
+		if (out->size > INSPECT_PRINT_AT)
+			print_buffer(out);
+	}
+	buffer_add(out, "\n  ]}");
+}
+
+static long inspect_amount(const struct options *options, const char *name, uint64_t least,
+                           uint64_t most)
+{
+	const char *text = options_get(options, name);
+	uint64_t amount = 0;
+
+	if (text && (!parse_size(text, &amount) || amount < least || amount > most))
+		die("%s is '%s'; give a number from %d to %d", name, text, (int)least, (int)most);
+	return (long)amount;
+}
+
+static struct inspect_request inspect_read_request(const struct options *options)
+{
+	struct list archs = options_all(options, "--arch");
+	struct inspect_request request = {
+		.view = {options_get(options, "--list"),
+	                 (int)inspect_amount(options, "--block", 1, 1024),
+	                 inspect_amount(options, "--dynamic", 0, 1 << 20)},
+		.archs = list_split(list_join(&archs, " "), " ,;"),
+		.globs = options_all(options, "--kernel"),
+		.params = options_get(options, "--params"),
+	};
+	struct arch arch;
+
+	for (size_t i = 0; i < request.archs.count; i++)
+		if (!arch_parse(request.archs.items[i], &arch))
+			die("--arch '%s' is not an arch; write it as 90, sm_90a or compute_90",
+			    request.archs.items[i]);
+	if (request.view.headers_only && request.globs.count)
+		die("--list does not read kernels, so it cannot go with --kernel");
+	if (!options->operands.count)
+		die("inspect needs a file; see kmk inspect --help");
+	return request;
+}
+
+int inspect_command(int argc, char **argv)
+{
+	struct options options =
+		options_read(argc, argv, inspect_usage, "--list --params --all --json",
+	                     "--arch --kernel --block --dynamic");
+	struct inspect_request request = inspect_read_request(&options);
+	bool json = options_get(&options, "--json");
+	struct subjects subjects = {0};
+	struct buffer out = {0};
+	size_t images = 0;
+
+	/* All is read first, so that bad input leaves no half of a result. */
+	for (size_t i = 0; i < options.operands.count; i++)
+		subjects_open(options.operands.items[i],
+		              options_get(&options, "--all") ? SCOPE_ALL : SCOPE_FINAL, &subjects);
+	for (size_t i = 0; i < subjects.count; i++) {
+		inspect_select(&request, &subjects.items[i]);
+		images += subjects.items[i].count;
+	}
+	for (size_t i = 0; i < subjects.unbuilt.count; i++)
+		note("%s was not built, and is left out", subjects.unbuilt.items[i]);
+
+	if (json)
+		buffer_printf(&out, "{\"schema\": %d, \"files\": [", SAVED_SCHEMA);
+	for (size_t i = 0; i < subjects.count; i++) {
+		buffer_add(&out, !i ? "" : json ? "," : "\n");
+		(json ? inspect_add_json : inspect_add_file)(&out, &request, &subjects.items[i]);
+	}
+	buffer_add(&out, json ? "\n]}\n" : "");
+	print_buffer(&out);
+	if (images || (!request.archs.count && !request.globs.count))
+		return 0;
+	list_extend(&request.archs, &request.globs);
+	complain("nothing matches %s; run kmk inspect without filters to see what there is",
+	         list_join(&request.archs, " "));
+	return EXIT_CHECK_FAILED;
+}

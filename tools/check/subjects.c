@@ -1,0 +1,95 @@
+#include "check/subjects.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "check/saved.h"
+
+void subject_check(const char *path, const char *problem)
+{
+	struct buffer line = {0};
+
+	if (!problem)
+		return;
+	buffer_add_printable(&line, concat(path, ": ", problem, NULL));
+	die("%s", line.data);
+}
+
+void subject_need_images(const struct input *input)
+{
+	if (!input->count)
+		subject_check(input->path, "it holds no CUDA device code");
+}
+
+static struct input *subjects_add(struct subjects *subjects)
+{
+	subjects->items = grow(subjects->items, subjects->count, sizeof(*subjects->items));
+	return &subjects->items[subjects->count++];
+}
+
+static void subjects_add_outputs(const char *manifest, const struct value *outputs,
+                                 enum binary_scope scope, struct subjects *subjects)
+{
+	for (size_t i = 0; i < outputs->count; i++) {
+		const char *name = value_get(&outputs->items[i], "path")->text;
+		const char *status = value_get(&outputs->items[i], "status")->text;
+
+		if (!name || !status)
+			subject_check(manifest, "an output lacks its \"path\" or \"status\"");
+		const char *path = path_join(path_folder(manifest), name);
+		if (equal(status, "built"))
+			subject_check(path, input_open(path, scope, subjects_add(subjects)));
+		else
+			list_add(&subjects->unbuilt, path);
+	}
+}
+
+/* Gives a baseline's "files", having added nothing; else NULL. */
+static const struct value *subjects_add_path(const char *path, enum binary_scope scope,
+                                             struct subjects *subjects)
+{
+	struct input input;
+
+	if (is_folder(path) && !file_exists(path_join(path, "kernels.json")))
+		subject_check(path,
+		              "the folder has no kernels.json; name a build folder, or a file");
+	path = is_folder(path) ? path_join(path_clean(path), "kernels.json") : path;
+	const char *problem = input_open(path, scope, &input);
+	if (!problem || !value_is_likely(input.mapping.data, input.mapping.size)) {
+		subject_check(path, problem);
+		subject_need_images(&input);
+		*subjects_add(subjects) = input;
+		subjects->is_binary = true;
+		return NULL;
+	}
+
+	struct value root;
+	subject_check(path, value_parse(input.mapping.data, input.mapping.size, &root));
+	subject_check(path, saved_check_schema(&root));
+	input_close(&input);
+	if (value_get(&root, "files")->type == VALUE_ARRAY)
+		return value_get(&root, "files");
+	if (value_get(&root, "outputs")->type != VALUE_ARRAY)
+		subject_check(path, "this JSON is from neither kmk inspect --json nor a build");
+	subjects_add_outputs(path, value_get(&root, "outputs"), scope, subjects);
+	subjects->is_build = true;
+	return NULL;
+}
+
+void subjects_open(const char *path, enum binary_scope scope, struct subjects *subjects)
+{
+	if (subjects_add_path(path, scope, subjects))
+		subject_check(path, "this is saved JSON, which only kmk diff reads; name a binary");
+}
+
+struct subjects subjects_load(const char *path)
+{
+	struct subjects subjects = {0};
+	const struct value *files = subjects_add_path(path, SCOPE_FINAL, &subjects);
+
+	for (size_t i = 0; i < subjects.count; i++)
+		subject_check(subjects.items[i].path, input_read(&subjects.items[i]));
+	for (size_t i = 0; files && i < files->count; i++)
+		subject_check(path, saved_read_file(&files->items[i], subjects_add(&subjects)));
+	return subjects;
+}

@@ -1,0 +1,225 @@
+/* kmk symbols. */
+#include "check/commands.h"
+
+#include <stdlib.h>
+
+#include "base/dynamic.h"
+#include "base/json.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/options.h"
+#include "base/table.h"
+#include "check/names.h"
+#include "check/subjects.h"
+
+static const char symbols_usage[] =
+	"usage: kmk symbols FILE [OPTION]...\n\n"
+	"Lists the host symbols that FILE exports, and its kernels. With any check, makes\n"
+	"the checks instead, and exits 1 unless all pass. Names must match exactly.\n\n"
+	"  --require NAME   NAME is an exported host symbol; may be repeated\n"
+	"  --entry NAME     NAME is a kernel, for every arch in FILE; may be repeated\n"
+	"  --load           the shared library loads, in a child process\n"
+	"  --call NAME      load it, call int NAME(void), and print the result\n"
+	"  --json           JSON\n";
+
+struct symbols_report {
+	bool json, failed;
+	size_t count;
+	struct table table;
+	struct buffer out;
+};
+
+static int symbols_order(const void *a, const void *b)
+{
+	const struct host_symbol *first = a, *second = b;
+	int order = strcmp(first->name, second->name);
+
+	return order ? order : (first->name > second->name) - (first->name < second->name);
+}
+
+static void symbols_start_item(struct symbols_report *report, const char *name)
+{
+	buffer_add(&report->out, report->count++ ? ",\n  {\"name\": " : "\n  {\"name\": ");
+	json_add_string(&report->out, name);
+	buffer_add(&report->out, ", \"demangled\": ");
+	json_add_string(&report->out, demangled(name));
+}
+
+static void symbols_add_row(struct symbols_report *report, const char *kind, const char *where,
+                            const char *name)
+{
+	table_add(&report->table, kind);
+	table_add(&report->table, where);
+	table_printf(&report->table, equal(name, demangled(name)) ? "%s" : "%s  %s", name,
+	             demangled(name));
+}
+
+static void symbols_list_host(struct symbols_report *report, struct host_symbols *symbols)
+{
+	if (symbols->count)
+		qsort(symbols->items, symbols->count, sizeof(*symbols->items), symbols_order);
+	for (size_t i = 0; i < symbols->count; i++) {
+		const struct host_symbol *symbol = &symbols->items[i];
+		const char *kind = symbol->is_function ? "function" : "data";
+		char *member = symbol->member.size ? copy_span((const char *)symbol->member.data,
+		                                               symbol->member.size)
+		                                   : NULL;
+
+		if (report->json) {
+			symbols_start_item(report, symbol->name);
+			buffer_printf(
+				&report->out,
+				", \"kind\": \"%s\", \"weak\": %s, \"hidden\": %s, \"member\": ",
+				kind, symbol->weak ? "true" : "false",
+				symbol->hidden ? "true" : "false");
+			json_add_string(&report->out, member);
+			buffer_add(&report->out, "}");
+		} else {
+			symbols_add_row(report,
+			                concat(symbol->hidden ? "hidden " : "",
+			                       symbol->weak ? "weak " : "", kind, NULL),
+			                member ? member : "", symbol->name);
+		}
+		free(member);
+	}
+}
+
+static void symbols_list_kernels(struct symbols_report *report, const struct input *input)
+{
+	struct map archs_of = {0};
+	struct list names = {0};
+
+	for (size_t i = 0; i < input->count; i++) {
+		for (size_t k = 0; k < input->images[i].kernel_count; k++) {
+			const char *name = input->images[i].kernels[k].name;
+
+			if (!map_get(&archs_of, name)) {
+				map_put(&archs_of, name, allocate(sizeof(struct archs)));
+				list_add(&names, name);
+			}
+			archs_add(map_get(&archs_of, name), image_arch(&input->images[i]));
+		}
+	}
+	list_sort(&names);
+	for (size_t i = 0; i < names.count; i++) {
+		struct list archs = archs_names(map_get(&archs_of, names.items[i]));
+
+		if (!report->json) {
+			symbols_add_row(report, "kernel", list_join(&archs, " "), names.items[i]);
+			continue;
+		}
+		symbols_start_item(report, names.items[i]);
+		buffer_add(&report->out, ", \"archs\": ");
+		json_add_list(&report->out, &archs);
+		buffer_add(&report->out, "}");
+	}
+}
+
+/* The user asked for this very check, so one that cannot be made does not pass. */
+static void symbols_add_check(struct symbols_report *report, const char *path, const char *check,
+                              const char *name, const struct verdict *verdict, const char *result)
+{
+	const char *status = verdict->failures.count    ? "failed"
+	                     : verdict->unchecked.count ? "unchecked"
+	                                                : "passed";
+	const char *why = verdict->failures.count    ? verdict->failures.items[0]
+	                  : verdict->unchecked.count ? verdict->unchecked.items[0]
+	                                             : NULL;
+
+	if (why) {
+		complain("%s: %s", path, why);
+		report->failed = true;
+	}
+	if (!report->json) {
+		buffer_printf(&report->out, "%s%s", result ? result : "", result ? "\n" : "");
+		return;
+	}
+	buffer_printf(&report->out,
+	              "%s\n  {\"check\": \"%s\", \"name\": ", report->count++ ? "," : "", check);
+	json_add_string(&report->out, name);
+	buffer_printf(&report->out, ", \"status\": \"%s\", \"result\": %s, \"message\": ", status,
+	              result ? result : "null");
+	json_add_string(&report->out, why);
+	buffer_add(&report->out, "}");
+}
+
+static void symbols_check(struct symbols_report *report, const struct options *options,
+                          const struct input *input, const struct host_symbols *symbols)
+{
+	for (size_t i = 0; i < options->names.count; i++) {
+		const char *check = options->names.items[i] + strlen("--");
+		const char *name = *options->values.items[i] ? options->values.items[i] : NULL;
+		struct verdict verdict = {0};
+		bool called = false;
+		int result = 0;
+
+		if (equal(check, "require"))
+			names_check_symbol(symbols, name, &verdict);
+		else if (equal(check, "entry"))
+			names_check_kernel(input, name, &verdict);
+		else if (equal(check, "load"))
+			gate_load(input->path, NULL, &result, &verdict);
+		else if (equal(check, "call"))
+			called = names_check_symbol(symbols, name, &verdict) &&
+			         gate_load(input->path, name, &result, &verdict);
+		else
+			continue;
+		symbols_add_check(report, input->path, check, name, &verdict,
+		                  called ? format("%d", result) : NULL);
+	}
+}
+
+static void symbols_start_array(struct symbols_report *report, const char *key)
+{
+	if (report->json)
+		buffer_printf(&report->out, ", \"%s\": [", key);
+	report->count = 0;
+}
+
+static void symbols_end_array(struct symbols_report *report)
+{
+	if (report->json)
+		buffer_add(&report->out, report->count ? "\n]" : "]");
+}
+
+int symbols_command(int argc, char **argv)
+{
+	struct options options = options_read(argc, argv, symbols_usage, "--load --json",
+	                                      "--require --entry --call");
+	struct symbols_report report = {.json = options_get(&options, "--json"),
+	                                .table.headings = "KIND IN NAME"};
+	bool loads = options_get(&options, "--load") || options_get(&options, "--call");
+	bool entries = options_get(&options, "--entry");
+	bool checks = loads || entries || options_get(&options, "--require");
+	struct host_symbols symbols;
+	struct input input;
+
+	if (options.operands.count != 1)
+		die("symbols takes one file; see kmk symbols --help");
+	const char *path = options.operands.items[0];
+	subject_check(path, input_open(path, SCOPE_FINAL, &input));
+	subject_check(path, names_read_symbols(&input, &symbols));
+	if (entries || !checks)
+		subject_check(path, input_read(&input));
+	if (loads && input.format != BINARY_SHARED)
+		subject_check(path, "--load and --call need a shared library");
+
+	if (report.json) {
+		buffer_add(&report.out, "{\"schema\": 1, \"path\": ");
+		json_add_string(&report.out, path);
+	}
+	symbols_start_array(&report, checks ? "checks" : "symbols");
+	if (checks) {
+		symbols_check(&report, &options, &input, &symbols);
+	} else {
+		symbols_list_host(&report, &symbols);
+		symbols_end_array(&report);
+		symbols_start_array(&report, "kernels");
+		symbols_list_kernels(&report, &input);
+	}
+	symbols_end_array(&report);
+	table_finish(&report.table, "", &report.out);
+	buffer_add(&report.out, report.json ? "}\n" : "");
+	print_buffer(&report.out);
+	return report.failed ? EXIT_CHECK_FAILED : 0;
+}
