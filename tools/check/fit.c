@@ -73,7 +73,15 @@ static void fit_offer(struct fit_trial *trial, const struct image *image, enum f
 	}
 }
 
-/* The driver loads one image of a container: machine code before PTX, then the highest arch. */
+/* Machine code before PTX, even relocatable machine code; then the highest arch. */
+static bool fit_prefers(const struct image *image, const struct image *other)
+{
+	if (image->kind != other->kind)
+		return image->kind < other->kind;
+	return arch_compare(image_arch(image), image_arch(other)) > 0;
+}
+
+/* The driver loads one image of a container. */
 static void fit_try_container(struct fit_trial *trial, const struct image *images, size_t count)
 {
 	const struct image *chosen = NULL;
@@ -82,8 +90,7 @@ static void fit_try_container(struct fit_trial *trial, const struct image *image
 	for (const struct image *image = images; image < images + count; image++) {
 		enum fit_grade grade = fit_grade_image(trial, image);
 
-		if (grade < best || (chosen && grade == best &&
-		                     arch_compare(image_arch(image), image_arch(chosen)) > 0)) {
+		if (grade != FIT_NO && (!chosen || fit_prefers(image, chosen))) {
 			best = grade;
 			chosen = image;
 		}
@@ -122,7 +129,7 @@ static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grad
 	if (grade < FIT_LINK)
 		return NULL;
 	if (grade == FIT_LINK)
-		return "relocatable code runs only after a device link";
+		return "relocatable code needs a device link; the driver may refuse its kernels";
 	if (trial->driver_needed)
 		return format("needs a driver for CUDA %s%s, and this one is for %s",
 		              cuda_version_name(trial->driver_needed),
@@ -136,9 +143,8 @@ static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grad
 		if (held.items[i].real && !held.items[i].suffix &&
 		    held.items[i].number < gpu.number &&
 		    held.items[i].number / 10 == gpu.number / 10)
-			return format(
-				"sm_%d is not guaranteed to run on it; build for sm_%d",
-				held.items[i].number, gpu.number);
+			return format("sm_%d is not guaranteed to run on it; build for sm_%d",
+			              held.items[i].number, gpu.number);
 	return format("no image is for this GPU; build for sm_%d", gpu.number);
 }
 

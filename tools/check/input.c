@@ -8,7 +8,12 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-enum { INPUT_THREADS = 4, INPUT_BYTES_A_THREAD = 16 << 20, INPUT_RELEASE_STEP = 16 << 20 };
+enum {
+	INPUT_THREADS = 4,
+	INPUT_BYTES_A_THREAD = 16 << 20,
+	INPUT_SCRATCH_BYTES = 40 << 20, /* for all threads: each may hold the largest image */
+	INPUT_RELEASE_STEP = 16 << 20,
+};
 
 struct input_listing {
 	struct input *input;
@@ -79,12 +84,15 @@ static void *input_work(void *context)
 
 static size_t input_thread_count(const struct input *input)
 {
-	uint64_t size = 0;
+	uint64_t size = 0, largest = 1;
 	cpu_set_t cores;
 
-	for (size_t i = 0; i < input->count; i++)
+	for (size_t i = 0; i < input->count; i++) {
 		size += input->images[i].size;
+		largest = input->images[i].size > largest ? input->images[i].size : largest;
+	}
 	size_t count = size / INPUT_BYTES_A_THREAD;
+	count = count < INPUT_SCRATCH_BYTES / largest ? count : INPUT_SCRATCH_BYTES / largest;
 	if (count < 2 || sched_getaffinity(0, sizeof(cores), &cores) != 0)
 		return 1;
 	count = count < INPUT_THREADS ? count : INPUT_THREADS;

@@ -342,15 +342,12 @@ static const char *cubin_read_section(struct cubin *cubin, struct elf_section se
 	return NULL;
 }
 
-/* Looks for IADD3 or VIADD R1, R1, constant among the 16-byte instructions of sm_70 and up. */
+/* Among the 16-byte instructions of sm_70 and up: IADD3, VIADD or IADD R1, R1, constant. */
 static bool cubin_moves_stack_pointer(struct span code)
 {
-	for (size_t at = 0; at < code.size; at += 16) {
-		uint32_t word = span_u32(code, at) & 0xffff0fff;
-
-		if (word == 0x01010810 || word == 0x01010836)
+	for (size_t at = 0; at < code.size; at += 16)
+		if ((span_u32(code, at) & 0xffff0f00) == 0x01010800)
 			return true;
-	}
 	return false;
 }
 

@@ -1,0 +1,180 @@
+#!/usr/bin/env bats
+# kmk against tools that read the same files by other means. KMK_TEST_FULL=1 adds cuBLASLt and
+# NCCL, and the project's own kernels on more archs, and takes minutes.
+
+load helper
+
+IMAGES=$FIXTURES/images
+
+# A line for each function and each cubin. cuobjdump counts the 1 KB that sm_90 and up reserve.
+by_cuobjdump() {
+	cuobjdump -res-usage "$1" | awk '
+		/^arch = / { sm = substr($3, 4) + 0 }
+		/^ Common:/ { image++; name = "(image)"; next }
+		/^ Function / { name = substr($2, 1, length($2) - 1); next }
+		/^  (REG|GLOBAL):/ {
+			for (i = 1; i <= NF; i++) {
+				split($i, field, ":")
+				if (field[1] == "SHARED" && sm >= 90 && field[2] >= 1024)
+					field[2] -= 1024
+				if (field[2] != 0 && field[1] !~ /TEXTURE|SURFACE|SAMPLER/)
+					print image, name, field[1], field[2]
+			}
+			print image, name, "listed"
+		}' | LC_ALL=C sort
+}
+
+# For a device function cuobjdump prints no stack, and no registers from sm_90 on.
+by_kmk() {
+	kmk inspect --json "$1" | jq -r '
+		def banks: .constant_banks | with_entries(.key |= "CONSTANT[\(.)]");
+		def sizes: {SHARED: .shared, LOCAL: .local} + banks;
+		[.files[0].images[] | select(.kind == "cubin")] | to_entries[] | (.key + 1) as $image |
+		.value | (.arch | ltrimstr("sm_") | sub("[af]$"; "") | tonumber) as $sm |
+		(["(image)", {GLOBAL: .global} + banks],
+		 (.kernels[] | [.name, {REG: .registers, STACK: (.stack // "UNKNOWN")} + sizes]),
+		 (.functions[] | [.name, {REG: (if $sm < 90 then .registers else 0 end)} + sizes])) |
+		"\($image) \(.[0]) " + ("listed", (.[1] | to_entries[] | select(.value != 0) |
+			"\(.key) \(.value)"))' | LC_ALL=C sort
+}
+
+agrees_with_cuobjdump() {
+	need_tool cuobjdump
+	by_cuobjdump "$1" >expected
+	by_kmk "$1" >actual
+	diff expected actual | head -n 20 >differences
+	assert_equal "$(cat differences)" ""
+	functions=$(grep -v '(image)' actual | grep -c ' listed$')
+	echo "# ${1##*/}: $functions functions agree" >&3
+	((functions >= $2))
+}
+
+need_library() {
+	local bin
+	bin=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=||p')
+	LIBRARY=$(find -L "$bin"/../lib* -maxdepth 2 -name "lib$1.so.*" | sort | head -n 1)
+	[[ $LIBRARY ]] || skip "the toolkit has no lib$1"
+}
+
+need_full() {
+	[[ ${KMK_TEST_FULL-} ]] || skip "slow; set KMK_TEST_FULL=1"
+}
+
+# ptxas 12.8 and later print a stack of 0 for a kernel that recurses, where kmk says unknown.
+agrees_with_ptxas() {
+	"$TOOLKIT/bin/nvcc" -cubin -arch="$1" -Xptxas -v "$2" -o k.cubin 2>log
+	awk '
+		/Compiling entry function/ { split($0, quoted, "\047"); name = quoted[2] }
+		/Function properties for/ { own = $NF == name }
+		own && /bytes stack frame/ { frame = $1; spills = $5 + $9 > 0 ? "true" : "false" }
+		/Used [0-9]+ registers/ {
+			shared = 0; barriers = "-"; stack = frame
+			for (i = 1; i <= NF; i++) {
+				if ($i ~ /^registers/) registers = $(i - 1)
+				if ($i ~ /^barriers/) barriers = $(i - 1)
+				if ($i ~ /^smem/) shared = $(i - 2)
+				if ($i == "cumulative") stack = $(i - 2)
+			}
+			if (name == "recursive") stack = "null"
+			if (stack == "null" || (barriers == "-" && stack > 0)) spills = "null"
+			print name, registers, frame, stack, shared, barriers, spills
+		}' log | sort >expected
+	kmk inspect --json k.cubin >k.json
+	jq -r --arg told "$(grep -c barriers log)" '.files[0].images[0].kernels[] |
+		"\(.name) \(.registers) \(.frame) \(.stack) \(.shared) " +
+		"\(if $told == "0" then "-" else .barriers end) \(if .spills then .spills > 0 else null end)"
+		' k.json | sort >actual
+	[[ -s expected ]]
+	assert_equal "$(cat actual)" "$(cat expected)"
+	assert_equal "$(jq -r '.files[0].images[0].arch' k.json)" "$1"
+	assert_regex "$(jq -r '.files[0].images[0].toolkit' k.json)" "^$RELEASE"
+	kernels=$((kernels + $(wc -l <actual)))
+}
+
+# RELEASE ARCH [MORE ARCHS, for the full run]...
+toolkit_agrees() {
+	local arch source kernels=0
+	RELEASE=$1
+	need_toolkit "$1"
+	cat "$IMAGES"/{resources,calls}.cu >all.cu
+	agrees_with_ptxas "$2" all.cu
+	[[ ${KMK_TEST_FULL-} ]] || return 0
+	for arch in "${@:2}"; do
+		for source in all.cu "$ROOT"/kernels/*/*.cu; do
+			[[ $source == */hopper/* && $arch != sm_90a ]] || agrees_with_ptxas "$arch" "$source"
+		done
+	done
+	echo "# CUDA $1: $kernels kernels agree" >&3
+}
+
+@test "every function of cuBLAS agrees with cuobjdump" {
+	need_library cublas
+	agrees_with_cuobjdump "$LIBRARY" 1000
+}
+
+@test "every function of cuBLASLt agrees with cuobjdump" {
+	need_full
+	need_library cublasLt
+	agrees_with_cuobjdump "$LIBRARY" 1000
+}
+
+@test "every function of NCCL agrees with cuobjdump" {
+	need_full
+	need_library nccl
+	agrees_with_cuobjdump "$LIBRARY" 100
+}
+
+@test "kernels from CUDA 12.0 agree with ptxas -v" {
+	toolkit_agrees 12.0 sm_90a sm_80
+}
+
+@test "kernels from CUDA 12.4 agree with ptxas -v" {
+	toolkit_agrees 12.4 sm_80 sm_90a
+}
+
+@test "kernels from CUDA 12.8 agree with ptxas -v" {
+	toolkit_agrees 12.8 sm_120a sm_86 sm_90a sm_100
+}
+
+@test "kernels from CUDA 13.0 agree with ptxas -v" {
+	toolkit_agrees 13.0 sm_100f sm_80 sm_89 sm_90a sm_120
+}
+
+@test "kernels from CUDA 13.2 agree with ptxas -v" {
+	toolkit_agrees 13.2 sm_121 sm_80 sm_90a sm_103a
+}
+
+@test "host symbols of a library, an archive and a program agree with nm" {
+	local file
+	for file in "$(cc -print-file-name=libstdc++.so.6)" "$(cc -print-file-name=libstdc++.a)" \
+		"$(command -v kmk)"; do
+		flags=(--defined-only --extern-only --without-symbol-versions)
+		[[ $file != *.so.6 ]] || flags+=(--dynamic)
+		nm "${flags[@]}" "$file" 2>/dev/null | awk 'NF == 3 && $2 != "A" { print $3 }' | sort >expected
+		kmk symbols --json "$file" | jq -r '.symbols[].name | split("@")[0]' | sort >actual
+		[[ -s expected ]]
+		diff expected actual
+	done
+}
+
+@test "the sizes read from a cubin's sections agree with objdump" {
+	nvcc -cubin -arch=sm_80 "$IMAGES/resources.cu" -o k.cubin
+	objdump -b elf64-little -h k.cubin | while read -r _ name size _; do
+		[[ ! $name =~ ^\.nv\.(shared|constant|global) ]] || echo "$name $((16#$size))"
+	done | sort >expected
+	kmk inspect --json k.cubin | jq -r '.files[0].images[0] |
+		".nv.global \(.global)", (.constant_banks | to_entries[] | ".nv.constant\(.key) \(.value)"),
+		(.kernels[] | .name as $name | (select(.shared > 0) | ".nv.shared.\($name) \(.shared)"),
+			(.constant_banks | to_entries[] | ".nv.constant\(.key).\($name) \(.value)"))' |
+		sort >actual
+	diff expected actual
+}
+
+@test "the images of a host file fill the section that objdump shows" {
+	nvcc -c -arch=sm_80 "$IMAGES/calls.cu" -o k.o
+	objcopy -O binary --only-section=.nv_fatbin k.o section.fatbin
+	size=$(objdump -h k.o | awk '$2 == ".nv_fatbin" { print $3 }')
+	assert_equal "$(kmk inspect --json section.fatbin | jq .files[0].size)" $((16#$size))
+	diff <(kmk inspect --json section.fatbin | jq .files[0].images) \
+		<(kmk inspect --json k.o | jq .files[0].images)
+}
