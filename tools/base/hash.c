@@ -4,13 +4,6 @@
 
 #include "base/memory.h"
 
-/* The bootstrap compiles without optimisation, but these loops see whole compilers. */
-#if defined(__OPTIMIZE__) || defined(__clang__)
-#define HOT_LOOP
-#else
-#define HOT_LOOP __attribute__((optimize("O2")))
-#endif
-
 #define ROTATE64(x, n) ((x) << (n) | (x) >> (64 - (n)))
 #define ROTATE32(x, n) ((x) >> (n) | (x) << (32 - (n)))
 #define ODD_A 0x9e3779b97f4a7c15U

@@ -9,6 +9,13 @@
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
+/* The bootstrap compiles without optimisation, but a few loops see megabytes on every build. */
+#if defined(__OPTIMIZE__) || defined(__clang__)
+#define HOT_LOOP
+#else
+#define HOT_LOOP __attribute__((optimize("O2")))
+#endif
+
 /* Zeroed memory. */
 void *allocate(size_t size) __attribute__((returns_nonnull));
 void *reallocate(void *memory, size_t size) __attribute__((returns_nonnull));

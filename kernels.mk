@@ -1,0 +1,215 @@
+# kernels.mk builds CUDA kernels. Assign, then include; rules may follow.
+#
+#     KERNELS_PTX    = src/**/*.cu
+#     KERNELS_SHARED = scan
+#     scan.sources   = scan/scan.cu scan/api.c
+#     include kernels.mk
+#
+# Products, under build/. With none declared, kernels/**/*.cu become cubins.
+#   KERNELS_CUBIN         sources or globs: NAME.cubin (lowest arch) and NAME.sm_NN.cubin
+#   KERNELS_PTX           likewise: NAME.ptx (lowest arch)
+#   KERNELS_FATBIN        likewise: NAME.fatbin
+#   KERNELS_OBJECT        likewise: NAME.o
+#   KERNELS_SHARED        library names: libNAME.so
+#   KERNELS_STATIC        library names: libNAME.a
+#   KERNELS_EMBED         c, rust or both: source that holds the images
+#   KERNELS_EXCLUDE       globs removed from every list
+#   KERNELS_OUTPUTS       read-only, after the include: every output
+#
+# For the whole build
+#   KERNELS_FLAGS         nvcc flags for every source
+#   KERNELS_DEFAULT_ARCH  used when nothing is asked for and no GPU is found
+#   KERNELS_MISSING_NVCC  error, skip (write placeholders) or fetch (from NVIDIA's wheels)
+#   KERNELS_CUDA_SEARCH   where to look for a toolkit last (/usr/local/cuda* /opt/cuda)
+#   KERNELS_STRICT        1: any skip, fallback arch or placeholder is an error
+#   KERNELS_LAUNCHER      ccache, sccache or another command to put before the compiler
+#   KERNELS_MEMORY        what parallel compiles may use together (what is free)
+#   KERNELS_SPLIT         1: spread one source over idle cores
+#   KERNELS_SHARE_PTX     0: run the front end for every arch, even where it would do the same
+#   KERNELS_HOOKS         your targets to join: all clean (the default), install, uninstall
+#
+# SOURCE.key, PATTERN.key (one %) or LIBRARY.key
+#   .flags .host_flags    more flags for nvcc; for the host compiler
+#   .try_flags            host flags, used only if supported
+#   .needs                files or targets to make before the compile
+#   .arch .min_arch       build for these archs; leave out those below this
+#   .split                KERNELS_SPLIT for these sources
+#   .entries              kernels that the output must hold
+#   .max_regs .max_stack .max_shared .max_spills    budgets for each kernel
+# Sources and patterns only
+#   .name                 the output's name; % is the stem
+#   .optional             1: its compile may fail
+#   .if_present           1: it may not exist yet
+# Libraries only
+#   .sources              .cu, .c, .cc and .cpp files or globs
+#   .rdc                  1: relocatable device code, linked inside the library
+#   .exports .verify      symbols that must be defined; a function to call after linking
+#   .libs .ldflags        cublas, cudnn, cuda and the like; linker flags
+#   .cudart               static (the default) or shared
+#   .version .headers     soname and .pc version; headers to install
+#
+# On the command line: ARCH=sm_89 DEBUG=1 V=1 BUILD_DIR= NVCC= CUDA_HOME= CUDAHOSTCXX= NVCCFLAGS=
+# KERNELS_ARCH, KERNELS_DEBUG, KERNELS_VERBOSE and KERNELS_BUILD_DIR also work from the environment.
+# `make kernels-help` lists the targets.
+#
+# Every other name here has a hyphen, so that a bare `export` passes it over.
+
+ifeq ($(filter extra-prereqs,$(.FEATURES)),)
+$(error kernels.mk needs GNU Make 4.3 or later, and this is $(MAKE_VERSION); install a newer one)
+endif
+ifneq ($(origin kmk-home),undefined)
+$(error kernels.mk is included twice; include it once, after all KERNELS_ variables and settings)
+endif
+
+kmk-empty :=
+kmk-space := $(kmk-empty) $(kmk-empty)
+define kmk-newline
+
+
+endef
+kmk-quote = '$(subst ','\'',$1)'
+kmk-exists = $(wildcard $(subst $(kmk-space),\ ,$1))
+# The loops bind the two names for this call alone, whatever shell the host has chosen.
+kmk-shell = $(foreach SHELL,/bin/sh,$(foreach .SHELLFLAGS,-c,$(shell $1)$(eval \
+	kmk-status := $(.SHELLSTATUS))))
+
+# MAKEFILE_LIST does not mark a space in a name, so words are added until they name a file.
+kmk-last-file = $(if $(and $1,$(if $(call kmk-exists,$2),,more)),$(call \
+	kmk-last-file,$(wordlist 2,$(words $1),x $1),$(lastword $1)$(if $2, $2)),$2)
+kmk-first-file = $(if $(and $1,$(if $(and $2,$(call kmk-exists,$2)),,more)),$(call \
+	kmk-first-file,$(wordlist 2,$(words $1),$1),$(if $2,$2 )$(firstword $1)),$2)
+kmk-home := $(subst /kernels.mk//,,$(call kmk-last-file,$(MAKEFILE_LIST),)//)
+kmk-home := $(if $(findstring //|,$(kmk-home)|),.,$(kmk-home))
+kmk-makefile := $(call kmk-first-file,$(MAKEFILE_LIST),)
+kmk-goal-before := $(.DEFAULT_GOAL)
+
+# Reading a variable. The environment's text is not Make code.
+kmk-origin = $(firstword $(origin $1))
+kmk-from = $(if $(filter $2,$(call kmk-origin,$1)),$(if \
+	$(filter environment,$(call kmk-origin,$1)),$(value $1),$($1)))
+kmk-value = $(call kmk-from,$1,file environment command override)
+# An assignment in a makefile hides the environment's value, which is meant to win.
+kmk-hidden = $(if $(filter file,$(origin $1)),$(call kmk-shell,\
+	{ tr '\0' '\n' </proc/$$PPID/environ | sed -n 's/^$1=//p'; } 2>/dev/null))
+kmk-long-or-short = $(strip $(or $(call kmk-from,$1,override command),$(call kmk-from,$2,command),\
+	$(call kmk-from,$1,environment),$(call kmk-hidden,$1),$(call kmk-from,$1,file),\
+	$(call kmk-from,$2,file override)))
+
+kmk-build := $(or $(call kmk-long-or-short,KERNELS_BUILD_DIR,BUILD_DIR),build)
+kmk-state := $(kmk-build)/.kmk
+kmk-debug := $(call kmk-long-or-short,KERNELS_DEBUG,DEBUG)
+kmk-hooks := $(if $(filter undefined,$(origin KERNELS_HOOKS)),all clean,$(call kmk-value,KERNELS_HOOKS))
+
+# What a makefile declares is not for its sub-makes, and long lists overflow the environment.
+kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC EXCLUDE FLAGS EMBED \
+	HOOKS BUILD_DIR)
+kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
+	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
+override KERNELS_DEBUG := $(if $(filter 1 y Y yes Yes YES true True TRUE on On ON,$(kmk-debug)),1)
+
+kmk-libraries := $(call kmk-from,KERNELS_SHARED,file command override) \
+	$(call kmk-from,KERNELS_STATIC,file command override)
+# Only settings that are ours get expanded: a host's dotted variable may run a command.
+kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx $(kmk-libraries),$1))
+kmk-declared = $(filter KERNELS_%,$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
+	$(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
+kmk-names := $(kmk-declared)
+
+# What nvcc and gcc read from the environment without being told to.
+kmk-unasked := PTXAS_FLAGS OCG_FLAGS CUDAFE_FLAGS NVVM_FLAGS NVLINK_FLAGS LLVMC_FLAGS CPATH \
+	C_INCLUDE_PATH CPLUS_INCLUDE_PATH GCC_EXEC_PREFIX COMPILER_PATH LIBRARY_PATH LD_RUN_PATH \
+	SOURCE_DATE_EPOCH
+kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBLE_DEVICES \
+	NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT CUDAHOSTCXX CUDNN_HOME NCCL_HOME CONDA_PREFIX \
+	VIRTUAL_ENV PYTHONPATH PATH HOME VPATH NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS \
+	NVCC_CCBIN $(kmk-unasked) $(if $(strip $(kmk-libraries) $(call kmk-value,KERNELS_OBJECT) \
+	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS)
+
+kmk-entry = $(kmk-newline)@kmk@ $1 $2 $3
+kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \
+	$(filter undefined default,$(origin $v)),,$(call \
+	kmk-entry,$v,$(call kmk-origin,$v),$(call kmk-value,$v))))$(foreach \
+	v,ARCH KERNELS_ARCH KERNELS_VERBOSE,$(foreach x,$(subst $(kmk-space),;,$(call \
+	kmk-hidden,$v)),$(call kmk-entry,$v,environment,$x))) \
+	$(call kmk-entry,.build,make,$(kmk-build)) \
+	$(call kmk-entry,.debug,make,$(kmk-debug)) \
+	$(call kmk-entry,.goals,make,$(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))) \
+	$(call kmk-entry,.makeflags,make,$(MAKEFLAGS)) \
+	$(call kmk-entry,.makefile,make,$(kmk-makefile)) \
+	$(call kmk-entry,.makefiles,make,$(MAKEFILE_LIST)) \
+	$(call kmk-entry,.shell,make,$(SHELL)) \
+	$(call kmk-entry,.inputs,make,$(kmk-inputs)) \
+	$(call kmk-entry,.unasked,make,$(kmk-unasked)) \
+	$(call kmk-entry,.source-lists,make,$(filter %.sources,$(.VARIABLES)))
+
+# Recipes. If a clean took the request away in mid-run, a sub-make starts over.
+kmk-own-targets := kernels kernels-clean kernels-help kernels-retry .kmk-all .kmk-begin .kmk-fetch
+kmk-has-request = $(call kmk-exists,$(kmk-request))
+kmk-again = +@$(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
+kmk-run = $(kmk-prefix)$(kmk-tool) make $1 $(call kmk-quote,$(kmk-request))
+kmk-do = $(if $(kmk-has-request),$(call kmk-run,$2),$(kmk-again) $1)
+kmk-job = $(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')
+.PHONY: $(kmk-own-targets) .kmk-force
+
+kmk-goals := $(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))
+ifeq ($(or $(if $(kmk-goals),,all),$(filter-out clean kernels-clean,$(kmk-goals)),$(call \
+	kmk-exists,$(kmk-state))),)
+# Nothing was built, so there is no need for the tool.
+KERNELS_OUTPUTS :=
+kernels-clean: ; @:
+else
+
+# One shell prints Make's pid, and then the name of a vendored copy's tool.
+kmk-vendored := $(call kmk-exists,$(kmk-home)/tools/bootstrap.sh)
+kmk-start = state=$(call kmk-quote,$(kmk-state)); \
+	if ! { [ -w "$$state" ] || { mkdir -p -- "$$state" && [ -w "$$state" ]; }; } 2>/dev/null; then \
+	echo "cannot write to $$state; check the disk, or choose another BUILD_DIR"; exit 1; fi; \
+	echo $$PPID $(if $(kmk-vendored),&& exec /bin/sh $(call kmk-quote,$(kmk-home)/tools/bootstrap.sh) \
+	"$$state" $(call kmk-quote,$(call kmk-value,CC_FOR_BUILD)))
+kmk-started := $(call kmk-shell,$(kmk-start))
+kmk-problem := $(if $(filter 0,$(kmk-status)),,$(if $(filter cannot,$(firstword \
+	$(kmk-started))),$(kmk-started),$(wordlist 2,999,$(kmk-started))))
+
+ifeq ($(kmk-problem),)
+kmk-request := $(kmk-state)/run-$(firstword $(kmk-started))
+kmk-program := $(if $(kmk-vendored),$(kmk-state)/$(word 2,$(kmk-started)),$(kmk-home)/../bin/kmk)
+kmk-tool := $(call kmk-quote,$(kmk-program))
+$(file >$(kmk-request),$(kmk-request-text))
+kmk-rules := $(call kmk-shell,exec $(kmk-tool) make plan $(call kmk-quote,$(kmk-request)) 2>&1)
+kmk-problem := $(if $(filter 0,$(kmk-status)),,$(if $(call kmk-exists,$(kmk-program)),$(or \
+	$(subst kernels.mk: error: ,,$(kmk-rules)),$(kmk-program) crashed),$(kmk-program) is missing; \
+	install kernels.mk with `make install`, or vendor it with its tools folder))
+endif
+
+ifeq ($(kmk-problem),)
+$(eval $(subst <NL>,$(kmk-newline),$(kmk-rules)))
+kernels-help: ; @$(kmk-tool) make help
+kernels-clean: ; @$(if $(call kmk-exists,$(kmk-program)),$(kmk-tool) make clean $(call \
+	kmk-quote,$(kmk-build)),:)
+else
+# Only a goal that needs kernels gets to hear of it.
+KERNELS_OUTPUTS := .kmk-begin
+kernels kernels-clean kernels-help kernels-retry .kmk-begin: ; $(error kernels.mk: $(kmk-problem))
+kernels-%: ; $(error kernels.mk: $(kmk-problem))
+endif
+
+endif
+unexport KERNELS_OUTPUTS $(kmk-private)
+
+# A plain prerequisite would clash with a host's double-colon rule.
+$(foreach hook,$(filter all clean install uninstall,$(kmk-hooks)),$(eval .PHONY: $(hook))$(eval \
+	$(hook): private .EXTRA_PREREQS += $(if $(filter all,$(hook)),kernels,kernels-$(hook))))
+.DEFAULT_GOAL := $(kmk-goal-before)
+
+# Make tries to make a missing include once it has read everything, which is the time to see
+# whether the host has a default goal, and whether anything was declared too late.
+kmk-snapshot = $(foreach v,$(kmk-declared) CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST,$(subst \
+	%,<percent>,$v=$(subst $(kmk-space),_,$(strip $(value $v)))))
+kmk-at-include := $(kmk-snapshot)
+kmk-too-late = $(foreach v,$(filter-out $(kmk-at-include),$(kmk-snapshot)),$(subst \
+	<percent>,%,$(firstword $(subst =, ,$v))))
+kmk-refuse-late = $(if $1,$(error kernels.mk: $1 is set after the include, where it has no effect; \
+	move it above))
+-include .kmk-parsed
+.kmk-parsed: ; $(call kmk-refuse-late,$(kmk-too-late))$(if $(.DEFAULT_GOAL),,$(eval \
+	.DEFAULT_GOAL := kernels))

@@ -1,0 +1,35 @@
+#!/bin/sh
+# Builds kmk for a vendored kernels.mk, unless this version of it is in the state folder already.
+# Usage: bootstrap.sh STATE CC. Prints the program's name, or what went wrong.
+
+state=$1
+compiler=${2:-cc}
+tools=${0%/*}
+LC_ALL=C
+export LC_ALL
+
+sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] | cksum)
+name=kmk-${sum% *}
+if [ ! -x "$state/$name" ]; then
+	# run-PID folders are swept once their process is gone.
+	work=$state/run-$$
+	mkdir -p "$work"
+	# One translation unit without optimisation is the quickest that cc can be.
+	for source in "$tools"/*.c "$tools"/*/*.c; do
+		echo "#include \"${source#"$tools"/}\""
+	done >"$work/kmk.c"
+	# shellcheck disable=SC2086 # the compiler may come with arguments
+	if ! TMPDIR=$work $compiler -std=c11 -D_GNU_SOURCE -w -pipe -I"$tools" "$work/kmk.c" \
+		-o "$work/kmk" -pthread -ldl >"$work/log" 2>&1; then
+		echo "cannot build its helper with '$compiler': $(head -n 3 "$work/log");" \
+			"install a C compiler, or set CC_FOR_BUILD"
+		rm -rf "$work"
+		exit 1
+	fi
+	for old in "$state"/kmk-*; do
+		[ "$old" = "$state/$name" ] || rm -f "$old"
+	done
+	mv -f "$work/kmk" "$state/$name"
+	rm -rf "$work"
+fi
+echo "$name"

@@ -1,0 +1,41 @@
+/* The variables that hold for the whole build. */
+#ifndef KMK_BUILD_OPTIONS_H
+#define KMK_BUILD_OPTIONS_H
+
+#include <stdint.h>
+
+#include "build/flags.h"
+#include "build/notices.h"
+#include "build/request.h"
+
+enum missing_nvcc { MISSING_IS_ERROR, MISSING_SKIPS, MISSING_FETCHES };
+
+struct build_options {
+	const char *build; /* the output folder, as rules spell it */
+	const char *state; /* our own files: BUILD/.kmk */
+	uint64_t owner; /* a hash of the makefile's name: makefiles that share a folder prune only
+	                   their own */
+	struct list goals;
+	int verbose;
+	bool debug, strict, split, share_ptx, embed_c, embed_rust;
+	enum missing_nvcc missing_nvcc;
+	uint64_t memory; /* 0 if not given */
+	struct list launcher;
+	struct flags first_flags; /* before those of a library or source */
+	struct flags last_flags;  /* after them */
+	const char *ccbin;
+	struct list cflags, cxxflags, ldflags; /* the first two hold CPPFLAGS too */
+	struct list environment;               /* for every compiler, as process_run takes it */
+	uint64_t environment_key;              /* of what nvcc and gcc read unasked */
+};
+
+void options_load(struct build_options *options, struct notices *notices);
+/* The higher-ranking of KERNELS_ARCH and ARCH, and the like; NULL if both are blank. */
+const struct variable *long_or_short(const struct variable *long_name,
+                                     const struct variable *short_name);
+/* A list that counts only in a makefile or on the command line, so sub-makes share nothing. */
+struct list declared_words(const char *name, struct notices *notices);
+/* Whether a rule can name the path. A space can, behind a backslash, except in a list of words. */
+bool make_can_hold(const char *path, bool with_spaces);
+
+#endif

@@ -1,0 +1,114 @@
+#include "goal/prerequisites.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "build/inputs.h"
+#include "build/stale.h"
+
+struct ranked_job {
+	struct job *job;
+	uint64_t rank;
+	size_t place;
+};
+
+static void prerequisite_add(struct prerequisites *all, const char *path, bool may_be_absent)
+{
+	if (!make_can_hold(path, true))
+		return;
+	list_add(&all->files, path);
+	if (sight(path)->modified > all->newest)
+		all->newest = sight(path)->modified;
+	if (!sight(path)->exists && may_be_absent)
+		list_add(&all->unmade, path);
+}
+
+/* A host's rule for a header matches by spelling, so the likely ones are all given. */
+static void prerequisite_add_header(struct prerequisites *all, const char *path)
+{
+	if (strstr(path, "..") && sight(path_fold(path))->stamp.look == sight(path)->stamp.look)
+		path = path_fold(path);
+	prerequisite_add(all, path, true);
+	if (*path == '/' && path_below(path, working_folder()))
+		prerequisite_add(all, path_below(path, working_folder()), true);
+}
+
+/* A header that has never been compiled against may still have to be generated first. */
+static void prerequisites_from_text(const struct plan *plan, const struct job *job,
+                                    struct prerequisites *all)
+{
+	struct reach reach = inputs_reach(plan, job, REACH_PROJECT);
+
+	for (size_t i = 1; i < reach.files.count; i++)
+		prerequisite_add_header(all, reach.files.items[i]);
+	/* Without an extension, a built-in rule might link <vector> from a vector.cpp. */
+	for (size_t i = 0; i < reach.wanted.count; i++)
+		if (*path_extension(reach.wanted.items[i]))
+			prerequisite_add_header(all, reach.wanted.items[i]);
+}
+
+struct prerequisites prerequisites_of(const struct plan *plan, struct job *job)
+{
+	struct prerequisites all = {0};
+	struct jobs needs = jobs_in_start_order(plan, &job->needs);
+	const struct stamped *inputs = &job_record(plan, job)->inputs;
+
+	for (size_t i = 0; i < needs.count; i++)
+		prerequisite_add(&all, needs.items[i]->path, false);
+	if (job->skip)
+		return all;
+	if (job_compiles(job)) {
+		prerequisite_add(&all, job->unit->path, false);
+		for (size_t i = 0; i < job->unit->needs.count; i++)
+			prerequisite_add(&all, job->unit->needs.items[i], false);
+		if (job->need != NEED_NOTHING)
+			prerequisites_from_text(plan, job, &all);
+	}
+	/* A link's record starts with the jobs that it needs. */
+	for (size_t i = job->need == NEED_NOTHING ? needs.count : 0; i < inputs->count; i++) {
+		const struct stamped_file *input = &inputs->items[i];
+		const char *file = path_below(input->path, plan->options.build);
+
+		if (input->stamp.content != CONTENT_ABSENT &&
+		    !(job->unit && equal(input->path, job->unit->path)) &&
+		    (job_compiles(job) || !file ||
+		     (!starts_with(file, ".kmk/") && !job_is_image(job) && job->kind != JOB_EMBED)))
+			prerequisite_add_header(&all, input->path);
+	}
+	return all;
+}
+
+static int start_order(const void *left, const void *right)
+{
+	const struct ranked_job *a = left, *b = right;
+
+	if (a->rank != b->rank)
+		return a->rank > b->rank ? -1 : 1;
+	return a->place < b->place ? -1 : 1;
+}
+
+struct jobs jobs_in_start_order(const struct plan *plan, const struct jobs *jobs)
+{
+	struct ranked_job *ranked = allocate(jobs->count * sizeof(*ranked));
+	struct jobs ordered = {0};
+	size_t count = 0;
+
+	for (size_t i = 0; i < jobs->count; i++) {
+		struct job *job = jobs->items[i];
+		uint64_t failed = job->record->status == STATUS_FAILED;
+
+		if (job->need != NEED_NOTHING && job_compiles(job))
+			ranked[count++] = (struct ranked_job){
+				job, failed << 63 | job_expected_time(plan, job), i};
+	}
+	qsort(ranked, count, sizeof(*ranked), start_order);
+	for (size_t i = 0; i < count; i++)
+		jobs_add(&ordered, ranked[i].job);
+	for (size_t i = 0; i < jobs->count; i++)
+		if (jobs->items[i]->need == NEED_NOTHING || !job_compiles(jobs->items[i]))
+			jobs_add(&ordered, jobs->items[i]);
+	free(ranked);
+	return ordered;
+}

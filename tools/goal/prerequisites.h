@@ -1,0 +1,18 @@
+/* What a job's rule lists, and in what order the jobs start. */
+#ifndef KMK_GOAL_PREREQUISITES_H
+#define KMK_GOAL_PREREQUISITES_H
+
+#include "build/plan.h"
+
+struct prerequisites {
+	struct list files;
+	struct list
+		unmade; /* those of the files that do not exist, and that a host's rule may make */
+	int64_t newest; /* the latest time among the files */
+};
+
+struct prerequisites prerequisites_of(const struct plan *plan, struct job *job);
+/* Last run's failures, then the longest first, then what needs no work. */
+struct jobs jobs_in_start_order(const struct plan *plan, const struct jobs *jobs);
+
+#endif

@@ -1,0 +1,198 @@
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "build/graph.h"
+#include "build/progress.h"
+#include "build/slots.h"
+#include "build/stale.h"
+#include "cuda/fetch.h"
+#include "goal/goal.h"
+#include "goal/table.h"
+#include "ship/manifest.h"
+
+/* Below this, every job rewrites the manifest; above, that would make a build quadratic. */
+enum { FEW_JOBS = 64 };
+
+static struct list entries_named(const char *name)
+{
+	struct list values = {0};
+
+	for (size_t i = 0; i < request.count; i++)
+		if (equal(request.variables[i]->name, name))
+			list_add(&values, request.variables[i]->value);
+	return values;
+}
+
+static bool report_errors(const struct list *errors)
+{
+	for (size_t i = 0; i < errors->count; i++)
+		complain("%s", errors->items[i]);
+	return errors->count;
+}
+
+static struct plan *whole_plan(void)
+{
+	struct plan *plan = plan_make(NULL);
+
+	leftovers_adopt(plan);
+	return plan;
+}
+
+/* Under a lock, or a job with older news could write last. */
+static void settle_manifest(struct plan *plan)
+{
+	slots_open(plan->options.state);
+	slots_claim(record_id(MANIFEST_NAME), true);
+	plan_forget(plan);
+	if (!manifest_is_current(plan))
+		manifest_write(plan);
+}
+
+static size_t print_summary(const struct plan *plan)
+{
+	size_t failed;
+
+	plan_examine(plan);
+	progress_say("%s", summary_text(plan, progress_count(EVENT_BUILT), &failed));
+	return failed;
+}
+
+static int begin_recipe(void)
+{
+	struct list errors = entries_named(".error"), missing = entries_named(".missing");
+	struct list warnings = entries_named(".warning"), notes = entries_named(".note");
+
+	for (size_t i = 0; i < missing.count; i++)
+		if (!file_exists(missing.items[i]))
+			list_add(&errors, missing_source_error(missing.items[i]));
+	if (report_errors(&errors))
+		return EXIT_BAD_INPUT;
+	for (size_t i = 0; i < warnings.count; i++)
+		warn("%s", warnings.items[i]);
+	for (size_t i = 0; i < notes.count; i++)
+		note("%s", notes.items[i]);
+	if (request_value(".tidy")) {
+		struct list orphans = entries_named(".orphan");
+		struct plan *plan = whole_plan();
+
+		leftovers_remove(&plan->options, &orphans);
+		settle_manifest(plan);
+	}
+	return 0;
+}
+
+/* Make has no hook for its own end, so whichever job may be the last one reports. */
+static void after_job(const char *path, bool passed, bool wanted_by_name)
+{
+	struct plan *plan = NULL;
+
+	if (!passed) {
+		progress_add(EVENT_FAILED);
+		plan = whole_plan();
+		if (plan_job_for(plan, path))
+			job_withdraw_users(plan, plan_job_for(plan, path));
+	}
+
+	size_t ended = progress_add(EVENT_ENDED);
+	bool failed = progress_count(EVENT_FAILED);
+	bool last = wanted_by_name || ended >= request_number(".stale");
+	if (!failed && !last && request_number(".jobs") > FEW_JOBS)
+		return;
+	plan = plan ? plan : whole_plan();
+	settle_manifest(plan);
+	if (last && progress_count(EVENT_BUILT) && progress_add(EVENT_LOAD_CHECKED) == 1)
+		summary_check_loading(plan);
+	if (failed && !make_has_option("k") && progress_count(EVENT_STARTED) == ended &&
+	    progress_add(EVENT_SUMMED_UP) == 1)
+		print_summary(plan);
+}
+
+static int job_recipe(const char *path, const char *source)
+{
+	progress_add(EVENT_STARTED);
+
+	struct plan *plan = plan_make(source);
+	struct job *job = plan_job_for(plan, path);
+	if (report_errors(&plan->notices.errors))
+		return EXIT_BAD_INPUT;
+	if (!job)
+		die("%s is no longer an output: the sources changed while the build ran; run make "
+		    "again",
+		    path);
+
+	/* A pattern rule knows nothing of the cubin that an undeclared NAME.cubin is copied from.
+	 */
+	bool passed = !(job->extra && job->needs.count) ||
+	              job_execute(plan, job->needs.items[0], embedding_writer);
+	passed = passed && job_execute(plan, job, embedding_writer);
+	after_job(path, passed, job->extra || list_has(&plan->options.goals, path));
+	return passed ? 0 : EXIT_CHECK_FAILED;
+}
+
+static int finish_recipe(void)
+{
+	struct build_options options = {0};
+	struct notices notices = {0};
+	bool worked = progress_count(EVENT_STARTED), more_goals = false;
+	size_t failed = 0;
+
+	options_load(&options, &notices);
+	if (!worked && request_value(".summary")) {
+		progress_say("%s", request_value(".summary"));
+	} else if (worked) {
+		struct plan *plan = whole_plan();
+
+		settle_manifest(plan);
+		failed = print_summary(plan);
+	}
+	leftovers_sweep_work(&options, worked);
+	for (size_t i = 0; i < options.goals.count; i++)
+		more_goals =
+			more_goals || !one_of(options.goals.items[i], "kernels all kernels-retry");
+	if (!more_goals && !make_has_option("k")) {
+		progress_remove();
+		unlink(request.path);
+	}
+	return failed ? EXIT_CHECK_FAILED : 0;
+}
+
+static int table_recipe(const char *name)
+{
+	const struct goal *goal = goal_table;
+
+	while (goal->name && !equal(goal->name, name))
+		goal++;
+	if (!goal->name)
+		die("there is no target kernels-%s; see make kernels-help", name);
+
+	struct plan *plan = whole_plan();
+	if (goal->after != AFTER_NOTHING && report_errors(&plan->notices.errors))
+		return EXIT_BAD_INPUT;
+	return goal->run(plan);
+}
+
+int make_command(int argc, char **argv)
+{
+	const char *verb = argc > 1 ? argv[1] : "";
+
+	message_prefix = "kernels.mk";
+	if (equal(verb, "help"))
+		return help_goal();
+	if (equal(verb, "fetch")) {
+		fetch_toolkit();
+		return 0;
+	}
+	if (argc < 3)
+		die("`kmk make` serves the recipes of kernels.mk; run make instead");
+	if (equal(verb, "clean"))
+		return clean_goal(path_clean(argv[2]));
+	request_load(argv[2]);
+	if (equal(verb, "plan"))
+		return rules_print();
+	if (equal(verb, "begin"))
+		return begin_recipe();
+	if (equal(verb, "job") && argc > 3)
+		return job_recipe(argv[3], argc > 4 ? argv[4] : NULL);
+	return equal(verb, "finish") ? finish_recipe() : table_recipe(verb);
+}

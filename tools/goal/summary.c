@@ -1,0 +1,102 @@
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "build/stale.h"
+#include "build/targets.h"
+#include "goal/goal.h"
+
+char *summary_text(const struct plan *plan, size_t built, size_t *failed)
+{
+	size_t good = 0, skipped = plan->absent.count, untried = 0;
+	struct list failures = {0};
+
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct job *job = plan->jobs.items[i];
+
+		if (job_is_quiet(job) || (job->extra && job->need != NEED_NOTHING))
+			continue;
+		if (job->record->status == STATUS_FAILED)
+			list_add(&failures, job_compiles(job) ? job->unit->source : job_title(job));
+		else if (job->record->status == STATUS_SKIPPED)
+			skipped++;
+		else if (job->record->status == STATUS_BUILT && sight(job->path)->exists &&
+		         (job->need == NEED_NOTHING || good < built))
+			good++;
+		else
+			untried++;
+	}
+	*failed = failures.count;
+	list_sort(&failures);
+	return format("kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s", built,
+	              good > built ? good - built : 0, skipped,
+	              untried ? format("%zu left to do, ", untried) : "", *failed,
+	              *failed ? ": " : "", list_join(&failures, " "));
+}
+
+/* The cubins of one source are one choice of images, as those in a fatbin are. */
+static struct archs archs_on_offer(const struct job *job)
+{
+	struct arch_list list = {0};
+
+	if (job->kind != JOB_CUBIN)
+		arch_list_parse(job->record->archs, GRAMMAR_OWN, &list);
+	for (size_t i = 0; job->kind == JOB_CUBIN && i < job->unit->jobs.count; i++)
+		if (job->unit->jobs.items[i]->kind == JOB_CUBIN &&
+		    job->unit->jobs.items[i]->archs.count)
+			archs_add(&list.archs, job->unit->jobs.items[i]->archs.items[0]);
+	return list.archs;
+}
+
+/* The driver is not started for this: NVML names the GPUs unless a probe already did. */
+static struct gpus gpus_at_hand(struct plan *plan, bool has_ptx)
+{
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	struct gpus gpus = {0};
+
+	if (request_value(".gpus"))
+		return *targets_gpus(plan);
+	if (!visible || (*visible && *visible != '-'))
+		gpus.archs = gpus_installed();
+	if (gpus.archs.count || has_ptx)
+		gpus.driver = gpus_driver_version();
+	return gpus;
+}
+
+void summary_check_loading(struct plan *plan)
+{
+	struct jobs outputs = {0};
+	struct map judged = {0};
+	bool has_ptx = false;
+
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		struct job *job = plan->jobs.items[i];
+
+		if ((job->listed || job->extra) && !job_is_quiet(job) &&
+		    job_record(plan, job)->status == STATUS_BUILT && job->record->archs) {
+			jobs_add(&outputs, job);
+			has_ptx = has_ptx || starts_with(job->record->archs, "compute_");
+		}
+	}
+	if (!outputs.count)
+		return;
+
+	struct gpus gpus = gpus_at_hand(plan, has_ptx);
+	for (size_t i = 0; i < outputs.count && (gpus.archs.count || gpus.driver); i++) {
+		struct archs archs = archs_on_offer(outputs.items[i]);
+		struct list names = archs_names(&archs);
+
+		if (!map_mark(&judged, list_join(&names, " ")))
+			continue;
+		for (size_t j = 0; j == 0 || j < gpus.archs.count; j++) {
+			const char *problem = gate_load_problem(
+				&archs, plan->toolkit.release,
+				gpus.archs.count ? gpus.archs.items[j].number : 0, gpus.driver);
+
+			if (problem && map_mark(&judged, problem))
+				warn("%s%s will not load on this machine: %s",
+				     outputs.items[i]->path,
+				     outputs.count > 1 ? ", and any output with its archs," : "",
+				     problem);
+		}
+	}
+}

@@ -1,0 +1,185 @@
+#include "ship/manifest.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "base/sealed.h"
+#include "build/stale.h"
+
+#define SIDE_HEADING "kmk-wrote 1"
+
+static char *side_note_path(const struct build_options *options, const char *name)
+{
+	return concat(options->state, "/wrote/", name, NULL);
+}
+
+static void side_file_store(const struct build_options *options, const char *name, const char *text,
+                            uint64_t key)
+{
+	const char *path = path_join(options->build, name);
+	struct buffer lines = {0};
+	bool written = file_update(path, text, strlen(text));
+
+	sight_again(path);
+	sealed_add(&lines, "key", hash_name(hash_number(key, sight(path)->stamp.look)));
+	sealed_add(&lines, "content", hash_name(hash_number(key, stamp_take(path).content)));
+	if (!written || !sealed_write(side_note_path(options, name), SIDE_HEADING, &lines))
+		die("cannot write %s: %s; mend that, and run make again", path, strerror(errno));
+}
+
+void side_file_write(const struct build_options *options, const char *name, const char *text)
+{
+	side_file_store(options, name, text, 0);
+}
+
+void side_files_remove(const struct build_options *options)
+{
+	struct list names = folder_names(side_note_path(options, ""));
+
+	for (size_t i = 0; i < names.count; i++)
+		unlink(path_join(options->build, names.items[i]));
+}
+
+const char *manifest_kind(const struct job *job)
+{
+	static const char *const kinds[] = {
+		[JOB_CUBIN] = "cubin",   [JOB_PTX] = "ptx",     [JOB_FATBIN] = "fatbin",
+		[JOB_OBJECT] = "object", [JOB_HOST] = "object", [JOB_SHARED] = "shared",
+		[JOB_STATIC] = "static", [JOB_COPY] = "cubin",  [JOB_SONAME] = NULL,
+	};
+
+	return kinds[job->kind];
+}
+
+static bool is_member(const struct job *job)
+{
+	return job_compiles(job) && job->library;
+}
+
+/* A library's members are listed only when something is wrong with them. */
+static bool manifest_lists(const struct plan *plan, struct job *job)
+{
+	if (!manifest_kind(job))
+		return false;
+
+	enum status status = job_record(plan, job)->status;
+	if (status == STATUS_BUILT)
+		return !is_member(job) && sight(job->path)->exists;
+	return status != STATUS_NONE;
+}
+
+static int manifest_order(const void *a, const void *b)
+{
+	return strcmp((*(struct job *const *)a)->file, (*(struct job *const *)b)->file);
+}
+
+static struct jobs manifest_collect(const struct plan *plan)
+{
+	struct jobs jobs = {0};
+
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		if (manifest_lists(plan, plan->jobs.items[i]))
+			jobs_add(&jobs, plan->jobs.items[i]);
+	for (size_t i = 0; i < plan->absent.count; i++) {
+		struct job *job = plan->absent.items[i];
+
+		*job_record(plan, job) =
+			(struct record){.status = STATUS_SKIPPED, .reason = job->skip};
+		jobs_add(&jobs, job);
+	}
+	return jobs;
+}
+
+struct jobs manifest_jobs(const struct plan *plan)
+{
+	struct jobs jobs = manifest_collect(plan);
+
+	if (jobs.count)
+		qsort(jobs.items, jobs.count, sizeof(*jobs.items), manifest_order);
+	return jobs;
+}
+
+static void manifest_add_field(struct buffer *json, const char *name, const char *value)
+{
+	buffer_printf(json, ", \"%s\": ", name);
+	json_add_string(json, value);
+}
+
+static void manifest_add_output(struct buffer *json, const struct job *job)
+{
+	const struct record *record = job->record;
+	bool has_file = record->status != STATUS_FAILED && !is_member(job) && record->sha256;
+	struct list archs = list_split(has_file && record->archs ? record->archs : "", " ");
+
+	buffer_add(json, "  {\"name\": ");
+	json_add_string(json, job->name);
+	manifest_add_field(json, "path", is_member(job) ? NULL : job->file);
+	manifest_add_field(json, "kind", manifest_kind(job));
+	manifest_add_field(json, "status", status_name(record->status));
+	manifest_add_field(json, "reason", record->reason);
+	buffer_add(json, ", \"archs\": ");
+	json_add_list(json, &archs);
+	buffer_printf(json, ", \"size\": %s", has_file ? format("%" PRIu64, record->size) : "null");
+	manifest_add_field(json, "sha256", has_file ? record->sha256 : NULL);
+	manifest_add_field(json, "source", job->unit ? job->unit->source : NULL);
+	manifest_add_field(json, "library", is_member(job) ? job->library->name : NULL);
+	buffer_add(json, "}");
+}
+
+char *manifest_text(const struct plan *plan, const struct jobs *jobs)
+{
+	struct buffer json = {0};
+
+	buffer_add(&json, "{\"schema\": 1, \"toolkit\": {\"version\": ");
+	json_add_string(&json, plan->toolkit.problem ? NULL : plan->toolkit.version);
+	buffer_add(&json, "}, \"outputs\": [");
+	for (size_t i = 0; i < jobs->count; i++) {
+		buffer_add(&json, i ? ",\n" : "\n");
+		manifest_add_output(&json, jobs->items[i]);
+	}
+	buffer_add(&json, "\n]}\n");
+	return json.data;
+}
+
+static uint64_t manifest_key(const struct plan *plan)
+{
+	struct jobs jobs = manifest_collect(plan);
+	uint64_t key = hash_text(0, plan->toolkit.version ? plan->toolkit.version : "");
+
+	for (size_t i = 0; i < jobs.count; i++) {
+		const struct job *job = jobs.items[i];
+		const struct record *record = job->record;
+
+		key = hash_text(key + record->status + record->output.content, job->id);
+		key = hash_text(key, job->unit ? job->unit->source : "");
+		if (record->reason)
+			key = hash_text(key, record->reason);
+	}
+	return key;
+}
+
+bool manifest_is_current(const struct plan *plan)
+{
+	const char *path = path_join(plan->options.build, MANIFEST_NAME), *by_look, *by_content;
+	char *lines = sealed_read(side_note_path(&plan->options, MANIFEST_NAME), SIDE_HEADING);
+	uint64_t key = manifest_key(plan);
+
+	return lines && sealed_next(&lines, &by_look) && sealed_next(&lines, &by_content) &&
+	       (next_hex(&by_look) == hash_number(key, sight(path)->stamp.look) ||
+	        next_hex(&by_content) == hash_number(key, stamp_take(path).content));
+}
+
+void manifest_write(const struct plan *plan)
+{
+	struct jobs jobs = manifest_jobs(plan);
+
+	side_file_store(&plan->options, MANIFEST_NAME, manifest_text(plan, &jobs),
+	                manifest_key(plan));
+}

@@ -1,0 +1,23 @@
+/* BUILD/kernels.json, and the other files that describe a build rather than being part of it. */
+#ifndef KMK_SHIP_MANIFEST_H
+#define KMK_SHIP_MANIFEST_H
+
+#include "build/plan.h"
+
+#define MANIFEST_NAME "kernels.json"
+
+/* What the manifest lists, sorted by path. Each job's record is loaded. */
+struct jobs manifest_jobs(const struct plan *plan);
+/* "cubin", "ptx", "fatbin", "object", "shared" or "static". */
+const char *manifest_kind(const struct job *job);
+char *manifest_text(const struct plan *plan, const struct jobs *jobs);
+/* Whether the file says what the records say, without rendering it. */
+bool manifest_is_current(const struct plan *plan);
+void manifest_write(const struct plan *plan);
+
+/* Writes a file in the build folder, and notes it for kernels-clean. Dies if it cannot. */
+void side_file_write(const struct build_options *options, const char *name, const char *text);
+/* Removes all that were noted. */
+void side_files_remove(const struct build_options *options);
+
+#endif
