@@ -62,8 +62,8 @@ def _archive_code(archive: Path) -> Code:
                     function = _without_module_ids(section.removeprefix(".text."))
                     digest = hashlib.sha256(content).hexdigest()
                     code.setdefault(f"{function} ({arch}, {stage})", []).append(digest)
-    if not code:
-        raise BenchError(f"{archive} holds no machine code, so there is nothing to compare")
+    if not any(function.endswith("linked)") for function in code):
+        raise BenchError(f"{archive} holds no linked kernel, so there is nothing to compare")
     return {function: sorted(digests) for function, digests in code.items()}
 
 
@@ -71,6 +71,13 @@ def read_code(builder: Builder) -> Code:
     if builder.project.kind == "archive":
         return _archive_code(builder.archive)
     return {source: [_ptx_digest(builder.ptx_file(source))] for source in builder.project.sources}
+
+
+def _differs(name: str, expected: Code, found: Code) -> bool:
+    # nvlink drops kernels that nothing launches, but not when given -lcudart_static, as by CMake.
+    if name.endswith("linked)") and not (name in expected and name in found):
+        return False
+    return expected.get(name) != found.get(name)
 
 
 def compare_code(builders: Sequence[Builder]) -> tuple[int, list[str]]:
@@ -83,6 +90,6 @@ def compare_code(builders: Sequence[Builder]) -> tuple[int, list[str]]:
         differences += [
             f"{name}: {other.label} differs from {first.label}"
             for name in sorted(expected.keys() | found.keys())
-            if expected.get(name) != found.get(name)
+            if _differs(name, expected, found)
         ]
     return len(expected), differences
