@@ -63,14 +63,12 @@ class KernelsMk(Builder):
         sources = " ".join(project.sources)
         if project.kind == "archive":
             return [
-                f"KERNELS_ARCH = {' '.join(f'{arch}-real' for arch in project.archs)}",
                 f"KERNELS_STATIC = {LIBRARY}",
                 f"{LIBRARY}.sources = {sources}",
                 f"{LIBRARY}.rdc = 1",
             ]
         renamed = [source for source in project.sources if output_name(source) != Path(source).stem]
         return [
-            f"KERNELS_ARCH = {project.archs[0]}",
             f"KERNELS_PTX = {sources}",
             *(f"{source}.name = {output_name(source)}" for source in renamed),
             *(
@@ -87,13 +85,15 @@ class KernelsMk(Builder):
             [
                 *self.product_lines(),
                 f"KERNELS_FLAGS = {flags}",
-                f"KERNELS_BUILD_DIR = {OUTPUT_FOLDER}",
                 f"include {self.provide_include()}",
             ],
         )
 
     def command(self) -> list[str]:
-        return ["make", "-f", "bench.mk", f"-j{self.host.jobs}", f"NVCC={self.host.nvcc}"]
+        suffix = "-real" if self.project.kind == "archive" else ""
+        archs = " ".join(arch + suffix for arch in self.project.archs)
+        settings = [f"NVCC={self.host.nvcc}", f"ARCH={archs}", f"BUILD_DIR={OUTPUT_FOLDER}"]
+        return ["make", "-f", "bench.mk", f"-j{self.host.jobs}", *settings]
 
 
 class VendoredKernelsMk(KernelsMk):

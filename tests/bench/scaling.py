@@ -20,7 +20,7 @@ class GlobbedKernelsMk(KernelsMk):
     """Nobody lists thousands of sources by hand."""
 
     def product_lines(self) -> list[str]:
-        return [f"KERNELS_ARCH = {self.project.archs[0]}", "KERNELS_PTX = src/**/*.cu"]
+        return ["KERNELS_PTX = src/**/*.cu"]
 
 
 class Ninja(Builder):
@@ -29,12 +29,11 @@ class Ninja(Builder):
     label = "Ninja"
 
     def write_build_file(self) -> None:
-        nvcc = [self.host.nvcc, *self.project.flags, f"-arch=compute_{self.project.archs[0]}"]
         self.write_lines(
             "build.ninja",
             [
                 "rule ptx",
-                f"  command = {shlex.join(nvcc)} -ptx -MD -MF $out.d $in -o $out",
+                f"  command = {shlex.quote(self.host.nvcc)} -ptx -MD -MF $out.d $in -o $out",
                 "  depfile = $out.d",
                 "  deps = gcc",
                 *(
@@ -48,18 +47,33 @@ class Ninja(Builder):
         return [find_program("ninja"), f"-j{self.host.jobs}"]
 
 
-def _generate(work: Path, size: int) -> Project:
-    system, folder = work / "system", work / "sources"
-    system.mkdir(parents=True)
-    headers = [system / f"header{number}.h" for number in range(SYSTEM_HEADERS)]
+def _make_toolkit(root: Path) -> Path:
+    """Returns an nvcc that lists the system headers in each depfile, but spends no time on them."""
+    include, hook, nvcc = root / "include", root / "hook", root / "bin/nvcc"
+    include.mkdir(parents=True)
+    headers = [include / f"header{number}.h" for number in range(SYSTEM_HEADERS)]
     for header in headers:
         header.write_text(f"/* {header.name} */\n")
+    listed = shlex.quote(" ".join(str(header).replace(" ", "\\ ") for header in headers))
+    hook.write_text(f'echo "$output : $source ${{!read[*]}}" {listed} >"$depfile"\n')
+    layout = shlex.quote(f'#$ INCLUDES="-I{include}"')
+    nvcc.parent.mkdir()
+    nvcc.write_text(
+        "#!/bin/sh\n"
+        f"case $* in *--dryrun*) echo {layout} >&2 ;; esac\n"
+        f'FAKE_HOOK={shlex.quote(str(hook))} exec {shlex.quote(str(FAKE_NVCC))} "$@"\n'
+    )
+    nvcc.chmod(0o755)
+    return nvcc
+
+
+def _generate(folder: Path, size: int) -> Project:
     sources = [f"src/part{i // SOURCES_PER_FOLDER}/kernel{i}.cu" for i in range(size)]
     for source in sources:
         path = folder / source
         if not path.parent.exists():
             path.parent.mkdir(parents=True)
-            (path.parent / "common.cuh").write_text("".join(f'#include "{h}"\n' for h in headers))
+            (path.parent / "common.cuh").write_text("#pragma once\n")
         path.write_text(f'#include "common.cuh"\nextern "C" __global__ void {path.stem}() {{}}\n')
     return Project("scaling", folder, "ptx", sources, ["80"])
 
@@ -70,8 +84,8 @@ def _output_times(builder: Builder) -> dict[Path, int]:
 
 def time_scaling(host: Host, size: int) -> Result:
     work = host.work / f"scaling{size}"
-    project = _generate(work, size)
-    host = replace(host, nvcc=str(FAKE_NVCC))
+    project = _generate(work / "sources", size)
+    host = replace(host, nvcc=str(_make_toolkit(work / "toolkit")))
     tools: dict[str, type[Builder]] = {"kmk": GlobbedKernelsMk, "cmake": Ninja}
     builders = [tools[tool](host, project, work / tool) for tool in host.tools if tool in tools]
     for builder in builders:
