@@ -62,7 +62,7 @@ need_full() {
 
 # ptxas 12.8 and later print a stack of 0 for a kernel that recurses, where kmk says unknown.
 agrees_with_ptxas() {
-	"$TOOLKIT/bin/nvcc" -cubin -arch="$1" -Xptxas -v "$2" -o k.cubin 2>log
+	"$TOOLKIT/bin/nvcc" -cubin -arch="$1" -Xptxas -v "${@:2}" -o k.cubin 2>log
 	awk '
 		/Compiling entry function/ { split($0, quoted, "\047"); name = quoted[2] }
 		/Function properties for/ { own = $NF == name }
@@ -101,7 +101,12 @@ toolkit_agrees() {
 	[[ ${KMK_TEST_FULL-} ]] || return 0
 	for arch in "${@:2}"; do
 		for source in all.cu "$ROOT"/kernels/*/*.cu; do
-			[[ $source == */hopper/* && $arch != sm_90a ]] || agrees_with_ptxas "$arch" "$source"
+			case $source in
+			*/hopper/*) [[ $arch != sm_90a ]] || agrees_with_ptxas "$arch" "$source" ;;
+			*/rowwise/reduce.cu) ;;
+			*/rowwise/*) agrees_with_ptxas "$arch" "$source" -include "${source%/*}/reduce.cu" ;;
+			*) agrees_with_ptxas "$arch" "$source" ;;
+			esac
 		done
 	done
 	echo "# CUDA $1: $kernels kernels agree" >&3

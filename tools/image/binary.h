@@ -36,6 +36,7 @@ const char *binary_identify(struct span bytes, enum binary_format *format);
 const char *binary_images(struct span bytes, enum binary_scope scope, image_visitor *visit,
                           void *context);
 /* A shared library gives what it exports, and no more. */
-const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context);
+const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context)
+	__attribute__((nonnull(2)));
 
 #endif
