@@ -187,7 +187,7 @@ def check_loading(path: Path) -> bool | None:
     seen = attempt(path, jit=True)
     if predicted["runs"] == "link" and seen["any"]:
         # The driver hands out some relocatable kernels, and kmk promises none.
-        print(f"{'-':6}{path.name:28}link     refused only: {seen['missing']}", flush=True)
+        print(f"{'-':6}{path.name:27} link     refused only: {seen['missing']}", flush=True)
         return None
     if not seen["any"]:
         right = not predicted["ok"] and predicted["runs"] != "partial"
@@ -199,7 +199,7 @@ def check_loading(path: Path) -> bool | None:
         chosen = [int(arch.removeprefix("compute_").rstrip("af")) for arch in predicted["images"]]
         right = predicted["runs"] == "jit" and set(seen.get("virtual", chosen)) == set(chosen)
     print(
-        f"{'ok' if right else 'WRONG':6}{path.name:28}{predicted['runs']:9}{seen['error']}",
+        f"{'ok' if right else 'WRONG':6}{path.name:27} {predicted['runs']:9}{seen['error']}",
         flush=True,
     )
     return right

@@ -1,6 +1,7 @@
 #include "base/dynamic.h"
 
 #include <dlfcn.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/map.h"
@@ -19,22 +20,33 @@ dynamic_function dynamic_find(void *handle, const char *name)
 	return found.function;
 }
 
+/* -rdc calls a static kernel __nv_static_N_, N characters that stand for its source, _, its name.
+ */
+static const char *demangle_skip_source(const char *symbol)
+{
+	const char *count = after_prefix(symbol, "__nv_static_");
+	char *rest;
+
+	if (!count)
+		return symbol;
+	size_t skipped = strtoul(count, &rest, 10);
+	return skipped < strlen(rest) && skipped + 2 < strlen(rest) ? rest + skipped + 2 : symbol;
+}
+
 char *demangle(const char *symbol)
 {
 	static demangle_function function;
 	static bool sought;
 	int status;
+	const char *own = demangle_skip_source(symbol);
 
-	/* -rdc puts a prefix before the mangled name of a static kernel. */
-	if (starts_with(symbol, "__nv_static_") && strstr(symbol, "__Z"))
-		symbol = strstr(symbol, "__Z") + 1;
-	if (!starts_with(symbol, "_Z"))
-		return NULL;
+	if (!starts_with(own, "_Z"))
+		return own == symbol ? NULL : copy_text(own);
 	if (!sought)
 		function = (demangle_function)dynamic_find(dlopen("libstdc++.so.6", RTLD_LAZY),
 		                                           "__cxa_demangle");
 	sought = true;
-	return function ? function(symbol, NULL, NULL, &status) : NULL;
+	return function ? function(own, NULL, NULL, &status) : NULL;
 }
 
 const char *demangled(const char *symbol)

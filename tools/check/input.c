@@ -208,8 +208,7 @@ struct occupancy kernel_occupancy(const struct image *image, const struct kernel
 		return (struct occupancy){0};
 	if (!threads)
 		threads = !bound ? 256 : bound < 1024 ? bound : 1024;
-	if (bound && threads > bound)
-		return (struct occupancy){threads, 0, 0, chip->threads / 32, "launch bounds"};
+
 	return chip_occupancy(
 		chip, (struct demand){kernel->registers, kernel->shared + dynamic_shared,
 	                              kernel->barriers, kernel->virtual_resources, threads});

@@ -45,7 +45,8 @@ char *kernel_layout(const struct kernel *kernel);
 long constant_size(const uint32_t *banks);
 /*
  * On the chip that the image was built for. With 0 threads the block is the one that the kernel
- * requires, else its launch bound, else 256 threads.
+ * requires, else its launch bound, else 256 threads. As with the driver's answer, a block larger
+ * than the bound is not refused.
  */
 struct occupancy kernel_occupancy(const struct image *image, const struct kernel *kernel,
                                   int threads, long dynamic_shared);

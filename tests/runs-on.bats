@@ -1,0 +1,106 @@
+#!/usr/bin/env bats
+# kmk runs-on. tests/gpu/driver.py holds the same rules against a real driver.
+
+load helper
+load fixtures/images/helper
+
+setup_file() {
+	cd "$BATS_FILE_TMPDIR" || return
+	write_ptx k.ptx sm_80 8.0 first second
+	nvcc -cubin -arch=sm_80 k.ptx -o k.cubin
+	nvcc -fatbin -gencode arch=compute_80,code=sm_80 -gencode arch=compute_80,code=compute_80 \
+		k.ptx -o k.fatbin
+}
+
+# FILE ARGUMENT...
+verdicts() {
+	kmk runs-on "$@" --json | jq -r '[.gpus[].runs] | join(" ")'
+}
+
+@test "a cubin runs on its own major release from its minor on, but not on Tegra" {
+	assert_equal "$(verdicts k.cubin 75 80 86 87 89 90)" 'no native native no native no'
+	run -1 kmk runs-on k.cubin 8.7
+	assert_output --partial 'not guaranteed'
+}
+
+@test "PTX runs by JIT on every later GPU, and machine code comes first" {
+	assert_equal "$(verdicts k.ptx 75 80 87 120 150)" 'no jit jit jit jit'
+	run -0 kmk_json '[.gpus[] | [.runs, .images[0]]]' runs-on k.fatbin sm_86 sm_90
+	assert_output '[["native","sm_80"],["jit","compute_80"]]'
+}
+
+@test "an a target runs on one chip, and an f target on its family" {
+	write_ptx a.ptx sm_100a 8.8 k
+	write_ptx f.ptx sm_100f 8.8 k
+	assert_equal "$(verdicts a.ptx 90 100 103 120)" 'no jit no no'
+	assert_equal "$(verdicts f.ptx 90 100 101 103 120)" 'no jit no jit no'
+}
+
+@test "the exit code is 1 if any named GPU cannot run every kernel" {
+	run -0 kmk runs-on k.fatbin 'sm_80;8.9+PTX,SM_90A'
+	run -1 kmk runs-on k.fatbin sm_80 sm_75
+	assert_line --regexp '^sm_75 .* no .*build for sm_75$'
+	assert_line '  second'
+}
+
+@test "PTX needs a driver that knows its ISA" {
+	write_ptx new.ptx sm_80 9.2 k
+	run -1 kmk runs-on new.ptx 90 --driver 13.0
+	assert_output --partial 'needs a driver for CUDA 13.2 (release 595), and this one is for 13.0'
+	run -0 kmk runs-on new.ptx 90 --driver 13.2
+	run -1 kmk runs-on new.ptx 90 --driver 590.44.01
+	run -0 kmk runs-on new.ptx 90 --driver 595.45.04
+}
+
+@test "a cubin needs only a driver of its major release" {
+	need_toolkit 13.2
+	"$TOOLKIT/bin/nvcc" -cubin -arch=sm_80 k.ptx -o new.cubin
+	assert_equal "$(verdicts new.cubin 80 --driver 13.0) $(verdicts new.cubin 80 --driver 12.9)" 'native no'
+}
+
+@test "a driver must know the GPU" {
+	assert_equal "$(verdicts k.ptx 90 120 --driver 12.4)" 'jit no'
+}
+
+@test "a kernel that the chosen image lacks is missing, even if the PTX has it" {
+	nvcc -fatbin -DONLY_FROM=860 -gencode arch=compute_80,code=sm_80 \
+		-gencode arch=compute_86,code=compute_86 "$IMAGES/launch.cu" -o some.fatbin
+	run kmk_json '[.gpus[] | [.runs, .ok, .missing]]' runs-on some.fatbin 86 90
+	assert_output '[["partial",false,["recent"]],["jit",true,[]]]'
+}
+
+@test "in a library each source counts by itself" {
+	write_ptx hopper.ptx sm_90a 8.0 wgmma
+	ar rc lib.a k.fatbin hopper.ptx
+	run -1 kmk runs-on lib.a 80 90
+	assert_line --regexp '^sm_80 .* partial '
+	assert_line --regexp '^sm_90 .* jit +compute_80 compute_90a$'
+	assert_equal "$(tail -n 2 <<<"$output")" $'Missing on sm_80:\n  wgmma'
+}
+
+@test "relocatable code needs a link, after which its PTX serves later GPUs" {
+	nvcc -dc -arch=sm_80 -Xcompiler -fPIC "$IMAGES/launch.cu" -o rdc.o
+	nvcc -shared -arch=sm_80 -Xcompiler -fPIC rdc.o -o lib.so
+	nvcc -cubin -rdc=true -arch=sm_80 k.ptx -o rdc.cubin
+	assert_equal "$(verdicts rdc.o 75 80)" 'no link'
+	run -0 kmk runs-on rdc.o 80
+	run -1 kmk runs-on rdc.cubin 80
+	assert_equal "$(verdicts lib.so 75 80 90)" 'no native jit'
+}
+
+@test "with no ARCH and no GPU it lists every GPU, and passes" {
+	CUDA_VISIBLE_DEVICES='' run -0 kmk runs-on k.cubin
+	assert_line --regexp '^sm_86 +A10, RTX 30xx +native +sm_80$'
+	assert_line --regexp '^sm_120 .* no '
+}
+
+@test "with no ARCH it asks about the visible GPU and its driver" {
+	cc -shared -fPIC "$FIXTURES/mock-driver.c" -o libcuda.so.1
+	write_ptx new.ptx sm_80 8.7 k
+	export LD_LIBRARY_PATH=$PWD MOCK_GPUS=89 MOCK_DRIVER=12040
+	run -0 kmk_json '[.driver, (.gpus[] | .arch, .runs)]' runs-on k.ptx
+	assert_output '["12.4","sm_89","jit"]'
+	run -1 kmk runs-on new.ptx
+	run -0 kmk runs-on new.ptx --driver 12.8
+	run -0 kmk runs-on new.ptx --all
+}
