@@ -31,6 +31,21 @@ char *job_held_path(const struct plan *plan, const struct job *job)
 	              NULL);
 }
 
+/* Generated source names the images by their full paths, and says why each skipped one is. */
+static uint64_t embedding_key(const struct plan *plan, const struct job *job, uint64_t key)
+{
+	key = hash_text(hash_text(key, KMK_VERSION), path_absolute(plan->options.build));
+	for (size_t i = 0; i < job->needs.count; i++) {
+		const char *reason = job_record(plan, job->needs.items[i])->reason;
+
+		key = hash_text(key, reason ? reason : "");
+	}
+	for (size_t i = 0; i < plan->absent.count; i++)
+		key = hash_text(hash_text(key, plan->absent.items[i]->file),
+		                plan->absent.items[i]->skip);
+	return key;
+}
+
 static uint64_t command_key(const struct plan *plan, const struct job *job)
 {
 	struct list argv = job_command(plan, job);
@@ -51,10 +66,7 @@ static uint64_t command_key(const struct plan *plan, const struct job *job)
 		key = hash_list(hash_list(key, &libraries), &job->library->ldflags);
 		key = hash_list(key, &job->library->exports);
 	}
-	/* Generated source names the images by their full paths. */
-	if (job->kind == JOB_EMBED)
-		key = hash_text(hash_text(key, KMK_VERSION), path_absolute(plan->options.build));
-	return key;
+	return job->kind == JOB_EMBED ? embedding_key(plan, job, key) : key;
 }
 
 static uint64_t checks_key(const struct job *job)
