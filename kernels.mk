@@ -26,6 +26,7 @@
 #   KERNELS_MEMORY        what parallel compiles may use together (what is free)
 #   KERNELS_SPLIT         1: spread one source over idle cores
 #   KERNELS_SHARE_PTX     0: run the front end for every arch, even where it would do the same
+#   KERNELS_PACKAGE       images are installed in LIBDIR/kernels/PACKAGE (the folder's name)
 #   KERNELS_HOOKS         your targets to join: all clean (the default), install, uninstall
 #
 # SOURCE.key, PATTERN.key (one %) or LIBRARY.key
@@ -102,7 +103,7 @@ kmk-hooks := $(if $(filter undefined,$(origin KERNELS_HOOKS)),all clean,$(call k
 
 # What a makefile declares is not for its sub-makes, and long lists overflow the environment.
 kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC EXCLUDE FLAGS EMBED \
-	HOOKS BUILD_DIR)
+	HOOKS PACKAGE BUILD_DIR)
 kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
 	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
 override KERNELS_DEBUG := $(if $(filter 1 y Y yes Yes YES true True TRUE on On ON,$(kmk-debug)),1)
@@ -146,7 +147,11 @@ kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \
 kmk-own-targets := kernels kernels-clean kernels-help kernels-retry .kmk-all .kmk-begin .kmk-fetch
 kmk-has-request = $(call kmk-exists,$(kmk-request))
 kmk-again = +@$(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
-kmk-run = $(kmk-prefix)$(kmk-tool) make $1 $(call kmk-quote,$(kmk-request))
+# Read by the recipe, as hosts assign these after the include. A line break would end the command.
+kmk-places = $(foreach v,DESTDIR PREFIX LIBDIR INCLUDEDIR,$v=$(call kmk-quote,$(subst \
+	$(kmk-newline),\n,$(call kmk-value,$v))))
+kmk-run = $(kmk-prefix)$(if $(filter %install,$1),$(kmk-places) )$(kmk-tool) make $1 $(call \
+	kmk-quote,$(kmk-request))
 kmk-do = $(if $(kmk-has-request),$(call kmk-run,$2),$(kmk-again) $1)
 kmk-job = $(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')
 .PHONY: $(kmk-own-targets) .kmk-force

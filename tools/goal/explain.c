@@ -157,7 +157,7 @@ int help_goal(void)
 	     "  KERNELS_SHARED, KERNELS_STATIC                                library names\n"
 	     "  KERNELS_EXCLUDE, KERNELS_FLAGS, KERNELS_DEFAULT_ARCH, KERNELS_MISSING_NVCC,\n"
 	     "  KERNELS_STRICT, KERNELS_EMBED, KERNELS_LAUNCHER, KERNELS_MEMORY, KERNELS_SPLIT,\n"
-	     "  KERNELS_SHARE_PTX, KERNELS_HOOKS, KERNELS_CUDA_SEARCH\n"
+	     "  KERNELS_SHARE_PTX, KERNELS_HOOKS, KERNELS_CUDA_SEARCH, KERNELS_PACKAGE\n"
 	     "  SOURCE.key, PATTERN.key    name optional if_present\n"
 	     "  LIBRARY.key                sources rdc exports verify libs ldflags cudart version "
 	     "headers\n"
