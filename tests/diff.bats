@@ -108,6 +108,8 @@ write_manifest() {
 	touch new/r.cubin
 	write_manifest old a/k.ptx=built b/k.ptx=built r.cubin=built
 	write_manifest new r.cubin=skipped b/k.ptx=built a/k.ptx=built
+	jq '.outputs += [{name: "member", path: null, status: "skipped"}]' old/kernels.json >more.json
+	mv more.json old/kernels.json
 	kmk inspect --json old/ >old.json
 	for old in old old.json old/kernels.json; do
 		run -1 kmk diff $old new

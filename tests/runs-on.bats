@@ -88,6 +88,19 @@ verdicts() {
 	assert_equal "$(verdicts lib.so 75 80 90)" 'no native jit'
 }
 
+@test "a library whose device link had only PTX runs by JIT" {
+	nvcc -shared -Xcompiler -fPIC -rdc=true -gencode arch=compute_80,code=compute_80 \
+		"$IMAGES/launch.cu" -o ptx.so
+	assert_equal "$(verdicts ptx.so 75 90)" 'no jit'
+	run -0 kmk symbols ptx.so --entry solve
+}
+
+@test "a library linked from LTO code is judged by the result" {
+	need_toolkit 13.2
+	"$TOOLKIT/bin/nvcc" -shared -Xcompiler -fPIC -rdc=true -dlto -arch=sm_80 "$IMAGES/launch.cu" -o lto.so
+	assert_equal "$(verdicts lto.so 75 80)" 'no native'
+}
+
 @test "with no ARCH and no GPU it lists every GPU, and passes" {
 	CUDA_VISIBLE_DEVICES='' run -0 kmk runs-on k.cubin
 	assert_line --regexp '^sm_86 +A10, RTX 30xx +native +sm_80$'

@@ -77,14 +77,13 @@ static void budget_check_kernel(const struct image *image, const struct kernel *
 	free(arch);
 }
 
-/* The images of one container are neighbours. */
 static bool budget_has_cubin_beside(const struct input *input, size_t index)
 {
 	size_t container = input->images[index].container;
 
 	while (index && input->images[index - 1].container == container)
 		index--;
-	for (; index < input->count && input->images[index].container == container; index++)
+	for (size_t end = input_container_end(input, index); index < end; index++)
 		if (input->images[index].kind == IMAGE_CUBIN)
 			return true;
 	return false;

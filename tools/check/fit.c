@@ -11,7 +11,8 @@ enum { FIT_ZSTD_DRIVER = 12040 };
 struct fit_trial {
 	const struct input *input;
 	int gpu, driver;
-	bool relinks;      /* it is linked, so relocatable PTX only stands in for linked kernels */
+	bool relinks;      /* it is linked, so relocatable code only stands in for linked kernels */
+	bool stranded;     /* it is linked, and cannot be relinked for this GPU */
 	struct map grades; /* each kernel's best, as a pointer into fit_grades */
 	struct list kernels;
 	struct archs used;
@@ -49,8 +50,9 @@ static enum fit_grade fit_grade_image(struct fit_trial *trial, const struct imag
 			trial->driver_needed = needed;
 		return FIT_NO;
 	}
+	/* In a linked file, the driver links the relocatable code again by itself. */
 	if (image->relocatable)
-		return image->kind == IMAGE_PTX && trial->input->format >= BINARY_SHARED ? FIT_JIT
+		return image->kind != IMAGE_LTO && trial->input->format >= BINARY_SHARED ? FIT_JIT
 		                                                                         : FIT_LINK;
 	return image->kind == IMAGE_PTX ? FIT_JIT : FIT_NATIVE;
 }
@@ -88,7 +90,7 @@ static void fit_try_container(struct fit_trial *trial, const struct image *image
 	enum fit_grade best = FIT_NO;
 
 	for (const struct image *image = images; image < images + count; image++) {
-		enum fit_grade grade = fit_grade_image(trial, image);
+		enum fit_grade grade = trial->stranded ? FIT_NO : fit_grade_image(trial, image);
 
 		if (grade != FIT_NO && (!chosen || fit_prefers(image, chosen))) {
 			best = grade;
@@ -101,7 +103,7 @@ static void fit_try_container(struct fit_trial *trial, const struct image *image
 		          image == chosen || (chosen && chosen->kind == IMAGE_LTO) ? best : FIT_NO);
 		readable |= image->kind <= IMAGE_PTX;
 	}
-	if (!readable && best > trial->nameless)
+	if (!readable && !trial->relinks && best > trial->nameless)
 		trial->nameless = best;
 	if (best < trial->best_overall)
 		trial->best_overall = best;
@@ -111,13 +113,28 @@ static void fit_try_containers(struct fit_trial *trial, bool relocatable)
 {
 	const struct image *images = trial->input->images;
 
-	for (size_t first = 0, end = 0; first < trial->input->count; first = end) {
-		while (end < trial->input->count &&
-		       images[end].container == images[first].container)
-			end++;
+	for (size_t first = 0, end; first < trial->input->count; first = end) {
+		end = input_container_end(trial->input, first);
 		if (images[first].relocatable == relocatable)
 			fit_try_container(trial, images + first, end - first);
 	}
+}
+
+/* A relink needs an image from each relocatable container. */
+static bool fit_can_relink(struct fit_trial *trial)
+{
+	const struct input *input = trial->input;
+
+	for (size_t first = 0, end; first < input->count; first = end) {
+		bool served = !input->images[first].relocatable;
+
+		end = input_container_end(input, first);
+		for (size_t i = first; i < end && !served; i++)
+			served = fit_grade_image(trial, &input->images[i]) != FIT_NO;
+		if (!served)
+			return false;
+	}
+	return true;
 }
 
 static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grade)
@@ -156,6 +173,7 @@ struct fit fit_judge(const struct input *input, int gpu, int driver)
 
 	fit_try_containers(&trial, false);
 	trial.relinks = input->format >= BINARY_SHARED && trial.kernels.count;
+	trial.stranded = input->format >= BINARY_SHARED && !fit_can_relink(&trial);
 	fit_try_containers(&trial, true);
 
 	fit.grade = trial.nameless;

@@ -18,13 +18,12 @@ struct gate_request {
 bool gate_archs(const char *path, struct archs *archs)
 {
 	struct input input;
-	bool readable = !input_open(path, SCOPE_LOADABLE, &input), any = false;
+	bool any = !input_open(path, SCOPE_LOADABLE, &input) && input.count;
 
-	for (size_t i = 0; readable && i < input.count; i++) {
+	input_drop_runtime(&input);
+	for (size_t i = 0; any && i < input.count; i++)
 		if (input.images[i].kind <= IMAGE_PTX)
 			archs_add(archs, image_arch(&input.images[i]));
-		any = true;
-	}
 	input_close(&input);
 	return any;
 }

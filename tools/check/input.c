@@ -47,6 +47,40 @@ static void input_add_image(const struct image *image, void *context)
 	}
 }
 
+size_t input_container_end(const struct input *input, size_t index)
+{
+	size_t container = input->images[index].container;
+
+	while (index < input->count && input->images[index].container == container)
+		index++;
+	return index;
+}
+
+void input_drop_runtime(struct input *input)
+{
+	struct archs linked = {0};
+	size_t kept = 0;
+
+	if (input->format < BINARY_SHARED)
+		return;
+	for (size_t i = 0; i < input->count; i++)
+		if (!input->images[i].relocatable)
+			archs_add(&linked, image_arch(&input->images[i]));
+	for (size_t first = 0, end; first < input->count; first = end) {
+		bool foreign = false;
+
+		end = input_container_end(input, first);
+		for (const struct image *image = input->images + first; image < input->images + end;
+		     image++)
+			foreign |= image->kind == IMAGE_CUBIN &&
+			           !archs_find(&linked, image_arch(image));
+		for (size_t i = first; i < end && !foreign; i++)
+			input->images[kept++] = input->images[i];
+	}
+	input->count = kept;
+	free(linked.items);
+}
+
 const char *input_open(const char *path, enum binary_scope scope, struct input *input)
 {
 	*input = (struct input){.path = path};
@@ -54,8 +88,15 @@ const char *input_open(const char *path, enum binary_scope scope, struct input *
 		return strerror(errno);
 	struct input_listing listing = {input, input->mapping.data};
 	const char *problem = binary_identify(input_bytes(input), &input->format);
-	return problem ? problem
-	               : binary_images(input_bytes(input), scope, input_add_image, &listing);
+	if (!problem)
+		problem = binary_images(input_bytes(input), scope, input_add_image, &listing);
+	/* A device link for PTX alone makes nothing, and leaves the work to the driver. */
+	if (!problem && !input->count && scope == SCOPE_FINAL) {
+		problem = binary_images(input_bytes(input), SCOPE_LOADABLE, input_add_image,
+		                        &listing);
+		input_drop_runtime(input);
+	}
+	return problem;
 }
 
 static void *input_work(void *context)

@@ -23,8 +23,15 @@ const char *input_open(const char *path, enum binary_scope scope, struct input *
 const char *input_read(struct input *input);
 /* Both steps, for the final images. */
 const char *input_load(const char *path, struct input *input);
+/*
+ * Takes the relocatable copy of the toolkit's device runtime off the list of a linked file. It is
+ * known by its cubins for archs that the link did not ask for.
+ */
+void input_drop_runtime(struct input *input);
 void input_close(struct input *input);
 
+/* The images of one container are neighbours. This is the index after the last of them. */
+size_t input_container_end(const struct input *input, size_t index);
 struct span input_bytes(const struct input *input);
 /* cubin, ptx, fatbin, object, archive, shared or executable. */
 const char *input_format_name(enum binary_format format);

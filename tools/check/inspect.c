@@ -24,7 +24,7 @@ static const char inspect_usage[] =
 	"  --params          each parameter, as OFFSET:SIZE\n"
 	"  --block N         occupancy for blocks of N threads (default: launch bounds, or 256)\n"
 	"  --dynamic BYTES   occupancy with this much dynamic shared memory\n"
-	"  --all             also fatbins in data sections, and PTX kept for relinking\n"
+	"  --all             also fatbins in data sections, and code kept for relinking\n"
 	"  --json            JSON, which kmk diff takes as a baseline\n";
 
 struct inspect_request {

@@ -34,6 +34,9 @@ static void subjects_add_outputs(const char *manifest, const struct value *outpu
 		const char *name = value_get(&outputs->items[i], "path")->text;
 		const char *status = value_get(&outputs->items[i], "status")->text;
 
+		/* A library's member that was left out has no path, only a name. */
+		if (!name && status && !equal(status, "built"))
+			name = value_get(&outputs->items[i], "name")->text;
 		if (!name || !status)
 			subject_check(manifest, "an output lacks its \"path\" or \"status\"");
 		const char *path = path_join(path_folder(manifest), name);

@@ -84,13 +84,13 @@ static const char *binary_host_images(struct span bytes, struct binary_walk *wal
 			return "the ELF file is damaged: its sections overlap";
 		room -= content.size;
 		walk->images.relocatable = is_relocatable;
-		walk->images.only_ptx = is_relocatable && linked;
+
 		if (is_fatbin)
 			problem = fatbin_walk(content, &walk->images);
 		else
 			fatbin_search(content, &walk->images);
 	}
-	walk->images.relocatable = walk->images.only_ptx = false;
+	walk->images.relocatable = false;
 	return problem;
 }
 

@@ -17,7 +17,7 @@ enum binary_format {
 /* Which images of a host file count. Each takes in the one before. */
 enum binary_scope {
 	SCOPE_FINAL,    /* each kernel once for each arch, as cuobjdump shows them */
-	SCOPE_LOADABLE, /* also the PTX that the driver relinks for a GPU that a link left out */
+	SCOPE_LOADABLE, /* also the code that the driver relinks for a GPU that a link left out */
 	SCOPE_ALL,      /* also the fatbins that lie in data sections */
 };
 

@@ -67,7 +67,7 @@ static const char *fatbin_next_container(struct span *rest, struct fatbin_walk *
 		if (problem)
 			return problem;
 		*rest = (struct span){entries.data, (size_t)(end - entries.data)};
-		if (!walk || (walk->only_ptx && image.kind != IMAGE_PTX))
+		if (!walk)
 			continue;
 		image.container = walk->container;
 		image.member = walk->member;

@@ -9,7 +9,7 @@
 struct fatbin_walk {
 	image_visitor *visit;
 	void *context;
-	bool only_ptx;
+
 	/* Copied into each image. `container` goes up by one after each container. */
 	size_t container;
 	struct span member;
