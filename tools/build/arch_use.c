@@ -14,7 +14,17 @@ static bool is_name_char(char c)
 	return isalnum((unsigned char)c) || c == '_';
 }
 
-static struct list tokens_of_line(const char *at)
+/* 1 for a quote that does not close on its line. */
+static size_t literal_size(const char *at)
+{
+	size_t size = 1;
+
+	while (at[size] && at[size] != '\n' && at[size] != *at)
+		size += 1 + (at[size] == '\\' && at[size + 1]);
+	return at[size] == *at && (*at == '"' || size <= 3) ? size + 1 : 1;
+}
+
+static struct list tokens_of_line(const char *at, bool join_literals)
 {
 	struct list tokens = {0};
 
@@ -24,6 +34,8 @@ static struct list tokens_of_line(const char *at)
 		if (is_name_char(*at))
 			while (is_name_char(at[size]))
 				size++;
+		else if (join_literals && (*at == '"' || *at == '\''))
+			size = literal_size(at);
 		else if (strchr("<>=!&|#", *at) && (at[1] == '=' || at[1] == *at))
 			size = 2;
 		list_add(&tokens, copy_span(at, size));
@@ -114,14 +126,15 @@ static bool may_paste_into_name(const struct list *tokens, size_t at)
 	        (one_of(token_at(tokens, at - 1), "( ,") && strstr(name, "_")));
 }
 
-static void scan_line(struct arch_use *use, const char *line)
+static void scan_line(struct arch_use *use, const char *line, bool join_literals)
 {
-	struct list tokens = tokens_of_line(line);
+	struct list tokens = tokens_of_line(line, join_literals);
 
 	for (size_t i = 0; i < tokens.count; i++) {
 		const char *name = tokens.items[i];
 
-		if (only_asks_if_defined(&tokens, i) && starts_with(name, "__CUDA_ARCH"))
+		if (!is_name_char(*name) ||
+		    (only_asks_if_defined(&tokens, i) && starts_with(name, "__CUDA_ARCH")))
 			continue;
 		if (equal(name, "__CUDA_ARCH__"))
 			use->opaque |= !take_comparison(use, &tokens, i);
@@ -139,12 +152,14 @@ void arch_use_scan(struct arch_use *use, const char *code)
 {
 	static const char *const clues[] = {"CUDA_ARCH", "ARCH__", "_SM_", "NV_TARGET_",
 	                                    "__nvvm_reflect"};
+	/* After a raw string, a line may begin inside it, so quotes prove nothing. */
+	bool join_literals = !strstr(code, "R\"(");
 
 	for (size_t i = 0; i < COUNT_OF(clues); i++) {
 		for (const char *at = code; (at = strstr(at, clues[i])); at += strcspn(at, "\n")) {
 			while (at > code && at[-1] != '\n')
 				at--;
-			scan_line(use, at);
+			scan_line(use, at, join_literals);
 		}
 	}
 }

@@ -349,10 +349,11 @@ void job_withdraw_users(struct plan *plan, struct job *job)
 	for (size_t i = 0; i < job->users.count; i++)
 		withdraw(plan, job->users.items[i], reason);
 	/* Make may stop before it gets to them. */
-	for (size_t i = 0; job_compiles(job) && i < job->unit->jobs.count; i++) {
-		struct job *sibling = job->unit->jobs.items[i];
+	for (size_t i = 0; job_compiles(job) && i < plan->jobs.count; i++) {
+		struct job *sibling = plan->jobs.items[i];
 
-		if (sibling != job && !job_record(plan, job)->held &&
+		if (sibling != job && job_compiles(sibling) &&
+		    equal(sibling->unit->path, job->unit->path) && !job_record(plan, job)->held &&
 		    slots_claim(sibling->id, false) && job_examine(plan, sibling) >= NEED_INPUTS)
 			withdraw(plan, sibling, reason);
 	}
