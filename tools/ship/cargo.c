@@ -1,0 +1,224 @@
+/*
+ * kernels-cargo. Cargo reruns a build script when a path that it named is missing, or is newer
+ * than the script's last start, and it looks through a folder to any depth. So nothing that a
+ * build writes may be named, nor any folder above it.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "base/table.h"
+#include "build/execute.h"
+#include "build/graph.h"
+#include "build/stale.h"
+#include "ship/consumer.h"
+#include "ship/goals.h"
+
+#define CARGO_OWN_VARIABLES                                                                        \
+	"KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR KERNELS_FLAGS "              \
+	"KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_CUDA_SEARCH KERNELS_STRICT "            \
+	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX"
+
+struct cargo {
+	struct plan *plan;
+	struct list written; /* folders that builds write in */
+	struct list watched, warnings;
+	struct map seen;
+	struct buffer out;
+};
+
+static void cargo_say(struct cargo *cargo, const char *key, const char *value)
+{
+	if (strchr(value, '\n'))
+		die("cargo cannot be told of a path with a line break, as in %s; rename it", value);
+	buffer_printf(&cargo->out, "cargo:%s=%s\n", key, value);
+}
+
+static bool cargo_within(const char *path, const char *folder)
+{
+	return equal(path, folder) || equal(folder, "/") || path_below(path, folder);
+}
+
+static void cargo_find_written(struct cargo *cargo)
+{
+	const char *build = consumer_path(cargo->plan->options.build), *out = getenv("OUT_DIR");
+	const char *here = consumer_path("."), *start = out && *out ? consumer_path(out) : build;
+
+	list_add_all(&cargo->written, build, start, NULL);
+	if (file_exists("Cargo.toml"))
+		list_add(&cargo->written, consumer_path("target"));
+	/* `cargo package` builds a copy of the crate inside the target folder. */
+	for (const char *at = start; !cargo_within(here, at); at = path_folder(at))
+		if (file_exists(path_join(at, "CACHEDIR.TAG")) ||
+		    file_exists(path_join(at, ".rustc_info.json")))
+			list_add(&cargo->written, at);
+}
+
+static bool cargo_is_written(const struct cargo *cargo, const char *path)
+{
+	for (size_t i = 0; i < cargo->written.count; i++)
+		if (cargo_within(path, cargo->written.items[i]) &&
+		    !cargo_within(working_folder(), cargo->written.items[i]))
+			return true;
+	return false;
+}
+
+/* A missing path is watched through its nearest folder. Returns that, if it cannot be watched. */
+static const char *cargo_watch(struct cargo *cargo, const char *path)
+{
+	for (path = path_clean(path_absolute(path)); !file_exists(path);)
+		path = path_folder(path);
+
+	const char *real = consumer_path(path);
+	if (cargo_is_written(cargo, real))
+		return NULL;
+	for (size_t i = 0; i < cargo->written.count; i++)
+		if (cargo_within(cargo->written.items[i], real))
+			return real;
+	/* Not the real path: cargo also notices a link that was pointed elsewhere. */
+	list_add(&cargo->watched,
+	         equal(consumer_path(path_fold(path)), real) ? path_fold(path) : path);
+	return NULL;
+}
+
+static void cargo_watch_for_sources(struct cargo *cargo, const char *path)
+{
+	const char *folder = cargo_watch(cargo, path);
+
+	if (folder)
+		notice(&cargo->warnings,
+		       "cargo will not notice a new source directly in %s, as builds write below "
+		       "that folder; keep the sources in a folder of their own",
+		       folder);
+}
+
+static void cargo_watch_stamped(struct cargo *cargo, const struct stamped *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (map_mark(&cargo->seen, files->items[i].path))
+			cargo_watch(cargo, files->items[i].path);
+}
+
+/* Make's list does not mark a space in a name, so words are added until they name a file. */
+static void cargo_watch_makefiles(struct cargo *cargo)
+{
+	struct list words = request_words(".makefiles"), parts = {0};
+
+	for (size_t i = 0; i < words.count; i++) {
+		list_add(&parts, words.items[i]);
+		if (file_exists(list_join(&parts, " ")) && !is_folder(list_join(&parts, " "))) {
+			cargo_watch(cargo, list_join(&parts, " "));
+			parts.count = 0;
+		}
+	}
+}
+
+static void cargo_watch_job(struct cargo *cargo, struct job *job)
+{
+	struct list warnings;
+
+	cargo_watch_stamped(cargo, &job_record(cargo->plan, job)->inputs);
+	warnings = job_warnings(cargo->plan, job);
+	list_extend(&cargo->warnings, &warnings);
+	if (job->unit)
+		cargo_watch(cargo, job->unit->path);
+	for (size_t i = 0; job->unit && i < job->unit->flags.option_files.count; i++)
+		cargo_watch(cargo, job->unit->flags.option_files.items[i]);
+	for (size_t i = 0; !job->unit && job->library && i < job->library->lib_count; i++) {
+		const struct found_library *found = &job->library->libs[i];
+
+		if (found->folder)
+			cargo_watch(cargo, path_join(found->folder, found->file));
+	}
+}
+
+static void cargo_add_paths(struct cargo *cargo)
+{
+	const struct plan *plan = cargo->plan;
+
+	cargo_find_written(cargo);
+	cargo_watch_makefiles(cargo);
+	for (size_t i = 0; i < plan->toolkit.programs.count; i++)
+		if (file_exists(plan->toolkit.programs.items[i].path))
+			cargo_watch(cargo, plan->toolkit.programs.items[i].path);
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		if (!plan->jobs.items[i]->extra)
+			cargo_watch_job(cargo, plan->jobs.items[i]);
+	for (size_t i = 0; i < plan->searched.count; i++)
+		cargo_watch_for_sources(cargo, plan->searched.items[i]);
+	for (size_t i = 0; i < plan->absent.count; i++) {
+		const struct job *job = plan->absent.items[i];
+
+		cargo_watch_for_sources(cargo, job->unit->source);
+		notice(&cargo->warnings, "skipped %s: %s", job->name, job->skip);
+	}
+	list_sort(&cargo->watched);
+	for (size_t i = 0; i < cargo->watched.count; i++)
+		cargo_say(cargo, "rerun-if-changed", cargo->watched.items[i]);
+}
+
+/* An editor's PATH differs from a terminal's, so it counts only where it may choose the nvcc. */
+static void cargo_add_variables(struct cargo *cargo)
+{
+	const struct toolkit *toolkit = &cargo->plan->toolkit;
+	struct list names = list_split(CARGO_OWN_VARIABLES, " "), inputs = request_words(".inputs");
+	bool named = !toolkit->problem && toolkit->origin &&
+	             one_of(toolkit->origin, "NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT");
+
+	list_extend(&names, &inputs);
+	list_sort(&names);
+	for (size_t i = 0; i < names.count; i++)
+		if (!one_of(names.items[i], named ? "V HOME PATH" : "V HOME"))
+			cargo_say(cargo, "rerun-if-env-changed", names.items[i]);
+}
+
+static void cargo_add_library(struct cargo *cargo, const struct library *library)
+{
+	static const char *const keys[] = {[RUST_SEARCH] = "rustc-link-search",
+	                                   [RUST_LIBRARY] = "rustc-link-lib",
+	                                   [RUST_LINK_ARG] = "rustc-link-arg"};
+	/* A run path does not reach the crates that depend on this one, so an archive is better. */
+	struct job *job = library->archive ? library->archive : library->shared;
+
+	if (!consumer_can_use(cargo->plan, job))
+		return;
+
+	struct list flags = consumer_link_flags(cargo->plan, job);
+	for (size_t i = 0; i < flags.count; i++) {
+		struct rust_flag flag = consumer_rust_flag(job, flags.items[i]);
+
+		cargo_say(cargo, keys[flag.kind], flag.value);
+	}
+}
+
+static void cargo_add_warnings(struct cargo *cargo, const struct list *warnings)
+{
+	for (size_t i = 0; i < warnings->count; i++) {
+		struct list lines = list_split(warnings->items[i], "\n");
+
+		for (size_t j = 0; j < lines.count; j++) {
+			struct buffer line = {0};
+
+			buffer_add_printable(&line, lines.items[j]);
+			cargo_say(cargo, "warning", line.data);
+		}
+	}
+}
+
+int cargo_goal(struct plan *plan)
+{
+	struct cargo cargo = {.plan = plan};
+
+	cargo_add_paths(&cargo);
+	cargo_add_variables(&cargo);
+	for (size_t i = 0; i < plan->library_count; i++)
+		cargo_add_library(&cargo, plan->libraries[i]);
+	cargo_say(&cargo, "rustc-env",
+	          concat("KERNELS_DIR=", consumer_path(plan->options.build), NULL));
+	cargo_add_warnings(&cargo, &plan->notices.warnings);
+	cargo_add_warnings(&cargo, &plan->notices.notes);
+	cargo_add_warnings(&cargo, &cargo.warnings);
+	print_buffer(&cargo.out);
+	return 0;
+}

@@ -1,0 +1,105 @@
+/* kernels-compdb. clangd cannot read nvcc's flags, so .cu files get clang's for the same code. */
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "base/words.h"
+#include "build/command.h"
+#include "build/progress.h"
+#include "ship/consumer.h"
+#include "ship/goals.h"
+#include "ship/manifest.h"
+
+#define COMPDB_NAME "compile_commands.json"
+
+/* Each clang includes some headers that a later toolkit has dropped, or that is sold apart. */
+static const char *compdb_stand_ins(const struct plan *plan)
+{
+	static const char *const headers[][2] = {
+		{"texture_fetch_functions.h", ""},
+		{"curand_mtgp32_kernel.h", ""},
+	};
+	const char *folder = path_join(plan->options.state, "clangd");
+
+	for (size_t i = 0; i < 2; i++)
+		if (!file_update(path_join(folder, headers[i][0]), headers[i][1],
+		                 strlen(headers[i][1])))
+			die("cannot write in %s: %s; mend that, and run make again", folder,
+			    strerror(errno));
+	return consumer_path(folder);
+}
+
+static struct list compdb_cuda_base(const struct plan *plan)
+{
+	const struct toolkit *toolkit = &plan->toolkit;
+	struct list argv = list_split("clang++ -xcuda --cuda-host-only -nocudalib -nocudainc "
+	                              "-Wno-unknown-cuda-version",
+	                              " ");
+
+	/* clang's own search for a toolkit fails on conda's and pip's layouts. */
+	list_add_all(&argv, "-include", "__clang_cuda_runtime_wrapper.h", NULL);
+	/* These are written for the texture references that CUDA 12 removed. */
+	list_add(&argv, "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__");
+	for (size_t i = 0; i < toolkit->include_folders.count; i++)
+		if (!list_has(&toolkit->host_include_folders, toolkit->include_folders.items[i]))
+			list_add_all(&argv, "-isystem", toolkit->include_folders.items[i], NULL);
+	list_add_all(&argv, "-idirafter", compdb_stand_ins(plan), NULL);
+	return argv;
+}
+
+static struct list compdb_cuda_command(const struct list *base, const struct unit *unit)
+{
+	struct list argv = {0};
+
+	list_extend(&argv, base);
+	list_add(&argv,
+	         concat("-std=", unit->flags.standard ? unit->flags.standard : "c++17", NULL));
+	if (unit->flags.rdc)
+		list_add(&argv, "-fgpu-rdc");
+	list_extend(&argv, &unit->flags.host);
+	for (size_t i = 0; i < unit->host_flags.count; i++)
+		if (*unit->host_flags.items[i] == '-' &&
+		    strchr("DUI", unit->host_flags.items[i][1]) &&
+		    strlen(unit->host_flags.items[i]) > 2)
+			list_add(&argv, unit->host_flags.items[i]);
+	for (size_t i = 0; unit->library && i < unit->library->lib_count; i++)
+		if (unit->library->libs[i].include)
+			list_add_all(&argv, "-isystem", unit->library->libs[i].include, NULL);
+	return argv;
+}
+
+int compdb_goal(struct plan *plan)
+{
+	struct buffer json = {0};
+	struct map seen = {0};
+
+	if (plan->toolkit.problem)
+		die("%s needs the toolkit's headers: %s", COMPDB_NAME, plan->toolkit.problem);
+
+	struct list base = compdb_cuda_base(plan);
+	buffer_add(&json, "[");
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		struct job job = *plan->jobs.items[i];
+
+		if (!job_compiles(&job) || job.extra || !map_mark(&seen, job.unit->path))
+			continue;
+		struct list argv = job.kind == JOB_HOST ? job_command(plan, &job)
+		                                        : compdb_cuda_command(&base, job.unit);
+		list_add_all(&argv, "-c", job.unit->path, NULL);
+		buffer_add(&json,
+		           seen.count > 1 ? ",\n  {\"directory\": " : "\n  {\"directory\": ");
+		json_add_string(&json, working_folder());
+		buffer_add(&json, ", \"file\": ");
+		json_add_string(&json, path_fold(path_absolute(job.unit->path)));
+		buffer_add(&json, ", \"arguments\": ");
+		json_add_list(&json, &argv);
+		buffer_add(&json, "}");
+	}
+	buffer_add(&json, "\n]\n");
+	side_file_write(&plan->options, COMPDB_NAME, json.data);
+	progress_say("kernels: wrote %s, with %zu sources",
+	             path_join(plan->options.build, COMPDB_NAME), seen.count);
+	return 0;
+}

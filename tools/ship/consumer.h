@@ -1,0 +1,33 @@
+/* What a program needs in order to compile and link against one of the libraries. */
+#ifndef KMK_SHIP_CONSUMER_H
+#define KMK_SHIP_CONSUMER_H
+
+#include "build/plan.h"
+
+/* False for NULL, and for a placeholder. */
+bool consumer_can_use(const struct plan *plan, struct job *job);
+/* Absolute, without links or "..". The file need not exist. */
+char *consumer_path(const char *path);
+
+/* The name by which programs include one of the library's .headers. */
+const char *consumer_header_name(const struct library *library, const char *header);
+/* -I for the toolkit and the .libs, if the library's .headers include anything from there. */
+struct list consumer_toolkit_includes(const struct plan *plan, const struct library *library);
+
+/* These are flags for a C compiler. Each -L and -l is one word. */
+
+/* What must follow the .so or the .a of this job. */
+struct list consumer_dependencies(const struct job *job);
+/* All that links it where it was built. */
+struct list consumer_link_flags(const struct plan *plan, const struct job *job);
+void consumer_add_run_path(struct list *flags, const char *folder);
+
+struct rust_flag {
+	enum { RUST_SEARCH, RUST_LIBRARY, RUST_LINK_ARG } kind;
+	const char *value;
+};
+
+/* One of the job's link flags, as rustc and cargo take it. */
+struct rust_flag consumer_rust_flag(const struct job *job, const char *flag);
+
+#endif

@@ -1,0 +1,38 @@
+/* Source that holds the images. docs/embedding.md describes its interface, which never changes. */
+#ifndef KMK_SHIP_EMBED_H
+#define KMK_SHIP_EMBED_H
+
+#include "build/plan.h"
+
+enum { EMBED_ALIGNMENT = 64, EMBED_ANY_GPU = 99999 };
+
+struct embedded {
+	const struct job *job;
+	const struct job *holder; /* whose bytes it has: NAME.cubin shares those of one arch */
+	const char *identifier;   /* in capitals, and unique */
+	const char *archs;
+	const char *skipped; /* why, or NULL */
+	const char *digest;  /* of the bytes; NULL if it was skipped */
+};
+
+/* An image runs on the GPUs from `first` to `last` through `code`. */
+struct embed_offer {
+	const struct embedded *image;
+	struct arch code;
+	int first, last;
+};
+
+/* The offers are in order of merit, so that a look-up takes the first that fits. */
+struct embedding {
+	struct embedded *images;
+	struct embed_offer *offers;
+	size_t image_count, offer_count;
+};
+
+void embed_write(struct plan *plan, const struct job *job, struct buffer *text);
+
+void embed_c_header(const struct embedding *embedding, struct buffer *text);
+void embed_c_source(const struct embedding *embedding, struct buffer *text);
+void embed_rust(const struct embedding *embedding, struct buffer *text);
+
+#endif

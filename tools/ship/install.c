@@ -1,0 +1,358 @@
+/* kernels-install and kernels-uninstall. Every check comes before the first write. */
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/mapping.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "build/graph.h"
+#include "build/progress.h"
+#include "image/elf.h"
+#include "ship/consumer.h"
+#include "ship/goals.h"
+#include "ship/manifest.h"
+#include "ship/places.h"
+#include "ship/receipt.h"
+
+struct install_item {
+	const char *path;
+	const char *from, *text, *link; /* one of them */
+	mode_t mode;
+};
+
+struct install {
+	struct plan *plan;
+	struct places places;
+	struct install_item *items; /* side by side with the receipt's files */
+	struct receipt receipt;
+	struct map digests; /* by path */
+};
+
+static const char *install_staged(const struct places *places, const char *path)
+{
+	return concat(places->destdir, path, NULL);
+}
+
+static const char *install_receipt_path(const struct places *places)
+{
+	return install_staged(places, path_join(places->images, RECEIPT_NAME));
+}
+
+static struct buffer install_content(const struct install_item *item)
+{
+	struct buffer bytes = {0};
+
+	if (!item->from)
+		buffer_add(&bytes, item->text ? item->text : item->link);
+	else if (!file_read(item->from, &bytes))
+		die("cannot install %s: %s; make it first, or correct the list that names it",
+		    item->from, strerror(errno));
+	return bytes;
+}
+
+static void install_add(struct install *install, struct install_item item)
+{
+	struct buffer bytes = install_content(&item);
+	char *digest = sha256_hex(bytes.data, bytes.size);
+	const char *earlier = map_get(&install->digests, item.path);
+	size_t count = install->receipt.paths.count;
+
+	buffer_free(&bytes);
+	if (earlier && !equal(earlier, digest))
+		die("%s and another file would both be installed as %s; rename one",
+		    item.from ? item.from : item.path, item.path);
+	if (earlier)
+		return;
+	map_put(&install->digests, item.path, digest);
+	install->items = grow(install->items, count, sizeof(item));
+	install->items[count] = item;
+	receipt_add(&install->receipt, item.path, digest);
+}
+
+static struct list install_run_paths(const char *path)
+{
+	struct mapping mapping;
+	struct elf elf;
+	struct list folders = {0};
+
+	if (!mapping_open(path, &mapping) ||
+	    elf_open((struct span){mapping.data, mapping.size}, &elf))
+		die("cannot read the run path of %s; run make kernels-clean, and build again",
+		    path);
+	for (size_t i = 0; i < elf.section_count; i++) {
+		struct elf_section section = elf_section(&elf, i);
+		struct span entries, names, entry, name;
+
+		if (section.header.sh_type != SHT_DYNAMIC ||
+		    section.header.sh_link >= elf.section_count ||
+		    elf_content(&elf, section, &entries) ||
+		    elf_content(&elf, elf_section(&elf, section.header.sh_link), &names))
+			continue;
+		while (span_take(&entries, sizeof(Elf64_Dyn), &entry)) {
+			uint64_t tag = span_u64(entry, 0), at = span_u64(entry, 8);
+
+			if ((tag == DT_RUNPATH || tag == DT_RPATH) &&
+			    span_part(names, at, names.size - at, &name))
+				list_add(&folders, copy_span((const char *)name.data, name.size));
+		}
+	}
+	mapping_close(&mapping);
+	return list_split(list_join(&folders, ":"), ":");
+}
+
+static void install_check_folder(const struct install *install, const struct job *job,
+                                 const char *folder, bool run_path)
+{
+	const char *build = consumer_path(install->plan->options.build),
+		   *real = consumer_path(folder);
+	bool installed = equal(real, consumer_path(install->places.libdir));
+	bool in_build =
+		*folder != '$' && !installed && (equal(real, build) || path_below(real, build));
+	bool stubs = run_path && strstr(concat("/", folder, "/", NULL), "/stubs/");
+
+	if (in_build || stubs)
+		die("%s would be installed with the %s path %s, which is %s; take it out of "
+		    "%s.ldflags, LDFLAGS or LD_RUN_PATH",
+		    job->file, run_path ? "run" : "link", folder,
+		    stubs ? "for linking only" : "in the build folder", job->name);
+}
+
+static void install_add_shared(struct install *install, const struct job *job)
+{
+	const struct library *library = job->library;
+	const char *libdir = install->places.libdir;
+	struct list run_paths = install_run_paths(job->path), names = {0};
+
+	for (size_t i = 0; i < run_paths.count; i++)
+		install_check_folder(install, job, run_paths.items[i], true);
+	if (library->version)
+		list_add(&names, concat(job->file, ".", library->version, NULL));
+	list_add_new(&names, library->soname);
+	list_add_new(&names, job->file);
+	for (size_t i = 0; i < names.count; i++)
+		install_add(install,
+		            (struct install_item){.path = path_join(libdir, names.items[i]),
+		                                  .from = i ? NULL : job->path,
+		                                  .link = i ? names.items[i - 1] : NULL,
+		                                  .mode = 0755});
+}
+
+static void install_add_archive(struct install *install, const struct job *job)
+{
+	struct list flags = consumer_dependencies(job);
+
+	for (size_t i = 0; i < flags.count; i++) {
+		const char *flag = flags.items[i];
+
+		if (starts_with(flag, "-L"))
+			install_check_folder(install, job, flag + 2, false);
+		else if (starts_with(flag, "-Wl,-rpath"))
+			install_check_folder(install, job, flag + strlen("-Wl,-rpath,"), true);
+	}
+	install_add(install,
+	            (struct install_item){.path = path_join(install->places.libdir, job->file),
+	                                  .from = job->path});
+}
+
+static void install_add_library(struct install *install, const struct library *library)
+{
+	const struct places *places = &install->places;
+
+	if (!consumer_can_use(install->plan,
+	                      library->shared ? library->shared : library->archive)) {
+		warn("the library %s was skipped, so it is not installed", library->name);
+		return;
+	}
+	if (library->shared)
+		install_add_shared(install, library->shared);
+	if (library->archive)
+		install_add_archive(install, library->archive);
+	for (size_t i = 0; i < library->headers.count; i++) {
+		const char *header = library->headers.items[i];
+		const char *path =
+			path_join(places->includedir, consumer_header_name(library, header));
+
+		install_add(install,
+		            (struct install_item){.path = path, .from = source_locate(header)});
+	}
+
+	const char *path = path_join(places->libdir, format("pkgconfig/%s.pc", library->name));
+	const char *text = places_pkg_config(places, install->plan, library);
+	install_add(install, (struct install_item){.path = path, .text = text});
+}
+
+/* The manifest comes last, so that what it lists is there. Placeholders stay behind. */
+static void install_add_images(struct install *install)
+{
+	struct jobs built = manifest_jobs(install->plan), listed = {0};
+	const char *folder = install->places.images;
+
+	for (size_t i = 0; i < built.count; i++) {
+		struct job *job = built.items[i];
+
+		if (job->extra)
+			continue;
+		if (job->record->status != STATUS_BUILT)
+			job->record->sha256 = NULL;
+		if (job->kind == JOB_SHARED || job->kind == JOB_STATIC)
+			job->file = concat("../../", job->file, NULL);
+		else if (job->record->status == STATUS_BUILT)
+			install_add(install,
+			            (struct install_item){.path = path_join(folder, job->file),
+			                                  .from = job->path});
+		jobs_add(&listed, job);
+	}
+	install_add(install, (struct install_item){.path = path_join(folder, MANIFEST_NAME),
+	                                           .text = manifest_text(install->plan, &listed)});
+}
+
+/* The first of the receipt's files, besides a manifest, that this install also has. Or NULL. */
+static const char *install_shared_file(const struct install *install, const struct receipt *other)
+{
+	for (size_t i = 0; i < other->paths.count; i++)
+		if (map_get(&install->digests, other->paths.items[i]) &&
+		    !equal(path_base(other->paths.items[i]), MANIFEST_NAME))
+			return other->paths.items[i];
+	return NULL;
+}
+
+static void install_check_neighbours(const struct install *install)
+{
+	const struct places *places = &install->places;
+	const char *all = install_staged(places, path_folder(places->images)), *file;
+	struct list packages = folder_names(all);
+
+	for (size_t i = 0; i < packages.count; i++) {
+		const char *name = packages.items[i];
+		struct receipt other = {0};
+
+		if (!equal(name, places->package) &&
+		    receipt_load(format("%s/%s/" RECEIPT_NAME, all, name), &other) &&
+		    (file = install_shared_file(install, &other)))
+			die("%s belongs to the installed package %s; if that is this project, set "
+			    "KERNELS_PACKAGE = %s, and if not, rename the file or choose another "
+			    "PREFIX",
+			    install_staged(places, file), name, name);
+	}
+}
+
+/* Left in the state folder: this build wrote that receipt. */
+static const char *install_mark_path(const struct install *install)
+{
+	uint64_t key = hash_text(0, path_absolute(install_receipt_path(&install->places)));
+
+	return concat(install->plan->options.state, "/installed-", hash_name(key), NULL);
+}
+
+/* A name that was only guessed may be another project's too. */
+static void install_check_package(const struct install *install, const struct receipt *old)
+{
+	if (old->paths.count > 1 && !request_value("KERNELS_PACKAGE") &&
+	    !install_shared_file(install, old) && !file_exists(install_mark_path(install)))
+		die("%s holds a package that has no file in common with this one; give this one "
+		    "its "
+		    "own name with KERNELS_PACKAGE, or set that to %s to replace it",
+		    install_staged(&install->places, install->places.images),
+		    install->places.package);
+}
+
+static void install_note_folders(struct install *install)
+{
+	struct list *folders = &install->receipt.folders;
+
+	for (size_t i = 0; i < install->receipt.paths.count; i++)
+		for (const char *at = path_folder(install->receipt.paths.items[i]);
+		     !equal(at, "/") && !is_folder(install_staged(&install->places, at));
+		     at = path_folder(at))
+			list_add_new(folders, at);
+}
+
+/* Renamed into place, so that a running program keeps the library that it has mapped. */
+static void install_write(const struct install *install, const struct install_item *item)
+{
+	const char *path = install_staged(&install->places, item->path),
+		   *folder = path_folder(path);
+	const char *partial = format("%s/.kmk-partial-%ld", folder, (long)getpid());
+	struct buffer bytes = install_content(item);
+	bool made = make_folders(folder) &&
+	            (item->link ? symlink(item->link, partial) == 0
+	                        : file_write(partial, bytes.data, bytes.size) &&
+	                                  chmod(partial, item->mode ? item->mode : 0644) == 0);
+
+	if (!made || rename(partial, path) != 0) {
+		const char *cause = strerror(errno);
+
+		unlink(partial);
+		die("cannot write %s: %s; choose another PREFIX or DESTDIR, or install as its "
+		    "owner",
+		    path, cause);
+	}
+	buffer_free(&bytes);
+	if (install->plan->options.verbose)
+		progress_say("INSTALL %s", path);
+}
+
+int install_goal(struct plan *plan)
+{
+	struct install install = {.plan = plan, .places = places_load()};
+	const char *receipt = install_receipt_path(&install.places),
+		   *destdir = install.places.destdir;
+	struct receipt old = {0};
+
+	for (size_t i = 0; i < plan->library_count; i++)
+		install_add_library(&install, plan->libraries[i]);
+	install_add_images(&install);
+	receipt_load(receipt, &old);
+	install_check_neighbours(&install);
+	install_check_package(&install, &old);
+
+	/* Until the end the receipt has both lists, so an install that is cut short can be undone.
+	 */
+	install.receipt.folders = old.folders;
+	install_note_folders(&install);
+	old.folders = install.receipt.folders;
+	list_extend(&old.paths, &install.receipt.paths);
+	list_extend(&old.digests, &install.receipt.digests);
+	umask(022);
+	receipt_save(receipt, &old);
+	file_write(install_mark_path(&install), "", 0);
+	for (size_t i = 0; i < install.receipt.paths.count; i++)
+		install_write(&install, &install.items[i]);
+
+	size_t dropped = receipt_remove_files(&old, destdir, &install.digests);
+	receipt_remove_folders(&install.receipt, destdir);
+	receipt_save(receipt, &install.receipt);
+	progress_say("kernels: %zu installed in %s%s", install.receipt.paths.count,
+	             install_staged(&install.places, install.places.prefix),
+	             dropped ? format(", %zu no longer declared and removed", dropped) : "");
+	return 0;
+}
+
+int uninstall_goal(struct plan *plan)
+{
+	struct install install = {.plan = plan, .places = places_load()};
+	const struct places *places = &install.places;
+	const char *receipt = install_receipt_path(places);
+
+	if (!receipt_load(receipt, &install.receipt)) {
+		if (file_exists(receipt))
+			die("%s is damaged; run make kernels-install to renew it", receipt);
+		note("nothing to uninstall: there is no %s", receipt);
+		return 0;
+	}
+
+	size_t removed = receipt_remove_files(&install.receipt, places->destdir, &install.digests);
+	if (unlink(receipt) != 0)
+		die("cannot remove %s: %s; run make as its owner", receipt, strerror(errno));
+	unlink(install_mark_path(&install));
+	list_add(&install.receipt.folders, path_folder(places->images));
+	receipt_remove_folders(&install.receipt, places->destdir);
+	progress_say("kernels: %zu removed from %s", removed,
+	             install_staged(places, places->prefix));
+	return 0;
+}

@@ -1,0 +1,215 @@
+#include "ship/report.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/dynamic.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/table.h"
+#include "build/command.h"
+#include "build/machine.h"
+#include "build/stale.h"
+#include "ship/goals.h"
+#include "ship/manifest.h"
+
+#define REPORT_NAME "report.html"
+#define REPORT_USUAL_GPUS "75 80 86 89 90 100 120"
+
+/* A compile bounds the build if it is this long, and would on a machine with this many cores. */
+enum { REPORT_LONG_MS = 1000, REPORT_USUAL_CORES = 8, REPORT_MOST_ADVICE = 5 };
+
+char *report_time(uint64_t milliseconds)
+{
+	if (milliseconds < 1000)
+		return format("%" PRIu64 " ms", milliseconds);
+	if (milliseconds < 120000)
+		return format("%.1f s", (double)milliseconds / 1000);
+	return format("%" PRIu64 " min %" PRIu64 " s", milliseconds / 60000,
+	              milliseconds / 1000 % 60);
+}
+
+const char *report_amount(long amount)
+{
+	return amount == UNKNOWN ? "-" : format("%ld", amount);
+}
+
+static void report_add_output(struct report *report, const struct job *job)
+{
+	struct report_output output = {.job = job, .duration = job->record->duration};
+
+	for (size_t i = 0; i < job->needs.count; i++)
+		output.duration += job_record(report->plan, job->needs.items[i])->duration;
+	if (job->record->status == STATUS_BUILT && job->record->archs) {
+		const char *problem = input_load(job->path, &output.input);
+
+		if (problem) {
+			warn("%s: %s; its kernels are left out", job->path, problem);
+			output.input.count = 0;
+		}
+	}
+	output.repeats = job->kind == JOB_STATIC && job->library->shared;
+	for (size_t i = 0; i < output.input.count; i++) {
+		report->kernel_count += output.repeats ? 0 : output.input.images[i].kernel_count;
+		archs_add(&report->gpus,
+		          (struct arch){.number = output.input.images[i].sm, .real = true});
+	}
+	report->outputs = grow(report->outputs, report->output_count, sizeof(output));
+	report->outputs[report->output_count++] = output;
+}
+
+static void report_judge(const struct report *report, struct report_output *output)
+{
+	struct input input;
+
+	if (!output->input.count || input_open(output->job->path, SCOPE_LOADABLE, &input))
+		return;
+	if (!input_read(&input)) {
+		output->fits = allocate(report->gpus.count * sizeof(*output->fits));
+		for (size_t i = 0; i < report->gpus.count; i++) {
+			struct fit fit = fit_judge(&input, report->gpus.items[i].number, 0);
+
+			output->fits[i] = (struct fit){.grade = fit.grade, .reason = fit.reason};
+		}
+	}
+	input_close(&input);
+}
+
+static int report_start_order(const void *left, const void *right)
+{
+	uint64_t a = (*(struct job *const *)left)->record->started;
+	uint64_t b = (*(struct job *const *)right)->record->started;
+
+	return (a > b) - (a < b);
+}
+
+static void report_gather_times(struct report *report)
+{
+	const struct plan *plan = report->plan;
+
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		struct job *job = plan->jobs.items[i];
+
+		if (job->kind >= JOB_EMBED || job->skip || !job_record(plan, job)->started)
+			continue;
+		jobs_add(&report->timed, job);
+		report->work += job->record->duration;
+	}
+	if (report->timed.count)
+		qsort(report->timed.items, report->timed.count, sizeof(struct job *),
+		      report_start_order);
+}
+
+static const char *report_remedy(const struct plan *plan, const struct job *job)
+{
+	if (job->kind == JOB_HOST || job_splits(plan, job) || job->unit->flags.own_threads ||
+	    !list_has(&plan->toolkit.abilities, "--split-compile"))
+		return "divide it into smaller files";
+	return format("try %s.split = 1", job->unit->source);
+}
+
+/* No number of cores ends a build before its longest compile does. */
+static void report_advise(struct report *report)
+{
+	uint64_t cores = (uint64_t)machine_cores();
+	struct map named = {0};
+
+	cores = cores > REPORT_USUAL_CORES ? cores : REPORT_USUAL_CORES;
+	while (report->advice.count < REPORT_MOST_ADVICE) {
+		const struct job *longest = NULL;
+
+		for (size_t i = 0; i < report->timed.count; i++) {
+			const struct job *job = report->timed.items[i];
+
+			if (job_compiles(job) && !map_get(&named, job->unit->source) &&
+			    (!longest || job->record->duration > longest->record->duration))
+				longest = job;
+		}
+
+		uint64_t time = longest ? longest->record->duration : 0;
+		if (time < REPORT_LONG_MS || time * cores < report->work)
+			return;
+		map_mark(&named, longest->unit->source);
+		list_add(&report->advice,
+		         format("%s takes %s, %" PRIu64 "%% of all the work, and bounds the build "
+		                "from -j%" PRIu64 " on; %s",
+		                longest->unit->source, report_time(time), 100 * time / report->work,
+		                report->work / time + 1, report_remedy(report->plan, longest)));
+	}
+}
+
+static void report_add_kernels(struct table *table, const struct job *job,
+                               const struct image *image)
+{
+	for (size_t i = 0; i < image->kernel_count; i++) {
+		const struct kernel *kernel = &image->kernels[i];
+		struct occupancy occupancy = kernel_occupancy(image, kernel, 0, 0);
+
+		table_add(table, job->file);
+		table_add(table, image_arch_name(image));
+		table_add(table, report_amount(kernel->registers));
+		table_add(table, report_amount(kernel->stack));
+		table_add(table, report_amount(kernel->spills));
+		table_add(table, report_amount(kernel->shared));
+		table_add(table,
+		          occupancy.threads ? format("%d%%", occupancy_percent(occupancy)) : "-");
+		table_add(table, occupancy.threads ? occupancy.limiter : "");
+		table_add(table, demangled(kernel->name));
+	}
+}
+
+static void report_print(const struct report *report)
+{
+	struct table kernels = {
+		.headings =
+			"OUTPUT ARCH >REGS >STACK >SPILLS >SHARED >OCCUPANCY LIMITED_BY KERNEL"};
+	struct table outputs = {.headings = "OUTPUT >SIZE >TIME ARCHS SKIPPED"};
+	struct buffer out = {0};
+
+	for (size_t i = 0; i < report->output_count; i++) {
+		const struct report_output *output = &report->outputs[i];
+		const struct record *record = output->job->record;
+		bool built = record->status == STATUS_BUILT;
+
+		for (size_t j = 0; !output->repeats && j < output->input.count; j++)
+			report_add_kernels(&kernels, output->job, &output->input.images[j]);
+		table_add(&outputs, built ? output->job->file : job_title(output->job));
+		table_add(&outputs, built ? format_size(record->size) : "-");
+		table_add(&outputs, built ? report_time(output->duration) : "-");
+		table_add(&outputs, built && record->archs ? record->archs : "");
+		table_add(&outputs, record->reason ? record->reason : "");
+	}
+	table_finish(&kernels, "", &out);
+	buffer_add(&out, out.size ? "\n" : "");
+	table_finish(&outputs, "", &out);
+	buffer_add(&out, "\n");
+	for (size_t i = 0; i < report->advice.count; i++) {
+		buffer_add_printable(&out, report->advice.items[i]);
+		buffer_add(&out, "\n");
+	}
+	buffer_printf(&out, "The whole report is in %s\n",
+	              path_join(report->plan->options.build, REPORT_NAME));
+	print_buffer(&out);
+}
+
+int report_goal(struct plan *plan)
+{
+	struct report report = {.plan = plan};
+	struct jobs jobs = manifest_jobs(plan);
+	struct list usual = list_split(REPORT_USUAL_GPUS, " ");
+	struct arch gpu;
+
+	for (size_t i = 0; i < usual.count; i++)
+		if (arch_parse(usual.items[i], &gpu))
+			archs_add(&report.gpus, gpu);
+	for (size_t i = 0; i < jobs.count; i++)
+		if (jobs.items[i]->kind != JOB_COPY)
+			report_add_output(&report, jobs.items[i]);
+	for (size_t i = 0; i < report.output_count; i++)
+		report_judge(&report, &report.outputs[i]);
+	report_gather_times(&report);
+	report_advise(&report);
+	side_file_write(&plan->options, REPORT_NAME, report_page(&report));
+	report_print(&report);
+	return 0;
+}

@@ -1,0 +1,32 @@
+/* What kernels-report found, for the terminal and for the page. */
+#ifndef KMK_SHIP_REPORT_H
+#define KMK_SHIP_REPORT_H
+
+#include "build/plan.h"
+#include "check/fit.h"
+
+struct report_output {
+	const struct job *job;
+	uint64_t duration;  /* of the job and its library's members, in milliseconds */
+	struct input input; /* holds no images unless it was built and could be read */
+	struct fit *fits;   /* one for each GPU, or NULL */
+	bool repeats;       /* its kernels are shown under the .so of the same library */
+};
+
+struct report {
+	const struct plan *plan;
+	struct report_output *outputs;
+	size_t output_count, kernel_count;
+	struct archs gpus;
+	struct jobs timed; /* the compiles and links, in order of their start */
+	uint64_t work;     /* the sum of their times */
+	struct list advice;
+};
+
+/* "840 ms", "12.3 s" or "2 min 5 s". */
+char *report_time(uint64_t milliseconds);
+/* "-" for UNKNOWN. */
+const char *report_amount(long amount);
+char *report_page(const struct report *report);
+
+#endif

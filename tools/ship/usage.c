@@ -1,0 +1,130 @@
+/* kernels-usage. Every line is a comment or a shell command, so the whole can be run. */
+#include <string.h>
+
+#include "base/json.h"
+#include "base/path.h"
+#include "base/table.h"
+#include "base/words.h"
+#include "build/graph.h"
+#include "build/stale.h"
+#include "ship/consumer.h"
+#include "ship/goals.h"
+
+static void usage_add(struct buffer *out, const char *language, const struct list *words)
+{
+	buffer_printf(out, "# %s\n%s\n", language, words_join(words));
+}
+
+static void usage_add_c(struct buffer *out, const struct plan *plan, const struct library *library,
+                        const struct list *flags)
+{
+	struct list words = list_split("cc main.c -o main", " ");
+	struct list toolkit = consumer_toolkit_includes(plan, library);
+
+	for (size_t i = 0; i < library->headers.count; i++) {
+		const char *header = library->headers.items[i], *path = source_locate(header);
+		size_t length = strlen(path) - strlen(consumer_header_name(library, header));
+		const char *folder = length ? copy_span(path, length) : ".";
+
+		list_add_new(&words, concat("-I", consumer_path(folder), NULL));
+	}
+	list_extend(&words, &toolkit);
+	list_extend(&words, flags);
+	usage_add(out, "C", &words);
+}
+
+static void usage_add_python(struct buffer *out, const struct job *job)
+{
+	struct list words = list_split("python3 -c", " ");
+	struct buffer code = {0};
+
+	buffer_add(&code, "import ctypes; lib = ctypes.CDLL(");
+	json_add_string(&code, consumer_path(job->path));
+	buffer_printf(&code, "); print(lib%s)",
+	              job->library->verify ? format(".%s()", job->library->verify) : "");
+	list_add(&words, code.data);
+	usage_add(out, "Python", &words);
+}
+
+static void usage_add_rust(struct buffer *out, const struct job *job, const struct list *flags)
+{
+	static const char *const options[] = {
+		[RUST_SEARCH] = "-L", [RUST_LIBRARY] = "-l", [RUST_LINK_ARG] = "-Clink-arg="};
+	struct list words = list_split("rustc main.rs -o main", " ");
+
+	for (size_t i = 0; i < flags->count; i++) {
+		struct rust_flag flag = consumer_rust_flag(job, flags->items[i]);
+
+		list_add(&words, concat(options[flag.kind], flag.value, NULL));
+	}
+	usage_add(out, "Rust (in a crate, let build.rs run make kernels-cargo)", &words);
+}
+
+static void usage_add_haskell(struct buffer *out, const struct list *flags)
+{
+	struct list words = list_split("ghc Main.hs -o main", " ");
+
+	for (size_t i = 0; i < flags->count; i++) {
+		const char *flag = flags->items[i];
+		bool known = starts_with(flag, "-L") || starts_with(flag, "-l");
+
+		list_add(&words, known ? flag : concat("-optl", flag, NULL));
+	}
+	usage_add(out, "Haskell", &words);
+}
+
+static void usage_add_library(struct buffer *out, const struct plan *plan, struct job *job)
+{
+	buffer_add(out, out->size ? "\n## " : "## ");
+	if (!consumer_can_use(plan, job)) {
+		buffer_add_printable(out,
+		                     format("%s was skipped: %s", job->path, job->record->reason));
+		buffer_add(out, "\n");
+		return;
+	}
+
+	struct list flags = consumer_link_flags(plan, job);
+	buffer_printf(out, "%s, %s\n", job->path, format_size(job->record->size));
+	usage_add_c(out, plan, job->library, &flags);
+	if (job->kind == JOB_SHARED)
+		usage_add_python(out, job);
+	usage_add_rust(out, job, &flags);
+	usage_add_haskell(out, &flags);
+}
+
+static void usage_add_embedding(struct buffer *out, const struct build_options *options)
+{
+	const char *folder = word_quote(consumer_path(options->build));
+
+	buffer_printf(out, "%s## The embedded images\n", out->size ? "\n" : "");
+	if (options->embed_c)
+		buffer_printf(out,
+		              "# C, with #include \"kernels_embed.h\"\n"
+		              "cc main.c -o main -I%s %s/kernels_embed.c\n",
+		              folder, folder);
+	if (options->embed_rust)
+		buffer_printf(out,
+		              "# Rust, with mod kernels { include!(concat!(env!(\"KERNELS_DIR\"), "
+		              "\"/kernels.rs\")); }\nKERNELS_DIR=%s rustc main.rs -o main\n",
+		              folder);
+}
+
+int usage_goal(struct plan *plan)
+{
+	struct buffer out = {0};
+
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		if (plan->jobs.items[i]->kind == JOB_SHARED ||
+		    plan->jobs.items[i]->kind == JOB_STATIC)
+			usage_add_library(&out, plan, plan->jobs.items[i]);
+	if (plan->options.embed_c || plan->options.embed_rust)
+		usage_add_embedding(&out, &plan->options);
+	if (!out.size)
+		buffer_printf(
+			&out,
+			"# No library is declared. Load the images in %s with cuModuleLoad,\n"
+			"# or set KERNELS_EMBED = c or rust to compile them into a program.\n",
+			plan->options.build);
+	print_buffer(&out);
+	return 0;
+}
