@@ -129,9 +129,7 @@ kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBL
 kmk-entry = $(kmk-newline)@kmk@ $1 $2 $3
 kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \
 	$(filter undefined default,$(origin $v)),,$(call \
-	kmk-entry,$v,$(call kmk-origin,$v),$(call kmk-value,$v))))$(foreach \
-	v,ARCH KERNELS_ARCH KERNELS_VERBOSE,$(foreach x,$(subst $(kmk-space),;,$(call \
-	kmk-hidden,$v)),$(call kmk-entry,$v,environment,$x))) \
+	kmk-entry,$v,$(call kmk-origin,$v),$(call kmk-value,$v)))) \
 	$(call kmk-entry,.build,make,$(kmk-build)) \
 	$(call kmk-entry,.debug,make,$(kmk-debug)) \
 	$(call kmk-entry,.goals,make,$(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))) \
@@ -199,6 +197,8 @@ kernels-%: ; $(error kernels.mk: $(kmk-problem))
 endif
 
 endif
+$(kmk-own-targets): private SHELL := /bin/sh
+$(kmk-own-targets): private .SHELLFLAGS := -c
 unexport KERNELS_OUTPUTS $(kmk-private)
 
 # A plain prerequisite would clash with a host's double-colon rule.

@@ -69,7 +69,7 @@ lives_with() {
 }
 
 @test "it sets no variable but its own, and exports none" {
-	local show='show: ; @echo $(sort $(filter-out kmk-% KERNELS_% .SHELLSTATUS,$(.VARIABLES))) $(SHELL) $(MAKEFLAGS) $(CC); env | grep -v ^_= | sort'
+	local show='show: ; @$(info $(sort $(filter-out kmk-% KERNELS_%,$(.VARIABLES))) $(SHELL) $(MAKEFLAGS) $(CC))env | grep -v ^MAKEFILE_LIST= | sort'
 	put Makefile export 'KERNELS_PTX = k.cu' 'unexport KERNELS_PTX' "$show"
 	build
 	local alone=$output
@@ -102,17 +102,20 @@ lives_with() {
 }
 
 @test "generated sources and headers are made first, and remade" {
-	put gen.cu.in '#include "made.h"' '#include <patterned.h>' 'int generated = VALUE;'
+	put gen.cu '#include "made.h"' '#include <patterned.h>' 'int generated = VALUE;'
+	put copied.in 'int copied;'
 	put value 1
-	makefile 'KERNELS_PTX = build/gen.cu' 'KERNELS_FLAGS = -Ibuild/include' include '.DEFAULT_GOAL = kernels' \
-		'build/gen.cu: gen.cu.in ; cp $< $@' \
+	makefile 'KERNELS_PTX = gen.cu build/copied.cu' 'KERNELS_FLAGS = -Ibuild/include' include '.DEFAULT_GOAL = kernels' \
+		'build/copied.cu: copied.in ; cp $< $@' \
 		'build/include/made.h: value ; mkdir -p $(@D) && sleep 0.1 && echo "#define VALUE $$(cat $<)" >$@' \
 		'build/include/p%.h: ; mkdir -p $(@D) && touch $@'
 	build -j4
 	grep -q 'generated = 1' build/gen.ptx
 	assert_settled
 	put value 2
+	put copied.in 'int again;'
 	build -j4
+	grep -q again build/copied.ptx
 	grep -q 'generated = 2' build/gen.ptx
 	touch value
 	build

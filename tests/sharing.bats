@@ -73,7 +73,7 @@ machine_code() {
 	cp "$ROOT"/kernels/gemm/q8_0.cu k.cu
 	export ARCH="80-real 89-real 120-real 121-real" KERNELS_FLAGS="-I$ROOT/kernels/gemm"
 	build -j2 V=1 CUDA_HOME="$TOOLKIT"
-	assert_output --partial "arch=compute_80,code=sm_89 -gencode arch=compute_120,code=sm_120 -gencode arch=compute_120,code=sm_121"
+	assert_output --partial "arch=compute_80,code=sm_89 --generate-code arch=compute_120,code=sm_120 --generate-code arch=compute_120,code=sm_121"
 	for arch in sm_89 sm_121; do
 		"$TOOLKIT/bin/nvcc" -O3 "$KERNELS_FLAGS" -arch=$arch -cubin k.cu -o plain.cubin
 		(($(machine_code plain.cubin $arch | wc -l) > 100))

@@ -62,7 +62,7 @@ setup() {
 	put 'head ers/h #1$.h' '#define N 1'
 	put 'head ers/plain.h' ''
 	put naïve.cu '#include "h #1$.h"' '#include "plain.h"' 'extern "C" __global__ void k(int *p) { *p = N; }'
-	put Makefile 'KERNELS_PTX = *.cu' 'KERNELS_SHARED = é' 'é.sources = naïve.cu' 'é.rdc = 1' 'é.exports = k' \
+	put Makefile 'KERNELS_PTX = *.cu' 'KERNELS_SHARED = é' 'é.sources = naïve.cu' 'é.rdc = 1' 'é.entries = k' \
 		'KERNELS_FLAGS = "-Ihead ers"' 'include ../a\ b/include/kernels.mk' \
 		'all: $(KERNELS_OUTPUTS)'
 	export KERNELS_BUILD_DIR="$BATS_TEST_TMPDIR/out dir"

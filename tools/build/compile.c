@@ -195,7 +195,7 @@ static struct list with_arch_pair(const struct list *command, struct arch front,
 	struct list argv = {0};
 
 	list_extend(&argv, command);
-	list_add_all(&argv, "-gencode",
+	list_add_all(&argv, "--generate-code",
 	             concat(arch_name("arch=compute_", front), arch_name(",code=sm_", real), NULL),
 	             "-cubin", NULL);
 	return argv;

@@ -64,6 +64,11 @@ struct reach inputs_reach(const struct plan *plan, const struct job *job, enum r
 		list_add(sight(flags.included.items[i])->exists ? &roots : &unmade,
 		         flags.included.items[i]);
 
+	/* nvcc includes this by itself. */
+	for (size_t i = 0; i < search.followed && is_cuda_source(job->unit->path); i++)
+		if (sight(path_join(search.system.items[i], "cuda_runtime.h"))->exists)
+			list_add(&roots, path_join(search.system.items[i], "cuda_runtime.h"));
+
 	struct reach reach = includes_follow(&search, &roots);
 	list_extend(&reach.wanted, &unmade);
 	return reach;

@@ -294,6 +294,7 @@ void options_load(struct build_options *options, struct notices *notices)
 	load_folders(options, errors);
 	load_verbosity(options);
 	options->goals = request_words(".goals");
+	options->always = make_has_option("B");
 	if (debug && !parse_switch(debug, &options->debug))
 		notice(errors, "DEBUG or KERNELS_DEBUG is '%s'; write 1 or 0", debug);
 	options->strict = option_switch("KERNELS_STRICT", false, errors);

@@ -17,6 +17,7 @@ struct build_options {
 	                   their own */
 	struct list goals;
 	int verbose;
+	bool always; /* make -B */
 	bool debug, strict, split, share_ptx, embed_c, embed_rust;
 	enum missing_nvcc missing_nvcc;
 	uint64_t memory; /* 0 if not given */

@@ -1,12 +1,15 @@
 #include "build/request.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "cuda/archlist.h"
 
 #define REQUEST_HEADING "kmk-request 1"
 #define REQUEST_MARK "\n@kmk@ "
@@ -75,6 +78,37 @@ void request_load(const char *path)
 void request_add(struct buffer *entries, const char *name, const char *value)
 {
 	buffer_printf(entries, REQUEST_MARK "%s kmk %s", name, replaced(value, REQUEST_MARK, " "));
+}
+
+void request_extend(const struct buffer *entries)
+{
+	int fd = open(request.path, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	if (fd < 0 || !write_all(fd, entries->data, entries->size) || close(fd) != 0)
+		die("cannot write %s: %s; mend that, and run make again", request.path,
+		    strerror(errno));
+}
+
+void request_complete(void)
+{
+	struct buffer entries = {0}, environment = {0};
+
+	file_read(format("/proc/%ld/environ", (long)getppid()), &environment);
+	for (size_t at = 0; at < environment.size; at += strlen(environment.data + at) + 1) {
+		const char *pair = environment.data + at,
+			   *name = copy_span(pair, strcspn(pair, "="));
+		const struct variable *known = request_variable(name);
+
+		if (known && known->origin == FROM_MAKEFILE &&
+		    one_of(name, "ARCH KERNELS_ARCH KERNELS_VERBOSE") &&
+		    strlen(pair) > strlen(name) + 1 && !is_cpu_name(pair + strlen(name) + 1))
+			buffer_printf(&entries, REQUEST_MARK "%s environment %s", name,
+			              pair + strlen(name) + 1);
+	}
+	if (!entries.size)
+		return;
+	request_extend(&entries);
+	request_load(request.path);
 }
 
 const struct variable *request_variable(const char *name)

@@ -34,6 +34,10 @@ bool request_parse(char *text);
 /* Dies if it cannot. */
 void request_load(const char *path);
 void request_add(struct buffer *entries, const char *name, const char *value);
+/* Appends entries to the loaded request's file. */
+void request_extend(const struct buffer *entries);
+/* In a child of Make: adds the environment's values that a makefile's assignments hid. */
+void request_complete(void);
 
 /* The entry of that name with the highest precedence, or NULL. */
 const struct variable *request_variable(const char *name);

@@ -94,6 +94,7 @@ struct arch_use share_predict(const struct plan *plan, const struct job *job)
 	return share_confirm(job, &reach.files);
 }
 
+/* The long spelling: with -gencode, ccache hashes the working folder. */
 struct list share_gencodes(const struct plan *plan, const struct job *job,
                            const struct arch_use *use)
 {
@@ -107,13 +108,13 @@ struct list share_gencodes(const struct plan *plan, const struct job *job,
 		bool lto = job->kind == JOB_OBJECT && job->unit->flags.lto;
 
 		if (arch.real)
-			list_add_all(&flags, "-gencode",
+			list_add_all(&flags, "--generate-code",
 			             concat(front,
 			                    arch_name(lto ? ",code=lto_" : ",code=sm_", arch),
 			                    NULL),
 			             NULL);
 		if (arch.ptx)
-			list_add_all(&flags, "-gencode",
+			list_add_all(&flags, "--generate-code",
 			             concat(front, arch_name(",code=compute_", arch), NULL), NULL);
 	}
 	return flags;

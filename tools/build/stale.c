@@ -140,7 +140,7 @@ enum need job_examine(const struct plan *plan, struct job *job)
 
 	if (record->status == STATUS_NONE)
 		return because(job, NEED_BUILD, "it has no record of a build");
-	if (request_value(".always"))
+	if (plan->options.always)
 		return because(job, NEED_BUILD, "make -B asks for it");
 	if (record->status == STATUS_FAILED && !record->held)
 		return because(job, NEED_BUILD, "it failed last time");

@@ -2,7 +2,7 @@
  * The rules that kernels.mk evaluates. They hold only names that make_can_hold accepts; all other
  * text reaches the recipes through the request.
  */
-#include <errno.h>
+
 #include <fcntl.h>
 #include <inttypes.h>
 #include <string.h>
@@ -358,15 +358,6 @@ static void emit_planned(struct rules *rules, bool cleans)
 	targets_pass_on(plan, &rules->entries);
 }
 
-static void request_extend(const struct buffer *entries)
-{
-	int fd = open(request.path, O_WRONLY | O_APPEND | O_CLOEXEC);
-
-	if (fd < 0 || !write_all(fd, entries->data, entries->size) || close(fd) != 0)
-		die("cannot write %s: %s; mend that, and run make again", request.path,
-		    strerror(errno));
-}
-
 int rules_print(void)
 {
 	struct rules rules = {.dry = make_has_option("nqt")};
@@ -376,12 +367,7 @@ int rules_print(void)
 		goals.count && cleaning + count_goals(&goals, "kernels-help") == goals.count;
 
 	progress_remove();
-	if (make_has_option("B"))
-		request_add(&rules.entries, ".always", "1");
-	request_extend(&rules.entries);
-	if (rules.entries.size)
-		request_load(request.path);
-	rules.entries.size = 0;
+	request_complete();
 
 	/* Make 4.3 hands its job slots only to a recipe marked +, which a dry run would run. */
 	buffer_printf(&rules.text, "kmk-prefix := %s" NL, rules.dry ? "@" : "+@");
@@ -389,8 +375,9 @@ int rules_print(void)
 		emit_cleaning(&rules);
 	else
 		emit_planned(&rules, cleaning);
+	buffer_add(&rules.text, "kmk-own-targets += ");
 	rules_add_paths(&rules.text, &rules.runnable);
-	buffer_add(&rules.text, "$(kmk-own-targets): private SHELL := /bin/sh" NL);
+	buffer_add(&rules.text, NL);
 	request_extend(&rules.entries);
 	leftovers_sweep_runs(rules.plan->options.state);
 	if (only_cleans || (rules.dry && !rules.plan->notices.errors.count)) {
