@@ -7,7 +7,7 @@ setup() {
 	enter_test_folder
 	export ARCH=80
 	put k.cu 'extern "C" __global__ void tile(float *p, int i) {' \
-		'__shared__ float s[1000]; float local[64];' \
+		'__shared__ float s[1000]; volatile float local[64];' \
 		'for (int j = 0; j < 64; j++) local[j] = p[j];' \
 		's[threadIdx.x] = local[i]; __syncthreads(); *p = s[i]; }' \
 		'__global__ void scale(float *p) { *p *= 2; }'

@@ -109,8 +109,9 @@ two_files_with_a_device_call() {
 }
 
 @test "link-time optimisation gives machine code" {
+	need_toolkit 12.8
 	two_files_with_a_device_call
-	build -j2 k.flags=-dlto build/libk.so
+	build -j2 CUDA_HOME="$TOOLKIT" k.flags=-dlto build/libk.so
 	assert_equal "$(manifest libk.so archs)" sm_80
 }
 

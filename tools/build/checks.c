@@ -26,8 +26,7 @@ static void check_compiled(struct work *work, const char *product, struct verdic
 
 	if (unit->entries.count)
 		gate_entries(product, &unit->entries, verdict);
-	/* Relocatable code gets its real figures from the device link, and is checked there. */
-	if (has_limits(&unit->budget) && !(unit->library && unit->library->rdc))
+	if (has_limits(&unit->budget) && !unit_is_linked_later(unit))
 		gate_budget(measurable(work, product), &unit->budget, NULL, verdict);
 }
 

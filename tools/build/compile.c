@@ -65,10 +65,14 @@ static struct list compile_argv(const struct compile *compile, const char *mode,
 	else
 		list_add_all(&argv, equal(mode, "-M") ? "-MP" : "-MD", "-MF", compile->depfile,
 		             NULL);
-	/* Either way, intermediate files get steady names, and the object records one of them. */
-	if (job->kind != JOB_HOST && compile->launched)
+	/*
+	 * An object records the name of an intermediate file, and either flag makes that steady.
+	 * sccache names those files itself, and fails with both.
+	 */
+	if (job->kind != JOB_HOST && compile->launched &&
+	    !launcher_is(compile->work->plan, "sccache"))
 		list_add(&argv, "--objdir-as-tempdir");
-	else if (job->kind != JOB_HOST && !equal(mode, "-E"))
+	else if (job->kind != JOB_HOST && !compile->launched && !equal(mode, "-E"))
 		list_add_all(&argv, "--keep", "--keep-dir", compile->work->folder, NULL);
 	list_add(&argv, job->unit->path);
 	if (output)
@@ -183,7 +187,7 @@ static enum result run_compiler(struct compile *compile)
 	struct list argv = compile_argv(compile, modes[compile->job->kind], work->product);
 
 	/* ccache takes a command without -c for a link. nvcc obeys the earlier phase. */
-	if (job_is_image(compile->job) && launcher_is_ccache(work->plan))
+	if (job_is_image(compile->job) && launcher_is(work->plan, "ccache"))
 		list_add(&argv, "-c");
 	add_threads(compile, &argv);
 	argv = launcher_wrap(work->plan, &argv);
@@ -233,6 +237,7 @@ static enum result blame_source(struct work *work)
 		work->job->archs.count ? &work->job->archs : &plan->toolkit.archs;
 	struct list argv = with_arch_pair(&command, archs->items[0], archs->items[0]);
 	list_add_all(&argv, path, "-o", work_file(work, "canary.cubin"), NULL);
+	argv = launcher_wrap(plan, &argv);
 	work->log = (struct buffer){0};
 	enum result result = work_run(work, &argv);
 	work->log = log;

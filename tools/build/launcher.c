@@ -3,10 +3,10 @@
 #include "base/hash.h"
 #include "base/path.h"
 
-bool launcher_is_ccache(const struct plan *plan)
+bool launcher_is(const struct plan *plan, const char *program)
 {
 	return plan->options.launcher.count &&
-	       equal(path_base(plan->options.launcher.items[0]), "ccache");
+	       equal(path_base(plan->options.launcher.items[0]), program);
 }
 
 void launcher_configure(struct work *work, const struct list *files)
@@ -14,7 +14,7 @@ void launcher_configure(struct work *work, const struct list *files)
 	const struct plan *plan = work->plan;
 	uint64_t key = hash_number(plan->toolkit.identity, plan->options.environment_key);
 
-	if (!launcher_is_ccache(plan))
+	if (!launcher_is(plan, "ccache"))
 		return;
 	/* ccache does not notice a new header that shadows one it knows; the list of names does. */
 	for (size_t i = 0; i < files->count; i++) {

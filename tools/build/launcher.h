@@ -4,7 +4,7 @@
 
 #include "build/work.h"
 
-bool launcher_is_ccache(const struct plan *plan);
+bool launcher_is(const struct plan *plan, const char *program);
 /* Adds what ccache needs to give right results. `files` are the project's files in the compile. */
 void launcher_configure(struct work *work, const struct list *files);
 struct list launcher_wrap(const struct plan *plan, const struct list *argv);

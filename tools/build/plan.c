@@ -26,6 +26,11 @@ void jobs_add(struct jobs *jobs, struct job *job)
 	jobs->items[jobs->count++] = job;
 }
 
+bool unit_is_linked_later(const struct unit *unit)
+{
+	return unit->library && unit->library->rdc;
+}
+
 bool job_compiles(const struct job *job)
 {
 	return job->kind <= JOB_HOST;

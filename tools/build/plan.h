@@ -121,6 +121,8 @@ struct plan *plan_make(const char *focus);
 /* The job for a path; an undeclared output is added if a source has its name. Or NULL. */
 struct job *plan_job_for(struct plan *plan, const char *path);
 
+/* Relocatable code gets its real figures from the device link, so its budget is checked there. */
+bool unit_is_linked_later(const struct unit *unit);
 void jobs_add(struct jobs *jobs, struct job *job);
 bool job_compiles(const struct job *job);
 /* A cubin, PTX or fatbin. */

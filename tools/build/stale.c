@@ -74,10 +74,12 @@ static uint64_t checks_key(const struct job *job)
 	uint64_t key = 0;
 
 	if (job_compiles(job))
-		return hash_list(hash_bytes(0, &job->unit->budget, sizeof(struct budget)),
+		return hash_list(unit_is_linked_later(job->unit)
+		                         ? 0
+		                         : hash_bytes(0, &job->unit->budget, sizeof(struct budget)),
 		                 &job->unit->entries);
 	for (size_t i = 0; job->kind == JOB_DEVICE_LINK && i < job->needs.count; i++)
-		key = hash_number(key, checks_key(job->needs.items[i]));
+		key = hash_bytes(key, &job->needs.items[i]->unit->budget, sizeof(struct budget));
 	if (job->kind == JOB_SHARED || job->kind == JOB_STATIC) {
 		key = hash_list(hash_list(key, &job->library->exports), &job->library->entries);
 		key = hash_text(key, job->library->verify ? job->library->verify : "");

@@ -89,7 +89,7 @@ static const char *machine_fault(const struct work *work, const char *tool,
 	              "#error"))
 		return format("%s ran out of memory; " MEMORY_ADVICE, tool);
 	if ((outcome->status > 128 && outcome->status < 160) ||
-	    line_with(log, "died due to signal|Segmentation fault", "#error"))
+	    line_with(log, "died due to signal|killed by signal|Segmentation fault", "#error"))
 		return format("%s died of a signal%s", tool,
 		              outcome->signal ? format(" (%s)", strsignal(outcome->signal)) : "");
 	if (outcome->status == 126 || outcome->status == 127)
