@@ -15,6 +15,7 @@ struct compare_item {
 	const char *arch;
 	const struct kernel *kernel;
 	bool relocatable;
+	size_t namesakes;
 };
 
 struct compare_index {
@@ -41,16 +42,16 @@ static void compare_index_image(struct compare_index *index, const struct image 
 	list_add_new(&index->archs, arch);
 	for (size_t k = 0; k < image->kernel_count; k++) {
 		char *key = concat(arch, " ", demangled(image->kernels[k].name), NULL);
-		const struct compare_item *twin = map_get(&index->items, key);
+		struct compare_item *twin = map_get(&index->items, key);
 
 		/* An archive with its device link inside: the linked kernel is the one that runs.
 		 */
 		if (twin && image->relocatable && !twin->relocatable)
 			continue;
-		while (map_get(&index->items, key))
-			key = concat(key, "'", NULL);
+		if (twin)
+			key = format("%s %zu", key, ++twin->namesakes);
 		struct compare_item *item = allocate(sizeof(*item));
-		*item = (struct compare_item){arch, &image->kernels[k], image->relocatable};
+		*item = (struct compare_item){arch, &image->kernels[k], image->relocatable, 0};
 		map_put(&index->items, key, item);
 		list_add(&index->keys, key);
 	}
