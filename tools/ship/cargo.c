@@ -116,13 +116,10 @@ static void cargo_watch_makefiles(struct cargo *cargo)
 
 static void cargo_watch_job(struct cargo *cargo, struct job *job)
 {
-	struct list warnings;
-
 	cargo_watch_stamped(cargo, &job_record(cargo->plan, job)->inputs);
-	warnings = job_warnings(cargo->plan, job);
+
+	struct list warnings = job_warnings(cargo->plan, job);
 	list_extend(&cargo->warnings, &warnings);
-	if (job->unit)
-		cargo_watch(cargo, job->unit->path);
 	for (size_t i = 0; job->unit && i < job->unit->flags.option_files.count; i++)
 		cargo_watch(cargo, job->unit->flags.option_files.items[i]);
 	for (size_t i = 0; !job->unit && job->library && i < job->library->lib_count; i++) {
@@ -145,6 +142,8 @@ static void cargo_add_paths(struct cargo *cargo)
 	for (size_t i = 0; i < plan->jobs.count; i++)
 		if (!plan->jobs.items[i]->extra)
 			cargo_watch_job(cargo, plan->jobs.items[i]);
+	for (size_t i = 0; i < plan->sources.count; i++)
+		cargo_watch(cargo, source_locate(plan->sources.items[i]));
 	for (size_t i = 0; i < plan->searched.count; i++)
 		cargo_watch_for_sources(cargo, plan->searched.items[i]);
 	for (size_t i = 0; i < plan->absent.count; i++) {

@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
-#include "base/words.h"
 #include "build/command.h"
 #include "build/progress.h"
 #include "ship/consumer.h"
@@ -14,18 +13,14 @@
 
 #define COMPDB_NAME "compile_commands.json"
 
-/* Each clang includes some headers that a later toolkit has dropped, or that is sold apart. */
+/* clang includes these two: CUDA 13 has dropped one, and the other comes with cuRAND. */
 static const char *compdb_stand_ins(const struct plan *plan)
 {
-	static const char *const headers[][2] = {
-		{"texture_fetch_functions.h", ""},
-		{"curand_mtgp32_kernel.h", ""},
-	};
+	struct list headers = list_split("texture_fetch_functions.h curand_mtgp32_kernel.h", " ");
 	const char *folder = path_join(plan->options.state, "clangd");
 
-	for (size_t i = 0; i < 2; i++)
-		if (!file_update(path_join(folder, headers[i][0]), headers[i][1],
-		                 strlen(headers[i][1])))
+	for (size_t i = 0; i < headers.count; i++)
+		if (!file_update(path_join(folder, headers.items[i]), "", 0))
 			die("cannot write in %s: %s; mend that, and run make again", folder,
 			    strerror(errno));
 	return consumer_path(folder);
@@ -34,18 +29,24 @@ static const char *compdb_stand_ins(const struct plan *plan)
 static struct list compdb_cuda_base(const struct plan *plan)
 {
 	const struct toolkit *toolkit = &plan->toolkit;
+	const char *stand_ins = compdb_stand_ins(plan);
 	struct list argv = list_split("clang++ -xcuda --cuda-host-only -nocudalib -nocudainc "
 	                              "-Wno-unknown-cuda-version",
 	                              " ");
 
-	/* clang's own search for a toolkit fails on conda's and pip's layouts. */
-	list_add_all(&argv, "-include", "__clang_cuda_runtime_wrapper.h", NULL);
+	/*
+	 * clang's own search fails on conda's and pip's layouts, so it is led nowhere, and told
+	 * what it would have learnt: any version from 9.2 on selects today's form of <<< >>>.
+	 */
+	list_add_all(&argv, concat("--cuda-path=", stand_ins, NULL), "-Xclang",
+	             "-target-sdk-version=11.0", "-include", "__clang_cuda_runtime_wrapper.h",
+	             NULL);
 	/* These are written for the texture references that CUDA 12 removed. */
 	list_add(&argv, "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__");
 	for (size_t i = 0; i < toolkit->include_folders.count; i++)
 		if (!list_has(&toolkit->host_include_folders, toolkit->include_folders.items[i]))
 			list_add_all(&argv, "-isystem", toolkit->include_folders.items[i], NULL);
-	list_add_all(&argv, "-idirafter", compdb_stand_ins(plan), NULL);
+	list_add_all(&argv, "-idirafter", stand_ins, NULL);
 	return argv;
 }
 

@@ -13,7 +13,7 @@ static const char embed_c_declarations[] =
 	"#include <stddef.h>\n"
 	"\n"
 	"/* For two sets of images in one program, compile each with its own -DKERNELS_PREFIX=x_. "
-        "*/\n"
+	"*/\n"
 	"#ifdef KERNELS_PREFIX\n"
 	"#define KERNELS_PASTE_(a, b) a##b\n"
 	"#define KERNELS_JOIN_(a, b) KERNELS_PASTE_(a, b)\n"

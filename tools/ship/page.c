@@ -13,12 +13,12 @@ static const char page_style[] =
 	"--soft:#f4f6f8;--good:#1a7f45;--fair:#9a6700;--bad:#cf2e2e;--job:#2f6fc4}\n"
 	"@media(prefers-color-scheme:dark){:root{--bg:#12161c;--fg:#e3e8ee;--dim:#94a0ad;"
 	"--line:#2b333d;--soft:#1b212a;--good:#4cc27d;--fair:#dba93a;--bad:#f47a72;--job:#6aa5f0}}"
-        "\n"
+	"\n"
 	"body{font:14px/1.45 system-ui,sans-serif;background:var(--bg);color:var(--fg);"
 	"max-width:1280px;margin:0 auto;padding:24px}\n"
 	"h1{font-size:24px;margin:0}h2{font-size:17px;margin:32px 0 2px}\n"
 	"p{margin:2px 0 "
-        "10px;color:var(--dim)}small{display:block;color:var(--dim);font-weight:400}\n"
+	"10px;color:var(--dim)}small{display:block;color:var(--dim);font-weight:400}\n"
 	".facts{display:flex;flex-wrap:wrap;gap:10px;margin:16px 0}\n"
 	".facts div{flex:1 0 110px;background:var(--soft);border-radius:8px;padding:10px 14px;"
 	"font-size:20px;font-weight:600}.facts small{font-size:12px}\n"
@@ -49,7 +49,7 @@ static const char page_style[] =
 	"border-right:1px solid var(--bg)}.job.links{background:var(--dim)}"
 	".job.skipped{background:var(--fair)}\n"
 	".tick{top:0;bottom:0;padding-left:4px;border-left:1px solid "
-        "var(--line);color:var(--dim)}\n";
+	"var(--line);color:var(--dim)}\n";
 
 static const char page_script[] =
 	"const key = cell => cell.dataset.v === undefined ? cell.textContent : +cell.dataset.v;\n"
@@ -118,16 +118,16 @@ static void page_add_number(struct buffer *page, long value, const char *text, b
 	              value, text ? text : report_amount(value));
 }
 
-static void page_add_kernel(struct buffer *page, const struct job *job, const struct image *image,
-                            const struct kernel *kernel)
+static void page_add_kernel(struct buffer *page, const struct report_row *row)
 {
-	struct occupancy occupancy = kernel_occupancy(image, kernel, 0, 0);
+	const struct kernel *kernel = row->kernel;
+	struct occupancy occupancy = kernel_occupancy(row->image, kernel, 0, 0);
 
 	buffer_printf(page,
 	              "<tr><td class=\"name wrap\" title=\"%s\">%s</td><td class=\"name\">%s</td>"
 	              "<td>%s</td>",
 	              page_text(kernel->name), page_text(demangled(kernel->name)),
-	              page_text(job->file), page_text(image_arch_name(image)));
+	              page_text(row->job->file), page_text(image_arch_name(row->image)));
 	page_add_number(page, kernel->registers, NULL, false);
 	page_add_number(page, kernel->stack, NULL, false);
 	page_add_number(page, kernel->spills, NULL, kernel->spills > 0);
@@ -161,16 +161,8 @@ static void page_add_kernels(struct buffer *page, const struct report *report)
 	                "Kernel Output Arch >Registers >Stack >Spills >Shared >Block Occupancy "
 	                "Limited_by");
 	buffer_add(page, "</tr></thead><tbody>\n");
-	for (size_t i = 0; i < report->output_count; i++) {
-		const struct report_output *output = &report->outputs[i];
-
-		for (size_t j = 0; !output->repeats && j < output->input.count; j++) {
-			const struct image *image = &output->input.images[j];
-
-			for (size_t k = 0; k < image->kernel_count; k++)
-				page_add_kernel(page, output->job, image, &image->kernels[k]);
-		}
-	}
+	for (size_t i = 0; i < report->row_count; i++)
+		page_add_kernel(page, &report->rows[i]);
 	buffer_add(page, "</tbody></table></div>\n");
 }
 
@@ -312,7 +304,7 @@ static void page_add_facts(struct buffer *page, const struct report *report, uin
 	buffer_printf(page,
 	              "<div class=\"facts\"><div>%zu<small>outputs built</small></div>"
 	              "<div>%zu<small>skipped</small></div>"
-	              "<div>%zu<small>kernels, for each arch</small></div>"
+	              "<div>%zu<small>kernels</small></div>"
 	              "<div>%s<small>in all</small></div><div>%s<small>of work</small></div>"
 	              "<div>%s<small>elapsed</small></div>"
 	              "<div>%s<small>for the largest compile</small></div></div>\n",

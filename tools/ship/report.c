@@ -34,6 +34,38 @@ const char *report_amount(long amount)
 	return amount == UNKNOWN ? "-" : format("%ld", amount);
 }
 
+/* Linked machine code knows every figure, relocatable code some, and PTX hardly any. */
+static int report_knowledge(const struct image *image)
+{
+	return image->kind != IMAGE_CUBIN ? 0 : image->relocatable ? 1 : 2;
+}
+
+/* Each kernel is shown in the form that knows most, once for each arch. */
+static void report_add_rows(struct report *report, const struct job *job, const struct input *input)
+{
+	struct map shown = {0};
+
+	for (int knowledge = 2; knowledge >= 0; knowledge--) {
+		size_t first = report->row_count;
+
+		for (const struct image *image = input->images;
+		     image < input->images + input->count; image++) {
+			for (size_t i = 0;
+			     report_knowledge(image) == knowledge && i < image->kernel_count; i++) {
+				struct report_row row = {job, image, &image->kernels[i]};
+
+				if (map_get(&shown, row.kernel->name))
+					continue;
+				report->rows = grow(report->rows, report->row_count, sizeof(row));
+				report->rows[report->row_count++] = row;
+			}
+		}
+		for (size_t i = first; i < report->row_count; i++)
+			map_mark(&shown, report->rows[i].kernel->name);
+	}
+	map_free(&shown);
+}
+
 static void report_add_output(struct report *report, const struct job *job)
 {
 	struct report_output output = {.job = job, .duration = job->record->duration};
@@ -48,12 +80,11 @@ static void report_add_output(struct report *report, const struct job *job)
 			output.input.count = 0;
 		}
 	}
-	output.repeats = job->kind == JOB_STATIC && job->library->shared;
-	for (size_t i = 0; i < output.input.count; i++) {
-		report->kernel_count += output.repeats ? 0 : output.input.images[i].kernel_count;
+	if (output.input.count && (job->kind != JOB_STATIC || !job->library->shared))
+		report_add_rows(report, job, &output.input);
+	for (size_t i = 0; i < output.input.count; i++)
 		archs_add(&report->gpus,
 		          (struct arch){.number = output.input.images[i].sm, .real = true});
-	}
 	report->outputs = grow(report->outputs, report->output_count, sizeof(output));
 	report->outputs[report->output_count++] = output;
 }
@@ -111,7 +142,7 @@ static const char *report_remedy(const struct plan *plan, const struct job *job)
 /* No number of cores ends a build before its longest compile does. */
 static void report_advise(struct report *report)
 {
-	uint64_t cores = (uint64_t)machine_cores();
+	uint64_t cores = (uint64_t)machine_cores(), least = REPORT_LONG_MS;
 	struct map named = {0};
 
 	cores = cores > REPORT_USUAL_CORES ? cores : REPORT_USUAL_CORES;
@@ -127,8 +158,11 @@ static void report_advise(struct report *report)
 		}
 
 		uint64_t time = longest ? longest->record->duration : 0;
-		if (time < REPORT_LONG_MS || time * cores < report->work)
+		if (time < least || time * cores < report->work)
 			return;
+		/* Splitting the longest gains nothing while another is nearly as long. */
+		if (!report->advice.count && time * 3 / 4 > least)
+			least = time * 3 / 4;
 		map_mark(&named, longest->unit->source);
 		list_add(&report->advice,
 		         format("%s takes %s, %" PRIu64 "%% of all the work, and bounds the build "
@@ -138,24 +172,20 @@ static void report_advise(struct report *report)
 	}
 }
 
-static void report_add_kernels(struct table *table, const struct job *job,
-                               const struct image *image)
+static void report_print_row(struct table *table, const struct report_row *row)
 {
-	for (size_t i = 0; i < image->kernel_count; i++) {
-		const struct kernel *kernel = &image->kernels[i];
-		struct occupancy occupancy = kernel_occupancy(image, kernel, 0, 0);
+	const struct kernel *kernel = row->kernel;
+	struct occupancy occupancy = kernel_occupancy(row->image, kernel, 0, 0);
 
-		table_add(table, job->file);
-		table_add(table, image_arch_name(image));
-		table_add(table, report_amount(kernel->registers));
-		table_add(table, report_amount(kernel->stack));
-		table_add(table, report_amount(kernel->spills));
-		table_add(table, report_amount(kernel->shared));
-		table_add(table,
-		          occupancy.threads ? format("%d%%", occupancy_percent(occupancy)) : "-");
-		table_add(table, occupancy.threads ? occupancy.limiter : "");
-		table_add(table, demangled(kernel->name));
-	}
+	table_add(table, row->job->file);
+	table_add(table, image_arch_name(row->image));
+	table_add(table, report_amount(kernel->registers));
+	table_add(table, report_amount(kernel->stack));
+	table_add(table, report_amount(kernel->spills));
+	table_add(table, report_amount(kernel->shared));
+	table_add(table, occupancy.threads ? format("%d%%", occupancy_percent(occupancy)) : "-");
+	table_add(table, occupancy.threads ? occupancy.limiter : "");
+	table_add(table, demangled(kernel->name));
 }
 
 static void report_print(const struct report *report)
@@ -166,13 +196,13 @@ static void report_print(const struct report *report)
 	struct table outputs = {.headings = "OUTPUT >SIZE >TIME ARCHS SKIPPED"};
 	struct buffer out = {0};
 
+	for (size_t i = 0; i < report->row_count; i++)
+		report_print_row(&kernels, &report->rows[i]);
 	for (size_t i = 0; i < report->output_count; i++) {
 		const struct report_output *output = &report->outputs[i];
 		const struct record *record = output->job->record;
 		bool built = record->status == STATUS_BUILT;
 
-		for (size_t j = 0; !output->repeats && j < output->input.count; j++)
-			report_add_kernels(&kernels, output->job, &output->input.images[j]);
 		table_add(&outputs, built ? output->job->file : job_title(output->job));
 		table_add(&outputs, built ? format_size(record->size) : "-");
 		table_add(&outputs, built ? report_time(output->duration) : "-");
@@ -197,6 +227,7 @@ int report_goal(struct plan *plan)
 	struct report report = {.plan = plan};
 	struct jobs jobs = manifest_jobs(plan);
 	struct list usual = list_split(REPORT_USUAL_GPUS, " ");
+	struct map names = {0};
 	struct arch gpu;
 
 	for (size_t i = 0; i < usual.count; i++)
@@ -207,6 +238,8 @@ int report_goal(struct plan *plan)
 			report_add_output(&report, jobs.items[i]);
 	for (size_t i = 0; i < report.output_count; i++)
 		report_judge(&report, &report.outputs[i]);
+	for (size_t i = 0; i < report.row_count; i++)
+		report.kernel_count += map_mark(&names, report.rows[i].kernel->name);
 	report_gather_times(&report);
 	report_advise(&report);
 	side_file_write(&plan->options, REPORT_NAME, report_page(&report));

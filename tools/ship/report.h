@@ -10,13 +10,19 @@ struct report_output {
 	uint64_t duration;  /* of the job and its library's members, in milliseconds */
 	struct input input; /* holds no images unless it was built and could be read */
 	struct fit *fits;   /* one for each GPU, or NULL */
-	bool repeats;       /* its kernels are shown under the .so of the same library */
+};
+
+struct report_row {
+	const struct job *job;
+	const struct image *image;
+	const struct kernel *kernel;
 };
 
 struct report {
 	const struct plan *plan;
 	struct report_output *outputs;
-	size_t output_count, kernel_count;
+	struct report_row *rows;
+	size_t output_count, row_count, kernel_count;
 	struct archs gpus;
 	struct jobs timed; /* the compiles and links, in order of their start */
 	uint64_t work;     /* the sum of their times */
