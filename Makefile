@@ -21,7 +21,7 @@ endif
 
 build/tool/kmk: $(TOOL_SOURCES) $(wildcard tools/*/*.h)
 	@mkdir -p $(@D)
-	printf '#include "%s"\n' $(TOOL_SOURCES:tools/%=%) >$@.c
+	@printf '#include "%s"\n' $(TOOL_SOURCES:tools/%=%) >$@.c
 	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $@.c -o $@ -ldl
 
 quoted = '$(subst ','\'',$1)'

@@ -126,7 +126,7 @@ kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBL
 	NVCC_CCBIN $(kmk-unasked) $(if $(strip $(kmk-libraries) $(call kmk-value,KERNELS_OBJECT) \
 	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS)
 
-kmk-entry = $(kmk-newline)@kmk@ $1 $2 $3
+kmk-entry = $(kmk-newline)@kmk@ $1 $2 $(subst $(kmk-newline)@,$(kmk-newline) @,$3)
 kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \
 	$(filter undefined default,$(origin $v)),,$(call \
 	kmk-entry,$v,$(call kmk-origin,$v),$(call kmk-value,$v)))) \
@@ -178,7 +178,9 @@ kmk-request := $(kmk-state)/run-$(firstword $(kmk-started))
 kmk-program := $(if $(kmk-vendored),$(kmk-state)/$(word 2,$(kmk-started)),$(kmk-home)/../bin/kmk)
 kmk-tool := $(call kmk-quote,$(kmk-program))
 $(file >$(kmk-request),$(kmk-request-text))
-kmk-rules := $(call kmk-shell,exec $(kmk-tool) make plan $(call kmk-quote,$(kmk-request)) 2>&1)
+# Make prints the output of a $(shell) that ends with "not found", so that is ruled out first.
+kmk-rules := $(call kmk-shell,[ -x $(kmk-tool) ] && exec $(kmk-tool) make plan $(call \
+	kmk-quote,$(kmk-request)) 2>&1)
 kmk-problem := $(if $(filter 0,$(kmk-status)),,$(if $(call kmk-exists,$(kmk-program)),$(or \
 	$(subst kernels.mk: error: ,,$(kmk-rules)),$(kmk-program) crashed),$(kmk-program) is missing; \
 	install kernels.mk with `make install`, or vendor it with its tools folder))

@@ -7,9 +7,9 @@ setup() {
 	enter_test_folder
 	export ARCH=80
 	put k.cu 'extern "C" __global__ void tile(float *p, int i) {' \
-		'__shared__ float s[1000]; volatile float local[64];' \
-		'for (int j = 0; j < 64; j++) local[j] = p[j];' \
-		's[threadIdx.x] = local[i]; __syncthreads(); *p = s[i]; }' \
+		'__shared__ float s[1000]; float local[512];' \
+		'for (int j = 0; j < 512; j++) local[j] = p[j];' \
+		'local[i / 2] = 1; s[threadIdx.x] = local[i]; __syncthreads(); *p = s[i]; }' \
 		'__global__ void scale(float *p) { *p *= 2; }'
 	makefile 'KERNELS_FATBIN = k.cu'
 }
@@ -28,13 +28,13 @@ setup() {
 	assert_line --regexp "error: k: .*tile.*sm_80.*4000.*3999"
 	assert_line --regexp "error: k: .*tile.*sm_90.*4000.*3999"
 	assert_outputs
-	build_fails k.cu.max_shared=4000 k.cu.max_stack=255
+	build_fails k.cu.max_shared=4000 k.cu.max_stack=2047
 	assert_jobs "CHECK k"
-	assert_line --regexp "tile.*256.*255"
-	build k.cu.max_shared=4K k.cu.max_stack=256 k.cu.max_spills=0
+	assert_line --regexp "tile.*2048.*2047"
+	build k.cu.max_shared=4K k.cu.max_stack=2048 k.cu.max_spills=0
 	assert_jobs "CHECK k"
 	assert_outputs k.fatbin
-	assert_settled k.cu.max_shared=4K k.cu.max_stack=256 k.cu.max_spills=0
+	assert_settled k.cu.max_shared=4K k.cu.max_stack=2048 k.cu.max_spills=0
 }
 
 @test "registers in PTX are measured by assembling it" {
@@ -62,7 +62,7 @@ setup() {
 	assert_line --regexp "error: k: caller.cu: .*caller.*100"
 	refute_output --regexp "error: .*tile"
 	assert_outputs
-	build caller.cu.max_stack=255
+	build caller.cu.max_stack=2047
 	assert_jobs "CHECK k" "STATIC libk.a"
 }
 

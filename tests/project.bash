@@ -55,8 +55,8 @@ hide_nvcc() {
 	local folder program tools=$BATS_TEST_TMPDIR/no-nvcc
 	mkdir -p "$tools"
 	for program in make sh bash cc gcc as ld ar cat mkdir rm mv cksum head tr sed jq dirname env \
-		grep sort ls find touch cp wc tail stat cmp; do
-		folder=$(command -v "$program") && ln -sf "$folder" "$tools/"
+		echo grep sort ls find touch cp wc tail stat cmp; do
+		folder=$(type -P "$program") && ln -sf "$folder" "$tools/"
 	done
 	export PATH=$tools KERNELS_CUDA_SEARCH=/nonexistent HOME=$BATS_TEST_TMPDIR
 }

@@ -110,3 +110,11 @@ setup() {
 	build KERNELS_PTX= KERNELS_FATBIN=k.cu
 	assert_equal "$(cat build/k.ptx)" "written by hand"
 }
+
+@test "a value with line breaks cannot declare anything" {
+	use_fake_nvcc
+	kernel k.cu
+	makefile 'KERNELS_PTX = k.cu' 'KERNELS_ARCH = 80'
+	CUDNN_HOME=$'x\n@kmk@ KERNELS_CUBIN command k.cu' build
+	assert_outputs k.ptx
+}

@@ -8,10 +8,9 @@ gpu-sources = $(addprefix tests/gpu/,$(@:test-gpu-%=test_%.c) check.c device.c n
 gpu-compile = mkdir -p $(dir $(gpu-program)) && $(CC) -std=c11 -O2 -Wall -Wextra -Wpedantic \
 	-o $(gpu-program) $(gpu-sources) $1 -ldl -lm
 
-# An archive leaves the runtime to its user. The installer has it in lib64, pip and conda in lib.
-gpu-toolkit = $(or $(CUDA_HOME),$(dir $(realpath $(shell command -v $(or $(NVCC),nvcc))))..)
-gpu-runtime = $(addprefix -L$(gpu-toolkit)/,lib64 lib) -lcudadevrt -lcudart_static -lstdc++ \
-	-lrt -lpthread
+# An archive leaves the runtime to its user.
+gpu-runtime = $$($(MAKE) -s kernels-doctor 2>/dev/null | sed -n '/^libraries/ { s///; s/  */ -L/gp; }') \
+	-lcudadevrt -lcudart_static -lstdc++ -lrt -lpthread
 
 .PHONY: test-gpu $(gpu-tests)
 test-gpu: $(gpu-tests)

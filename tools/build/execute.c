@@ -345,6 +345,7 @@ static void withdraw(struct plan *plan, struct job *job, const char *reason)
 void job_withdraw_users(struct plan *plan, struct job *job)
 {
 	const char *reason = concat(job_title(job), " failed", NULL);
+	const struct record *record = job_record(plan, job);
 
 	for (size_t i = 0; i < job->users.count; i++)
 		withdraw(plan, job->users.items[i], reason);
@@ -353,8 +354,8 @@ void job_withdraw_users(struct plan *plan, struct job *job)
 		struct job *sibling = plan->jobs.items[i];
 
 		if (sibling != job && job_compiles(sibling) &&
-		    equal(sibling->unit->path, job->unit->path) && !job_record(plan, job)->held &&
+		    equal(sibling->unit->path, job->unit->path) && !record->held &&
 		    slots_claim(sibling->id, false) && job_examine(plan, sibling) >= NEED_INPUTS)
-			withdraw(plan, sibling, reason);
+			withdraw(plan, sibling, record->reason ? record->reason : reason);
 	}
 }

@@ -77,7 +77,7 @@ void request_load(const char *path)
 
 void request_add(struct buffer *entries, const char *name, const char *value)
 {
-	buffer_printf(entries, REQUEST_MARK "%s kmk %s", name, replaced(value, REQUEST_MARK, " "));
+	buffer_printf(entries, REQUEST_MARK "%s kmk %s", name, replaced(value, "\n@", "\n @"));
 }
 
 void request_extend(const struct buffer *entries)
@@ -103,7 +103,7 @@ void request_complete(void)
 		    one_of(name, "ARCH KERNELS_ARCH KERNELS_VERBOSE") &&
 		    strlen(pair) > strlen(name) + 1 && !is_cpu_name(pair + strlen(name) + 1))
 			buffer_printf(&entries, REQUEST_MARK "%s environment %s", name,
-			              pair + strlen(name) + 1);
+			              replaced(pair + strlen(name) + 1, "\n", " "));
 	}
 	if (!entries.size)
 		return;

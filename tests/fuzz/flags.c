@@ -1,0 +1,22 @@
+/* Flags that are accepted hold no arch flag, and nothing that nvcc's shell would run. */
+#include "build/flags.h"
+#include "text.h"
+
+static void fuzz_text(char *text)
+{
+	struct flags flags = {0};
+	struct list argv = {0};
+
+	/* These would read files. */
+	if (strstr(text, "optf") || strstr(text, "options-file") || flags_parse(text, &flags) ||
+	    flags.option_files.count)
+		return;
+	flags_add_to_command(&flags, &argv);
+	for (size_t i = 0; i < argv.count; i++) {
+		const char *word = argv.items[i];
+
+		require(!starts_with(word, "-arch=") && !equal(word, "-gencode"));
+		require(starts_with(word, "-X") || starts_with(word, "-D") ||
+		        starts_with(word, "-U") || !strchr(word, '`'));
+	}
+}
