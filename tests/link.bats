@@ -146,3 +146,10 @@ two_files_with_a_device_call() {
 		assert_output --partial $answer
 	done
 }
+
+@test "the device link keeps a kernel that only the library's users launch" {
+	put k.cu '__global__ void inside() {}' 'void launch() { inside<<<1, 1>>>(); }' 'extern "C" __global__ void outside() {}'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu' 'k.rdc = 1'
+	build ARCH=80-real
+	assert_equal "$(kmk inspect --json build/libk.so | jq -c '[.files[0].images[].kernels[].name] | sort')" '["_Z6insidev","outside"]'
+}

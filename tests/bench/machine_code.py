@@ -74,9 +74,10 @@ def read_code(builder: Builder) -> Code:
 
 
 def _differs(name: str, expected: Code, found: Code) -> bool:
-    # nvlink drops kernels that nothing launches, but not when given -lcudart_static, as by CMake.
-    if name.endswith("linked)") and not (name in expected and name in found):
-        return False
+    # Left to itself, nvlink drops kernels that nothing launches, and their copies of helpers.
+    if name.endswith("linked)"):
+        ours, theirs = set(expected.get(name, [])), set(found.get(name, []))
+        return not (ours <= theirs or theirs <= ours)
     return expected.get(name) != found.get(name)
 
 

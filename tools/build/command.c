@@ -133,6 +133,9 @@ static struct list device_link_command(const struct plan *plan, const struct lib
 	struct list argv = nvcc_command(plan, &library->flags);
 
 	list_add_all(&argv, "-dlink", "-Xcompiler=-fPIC", NULL);
+	/* Else nvlink drops each kernel that the library does not launch, though its users may. */
+	if (!strstr(list_join(&library->flags.nvcc, " "), "-host-info"))
+		list_add(&argv, "-Xnvlink=--ignore-host-info");
 	add_host_words_for_nvcc(&argv, &plan->options.cxxflags);
 	if (library->flags.lto)
 		list_add(&argv, "-dlto");
