@@ -57,10 +57,11 @@ void mapping_release(const struct mapping *mapping, const unsigned char *start, 
 	if (!mapping->mapped)
 		return;
 	size_t offset = (size_t)(start - mapping->data);
-	size_t from = offset / MAPPING_GRAIN * MAPPING_GRAIN;
+	/* Another thread may have mapped the grain before again. */
+	size_t from = offset < MAPPING_GRAIN ? 0 : (offset / MAPPING_GRAIN - 1) * MAPPING_GRAIN;
 	size_t to = (offset + size) / MAPPING_GRAIN * MAPPING_GRAIN;
 
-	if (to > from)
+	if (to > offset)
 		madvise(mapping->data + from, to - from, MADV_DONTNEED);
 }
 

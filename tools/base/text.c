@@ -74,11 +74,27 @@ size_t utf8_length(const char *text)
 	return size;
 }
 
+/* The length of the printable ASCII that the text starts with, in whole steps of eight bytes. */
+static size_t plain_words_length(const char *text)
+{
+	const uint64_t ones = UINT64_MAX / 255;
+	size_t at = 0;
+
+	for (size_t size = strlen(text); at + 8 <= size; at += 8) {
+		uint64_t word;
+
+		memcpy(&word, text + at, 8);
+		if ((word | (word + ones) | (word - ones * ' ')) & ones * 0x80)
+			break;
+	}
+	return at;
+}
+
 void buffer_add_printable(struct buffer *buffer, const char *text)
 {
 	const char *run = text;
 
-	while (*text) {
+	for (text += plain_words_length(text); *text;) {
 		const unsigned char *byte = (const unsigned char *)text;
 		size_t size = byte[0] < 0x80 ? 1 : utf8_length(text);
 		bool c1_control = size == 2 && byte[0] == 0xc2 && byte[1] < 0xa0;

@@ -9,6 +9,7 @@
 
 /* Far above any real size or count, and small enough that products fit. */
 #define PTX_NUMBER_LIMIT (1L << 20)
+#define PTX_RUN 16
 
 struct ptx {
 	const unsigned char *at, *end;
@@ -17,7 +18,7 @@ struct ptx {
 
 static const char ptx_cut[] = "the PTX is cut short inside a function or a declaration";
 
-static bool ptx_is_word(unsigned char c)
+static inline bool ptx_is_word(unsigned char c)
 {
 	return isalnum(c) || c == '_' || c == '$' || c == '%' || c >= 0x80;
 }
@@ -150,6 +151,16 @@ const char *ptx_describe(struct span text, struct image *image)
 	return ptx_read_head(&ptx, image);
 }
 
+/* A loop of this shape becomes a few vector instructions. */
+static bool ptx_is_plain_run(const unsigned char *at)
+{
+	unsigned char found = 0;
+
+	for (size_t i = 0; i < PTX_RUN; i++)
+		found |= (at[i] == '{') | (at[i] == '}') | (at[i] == '/') | (at[i] == '"');
+	return !found;
+}
+
 /* Bodies are nearly all of the text, so they are not cut into tokens. The token is "{". */
 static bool ptx_skip_block(struct ptx *ptx)
 {
@@ -158,6 +169,8 @@ static bool ptx_skip_block(struct ptx *ptx)
 	for (size_t depth = 1; depth;) {
 		const unsigned char *at = ptx->at;
 
+		while (ptx->end - at >= PTX_RUN && ptx_is_plain_run(at))
+			at += PTX_RUN;
 		while (at < ptx->end && !matters[*at])
 			at++;
 		ptx->at = at;
