@@ -153,3 +153,27 @@ two_files_with_a_device_call() {
 	build ARCH=80-real
 	assert_equal "$(kmk inspect --json build/libk.so | jq -c '[.files[0].images[].kernels[].name] | sort')" '["_Z6insidev","outside"]'
 }
+
+@test "nvcc's link flags reach the link" {
+	put extra.c 'int extra(void) { return 40; }'
+	mkdir other && cc -fPIC -c extra.c && ar rc other/libextra.a extra.o
+	put k.cu 'extern "C" int extra();' \
+		'extern "C" int answer() { int v; return extra() + !cudaRuntimeGetVersion(&v) + 1; }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu' 'k.verify = answer' \
+		'k.flags = -lineinfo -L other -lextra,m -cudart shared -Xlinker -z,nodelete'
+	build ARCH=80-real
+	run -0 kmk symbols build/libk.so --call answer
+	assert_output --partial 42
+	run -0 readelf -d build/libk.so
+	assert_output --partial libcudart.so
+	assert_output --partial NODELETE
+}
+
+@test "a flag that would change what nvcc writes is refused in either spelling" {
+	kernel k.cu
+	makefile 'KERNELS_PTX = k.cu'
+	local flag
+	for flag in -MD --generate-dependencies-with-compile --optix-ir -clean --fdevice-syntax-only; do
+		refuses "NVCCFLAGS has '$flag'" ARCH=80 NVCCFLAGS="$flag"
+	done
+}

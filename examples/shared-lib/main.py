@@ -16,12 +16,12 @@ class Args(ctypes.Structure):
     )
 
 
-def check(status):
+def check(status: int) -> None:
     if status:
         sys.exit(f"the driver returned {status}")
 
 
-def upload(data):
+def upload(data: bytes) -> ctypes.c_void_p:
     pointer = ctypes.c_void_p()
     check(cuda.cuMemAlloc_v2(ctypes.byref(pointer), ctypes.c_size_t(len(data))))
     check(cuda.cuMemcpyHtoD_v2(pointer, data, ctypes.c_size_t(len(data))))

@@ -11,6 +11,18 @@
 
 /* nvcc runs its steps through a shell, and quotes little of what it puts there. */
 #define SHELL_SYNTAX "$`;|&<>()\n"
+#define OUTPUT_FLAGS                                                                               \
+	"-o --output-file -odir --output-directory -c --compile -ptx --ptx -cubin --cubin "        \
+	"-fatbin --fatbin -E --preprocess -dlink --device-link -lib --lib -shared --shared -link " \
+	"--link "                                                                                  \
+	"-run --run -cuda --cuda -optix-ir --optix-ir -ltoir --ltoir -dw --device-w -M -MM -MD "   \
+	"-MMD -MF "                                                                                \
+	"-MT -MP --generate-dependencies --generate-nonsystem-dependencies --dependency-output "   \
+	"--generate-dependencies-with-compile --generate-nonsystem-dependencies-with-compile "     \
+	"--generate-dependency-targets --dependency-target-name -keep --keep -keep-dir "           \
+	"--keep-dir "                                                                              \
+	"-save-temps --save-temps -clean --clean-targets -dryrun --dryrun -fdevice-syntax-only "   \
+	"--fdevice-syntax-only"
 
 struct flag_reader {
 	struct list words;
@@ -70,7 +82,7 @@ static bool flag_takes(struct flag_reader *reader, const char *brief, const char
 
 	if (!rest || (*rest && *rest != '=')) {
 		rest = after_prefix(reader->word, brief);
-		if (!rest || (*rest && *rest != '=' && !strchr("IDUO", brief[strlen(brief) - 1])))
+		if (!rest || (*rest && *rest != '=' && !strchr("IDUOLl", brief[strlen(brief) - 1])))
 			return false;
 	}
 	reader->value = rest + (*rest == '=');
@@ -158,6 +170,11 @@ static void take_passed_on(struct flag_reader *reader, struct flags *flags, cons
 		flags->keeps_lines |=
 			one_of(word, "-g --device-debug -lineinfo --generate-line-info");
 		list_add(&flags->nvcc, flag_passed_on(option, word));
+		if (equal(option, "-Xlinker"))
+			list_add_all(&flags->link, option, word, NULL);
+		else if (equal(option, "-Xcompiler") &&
+		         is_flag(word, "-fopenmp -pthread -fsanitize --coverage"))
+			list_add(&flags->link, word);
 	}
 	if (equal(option, "-Xcompiler"))
 		flags_note_host(flags, &words);
@@ -209,11 +226,7 @@ static void take_plain_flag(struct flag_reader *reader, struct flags *flags)
 	const char *word = reader->word;
 
 	refuse_arch_flag(reader, word);
-	if (is_flag(word,
-	            "-o --output-file -odir --output-directory -c --compile -ptx --ptx -cubin "
-	            "--cubin -fatbin --fatbin -E --preprocess -dlink --device-link -lib --lib "
-	            "-shared --shared -M -MM -MD -MMD -MF -MT -MP -keep --keep -keep-dir "
-	            "--keep-dir -save-temps --save-temps -dryrun --dryrun"))
+	if (is_flag(word, OUTPUT_FLAGS))
 		reader->problem =
 			format("has '%s', but kernels.mk chooses what is written and where; "
 		               "remove it (V=1 shows each command)",
@@ -221,16 +234,41 @@ static void take_plain_flag(struct flag_reader *reader, struct flags *flags)
 	flags->keeps_lines |= one_of(word, "-G --device-debug -g --debug -lineinfo "
 	                                   "--generate-line-info -src-in-ptx --source-in-ptx") ||
 	                      is_flag(word, "-sanitize --sanitize");
-	flags->own_threads |= is_flag(word, "-t --threads -split-compile --split-compile") ||
+	flags->own_threads |= is_flag(word, "-t --threads -split-compile --split-compile "
+	                                    "-split-compile-extended --split-compile-extended") ||
 	                      (starts_with(word, "-t") && strspn(word + 2, "0123456789"));
 	flags->any_host |= ends_with(word, "-allow-unsupported-compiler");
 	flags->compress_mode |= is_flag(word, "-compress-mode --compress-mode");
 	list_add(&flags->nvcc, word);
 }
 
+/* nvcc does not link our libraries, so what it would hand to the linker is noted for that. */
+static void note_link_flag(struct flag_reader reader, struct flags *flags)
+{
+	if (flag_takes(&reader, "-cudart", "--cudart")) {
+		flags->cudart = reader.value;
+	} else if (flag_takes(&reader, "-L", "--library-path")) {
+		struct list folders = nvcc_items(reader.value);
+
+		for (size_t i = 0; i < folders.count; i++)
+			list_add(&flags->link, concat("-L", folders.items[i], NULL));
+	} else if (!is_flag(reader.word, "-lineinfo -lto -ltoir -lib -link -ldir") &&
+	           flag_takes(&reader, "-l", "--library")) {
+		struct list names = nvcc_items(reader.value);
+
+		for (size_t i = 0; i < names.count; i++)
+			if (one_of(names.items[i], "cudart cudart_static"))
+				flags->cudart =
+					equal(names.items[i], "cudart") ? "shared" : "static";
+			else
+				list_add(&flags->libraries, concat("-l", names.items[i], NULL));
+	}
+}
+
 /* Flags whose text nvcc would hand to its shell as it is. */
 static void take_unquoted_flag(struct flag_reader *reader, struct flags *flags)
 {
+	note_link_flag(*reader, flags);
 	if (flag_takes(reader, "-ccbin", "--compiler-bindir"))
 		flags->ccbin = reader->value;
 	else if (!starts_with(reader->word, "-Ofc") && flag_takes(reader, "-O", "--optimize"))
@@ -291,6 +329,9 @@ void flags_extend(struct flags *flags, const struct flags *more)
 	list_extend(&flags->system_folders, &more->system_folders);
 	list_extend(&flags->included, &more->included);
 	list_extend(&flags->option_files, &more->option_files);
+	list_extend(&flags->link, &more->link);
+	list_extend(&flags->libraries, &more->libraries);
+	flags->cudart = more->cudart ? more->cudart : flags->cudart;
 	flags->ccbin = more->ccbin ? more->ccbin : flags->ccbin;
 	flags->optimize = more->optimize ? more->optimize : flags->optimize;
 	flags->standard = more->standard ? more->standard : flags->standard;

@@ -11,6 +11,9 @@ struct flags {
 	struct list system_folders;
 	struct list included;     /* -include */
 	struct list option_files; /* already read into the rest */
+	/* What a library takes as part of its .ldflags, .libs and .cudart. */
+	struct list link, libraries;
+	const char *cudart;
 	/* nvcc warns when these are given twice, so only the last is kept. */
 	const char *ccbin, *optimize, *standard, *max_registers;
 	bool keeps_lines; /* the output holds line numbers */

@@ -90,15 +90,18 @@ static void library_read_settings(struct plan *plan, struct library *library,
 	const struct setting *rdc = setting_for(plan, layers, KEY_RDC);
 	const char *cudart = library_one_word(plan, layers, KEY_CUDART);
 	struct list headers = setting_words(plan, layers, KEY_HEADERS);
+	struct list ldflags = setting_words(plan, layers, KEY_LDFLAGS);
 
 	library->flags = layered_flags(plan, layers);
 	library->rdc = (rdc && rdc->number) || library->flags.rdc;
+	cudart = cudart ? cudart : library->flags.cudart;
 	library->shared_cudart = cudart && equal(lowered(cudart), "shared");
 	library->version = library_one_word(plan, layers, KEY_VERSION);
 	library->verify = library_one_word(plan, layers, KEY_VERIFY);
 	library->exports = setting_words(plan, layers, KEY_EXPORTS);
 	library->entries = setting_words(plan, layers, KEY_ENTRIES);
-	library->ldflags = setting_words(plan, layers, KEY_LDFLAGS);
+	list_extend(&library->ldflags, &library->flags.link);
+	list_extend(&library->ldflags, &ldflags);
 	if (!plan->focus)
 		library->headers =
 			sources_expand(plan, concat(library->name, ".headers", NULL), &headers);
@@ -235,7 +238,9 @@ void library_add(struct plan *plan, const char *name, bool shared, bool archived
 		       "%s.verify needs a .so to load; add %s to KERNELS_SHARED, or remove it",
 		       name, name);
 
-	struct list libs = setting_words(plan, &layers, KEY_LIBS);
+	struct list libs = {0}, named = setting_words(plan, &layers, KEY_LIBS);
+	list_extend(&libs, &named);
+	list_extend(&libs, &library->flags.libraries);
 	struct list sources = sources_expand(plan, concat(name, ".sources", NULL), &words);
 	library_find_libs(plan, library, &libs);
 	for (size_t i = 0; i < sources.count; i++)

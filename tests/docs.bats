@@ -1,0 +1,100 @@
+#!/usr/bin/env bats
+# The README and the manual, against the product.
+
+load helper
+
+# code_blocks LANGUAGE PAGE: writes each block to PAGE-N.LANGUAGE, in this folder.
+code_blocks() {
+	awk -v language="$1" -v page="$(basename "$2" .md)" '
+		/^```/ { file = $0 == "```" language ? page "-" ++count "." language : ""; next }
+		file { print >file }' "$2"
+}
+
+# The files that the pages speak of.
+sample_project() {
+	kernel src/scan.cu 'extern "C" int scan_step() { return cudaGetLastError(); }'
+	[[ $1 != *SINGLE* ]] || put src/scan.cu '#ifdef SINGLE' '__global__ void scan(float *) {}' '#else' \
+		'__global__ void scan(double *) {}' '#endif'
+	put src/api.c 'int scan_version(void) { return 1; }'
+	put include/scan.h 'int scan_version(void);'
+	put main.c 'int scan_version(void);' 'int main(void) { return scan_version() != 1; }'
+	local source
+	for source in src/flash.cu src/ops/flash.cu src/gemv/q8.cu src/quant/gemv/q8.cu; do
+		[[ $1 != *${source%q8.cu}* ]] || kernel "$source"
+	done
+	[[ $1 != *attention* ]] || put src/attention.cu 'extern "C" __global__ void attention_f16() {}'
+}
+
+@test "every Makefile in the README and the manual builds" {
+	local page block count=0
+	for page in "$ROOT"/docs/*.md; do code_blocks make "$page"; done
+	for block in *.make; do
+		mkdir "${block%.make}" && cd "${block%.make}"
+		cp "../$block" Makefile
+		sample_project "$(<Makefile)"
+		run make -I "$INSTALLED/include" kernels-why
+		[[ $output != *'.libs: libcublas'* ]] || skip "cuBLAS is not installed"
+		build -j2 -I "$INSTALLED/include" ARCH=80-real kernels "$(grep -q ^app: Makefile && echo app || echo kernels)"
+		assert_equal "$block $(jq -c '[.outputs[].status] | unique' build/kernels.json)" "$block [\"built\"]"
+		[[ ! -e app ]] || ./app
+		cd ..
+		count=$((count + 1))
+	done
+	((count >= 7))
+}
+
+@test "the README's commands run" {
+	code_blocks sh "$ROOT/README.md"
+	code_blocks make "$ROOT/README.md"
+	mkdir checkout
+	cp -r "$ROOT"/{Makefile,kernels.mk,tools,kernels,docs} checkout
+	# This is a part of make test, and the machine's own /usr/local is not ours to write.
+	sed -e '/^make test/d' -e "s|^sudo make install|make install CFLAGS=-O0 DESTDIR='$PWD/root'|" README-1.sh >set-up
+	(cd checkout && sh -e ../set-up)
+	kmk symbols checkout/build/libmamba2.so --call mamba2_get_version
+	cp README-1.make Makefile
+	sample_project "$(<Makefile)"
+	PATH=$PWD/root/usr/local/bin:$PATH MAKEFLAGS=-I$PWD/root/usr/local/include run -0 sh -e README-2.sh
+	assert_line --regexp '^sm_120 .* jit +compute_90'
+	[[ -f build/report.html && -f stage/usr/local/lib/pkgconfig/scan.pc ]]
+}
+
+@test "the cargo page shows the example's build.rs" {
+	code_blocks rust "$ROOT/docs/cargo.md"
+	diff cargo-1.rust "$ROOT/examples/cargo/build.rs"
+}
+
+@test "the reference has every variable, key and target, and the man page every option" {
+	local name command
+	makefile
+	for name in $({ make kernels-help && sed '/^[^#]/q' "$ROOT/kernels.mk"; } |
+		grep -oE '\bKERNELS_[A-Z_]+|\bkernels-[a-z]+| \.[a-z_]{4,}' | sort -u); do
+		grep -qF -- "\`$name" "$ROOT/docs/reference.md" || fail "docs/reference.md lacks $name"
+	done
+	for command in inspect symbols runs-on diff; do
+		for name in $(kmk "$command" --help | grep -oE -- '--[a-z-]+'); do
+			grep -qF -- "${name//-/\\-}" "$ROOT/docs/kmk.1" || fail "docs/kmk.1 lacks $name"
+			grep -qF -- "$name" "$ROOT/docs/kmk.md" || fail "docs/kmk.md lacks $name"
+		done
+	done
+}
+
+@test "the man page renders without a warning" {
+	need_tool man
+	run -0 --separate-stderr man --warnings -l "$ROOT/docs/kmk.1"
+	assert_output --partial "kmk runs-on"
+	assert_equal "${stderr-}" ""
+}
+
+@test "every link leads to a file and a heading" {
+	local page link file
+	for page in "$ROOT"/{README.md,docs/*.md,examples/*/README.md}; do
+		while read -r link; do
+			file=${page%/*}/${link%%#*}
+			[[ $link != \#* ]] || file=$page
+			[[ -e $file ]] || fail "$page: $link"
+			[[ $link != *#* ]] || sed -n 's/^#\+ //p' "$file" | tr 'A-Z ' 'a-z-' | tr -d '.,' |
+				grep -qx -- "${link#*#}" || fail "$page: $link"
+		done < <(grep -oE '\]\([^)]+\)' "$page" | tr -d ']()' | grep -v '^http')
+	done
+}
