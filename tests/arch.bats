@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Choosing the archs: the grammar, the order of the variables, and the visible GPUs.
+# shellcheck disable=SC2016 # the dollars are Make's
 
 load helper
 

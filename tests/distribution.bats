@@ -13,7 +13,7 @@ setup() {
 
 # The work tree as a repository of its own, so that what is tested is what is on the disk.
 snapshot_repository() {
-	command -v git >/dev/null && git -C "$ROOT" rev-parse 2>/dev/null || skip "this is no git checkout"
+	git -C "$ROOT" rev-parse 2>/dev/null || skip "this is no git checkout"
 	mkdir ../origin
 	(cd "$ROOT" && git ls-files -zco --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC ../origin
 	git -C ../origin init -q

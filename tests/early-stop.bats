@@ -92,3 +92,14 @@ prepend() {
 	build
 	assert_jobs "FATBIN k"
 }
+
+@test "a file in .needs counts even though the preprocessor never sees it" {
+	put table.c '__asm__(".pushsection .rodata\n.incbin \"table.bin\"\n.popsection");'
+	makefile 'KERNELS_STATIC = k' 'k.sources = table.c' 'table.c.needs = table.bin'
+	put table.bin first-content
+	build
+	put table.bin other-content
+	build
+	grep -q other-content build/libk.a
+	assert_settled
+}

@@ -4,7 +4,7 @@
 load helper
 
 # Anonymous namespaces, statics and files without an external symbol all get generated names.
-same_bytes_everywhere() {
+@test "every kind of output is reproducible" {
 	kernel k.cu '#include <cassert>' 'namespace { __device__ int hidden; }' '__device__ int other();' \
 		'static __global__ void local(int i) { assert(i); hidden++; }' 'void use() { local<<<1, 1>>>(1); }'
 	put nameless.cu 'static __device__ int count;' 'static __global__ void bump() { count++; }' \
@@ -15,14 +15,10 @@ same_bytes_everywhere() {
 	mkdir -p ../another/deeper
 	cp ./* ../another/deeper
 	export ARCH=80
-	build -j2 "$@"
+	build -j2
 	cp build/kernels.json first.json
-	build -j2 -B "$@"
+	build -j2 -B
 	diff first.json build/kernels.json
-	build -j2 -C ../another/deeper BUILD_DIR="$BATS_TEST_TMPDIR/elsewhere" "$@"
+	build -j2 -C ../another/deeper BUILD_DIR="$BATS_TEST_TMPDIR/elsewhere"
 	diff first.json "$BATS_TEST_TMPDIR/elsewhere/kernels.json"
-}
-
-@test "every kind of output is reproducible" {
-	same_bytes_everywhere
 }

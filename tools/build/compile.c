@@ -22,6 +22,7 @@ struct compile {
 	struct list gencodes; /* empty for a host file */
 	struct arch_use use;
 	const char *depfile;
+	uint64_t needed; /* the .needs files, as they were before the compile */
 	bool launched, may_stop_early;
 	/*
 	 * For dependencies nvcc would add a host pass, which such an output never sees, so the
@@ -95,7 +96,7 @@ static bool read_dependencies(struct compile *compile)
 static uint64_t take_preprocessed(const struct compile *compile)
 {
 	struct list names = folder_names(compile->work->folder);
-	uint64_t hash = hash_list(0, &compile->gencodes);
+	uint64_t hash = hash_list(compile->needed, &compile->gencodes);
 	bool any = false;
 
 	list_sort(&names);
@@ -359,6 +360,7 @@ static struct compile compile_prepare(struct work *work)
 	else
 		add_host_words_for_nvcc(&compile.command, &tried);
 	compile.depfile = work_file(work, "depends.d");
+	compile.needed = inputs_needed_key(job->unit, 0);
 	compile.launched = plan->options.launcher.count;
 	compile.may_stop_early = !compile.launched && !job_keeps_lines(plan, job);
 	compile.one_pass = job->kind <= JOB_PTX && !compile.launched &&

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
@@ -201,6 +202,13 @@ bool inputs_record(const struct plan *plan, const struct job *job, const struct 
 	                         ? system_set_save(plan->options.state, &gathering.system)
 	                         : NULL;
 	return record->system || !gathering.system.count;
+}
+
+uint64_t inputs_needed_key(const struct unit *unit, uint64_t key)
+{
+	for (size_t i = 0; i < unit->needs.count; i++)
+		key = hash_number(key, stamp_take(unit->needs.items[i]).content);
+	return key;
 }
 
 struct list inputs_files(const struct plan *plan, const struct record *record)

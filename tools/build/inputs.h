@@ -19,5 +19,7 @@ bool inputs_record(const struct plan *plan, const struct job *job, const struct 
                    const struct list *absent, int64_t began, struct record *record);
 /* Every existing file in a record, system headers too. */
 struct list inputs_files(const struct plan *plan, const struct record *record);
+/* Adds the content of the .needs files, which a compile may read past the preprocessor. */
+uint64_t inputs_needed_key(const struct unit *unit, uint64_t key);
 
 #endif

@@ -2,6 +2,7 @@
 
 #include "base/hash.h"
 #include "base/path.h"
+#include "build/inputs.h"
 
 bool launcher_is(const struct plan *plan, const char *program)
 {
@@ -16,6 +17,7 @@ void launcher_configure(struct work *work, const struct list *files)
 
 	if (!launcher_is(plan, "ccache"))
 		return;
+	key = inputs_needed_key(work->job->unit, key);
 	/* ccache does not notice a new header that shadows one it knows; the list of names does. */
 	for (size_t i = 0; i < files->count; i++) {
 		const char *below = path_below(files->items[i], working_folder());
