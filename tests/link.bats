@@ -177,3 +177,13 @@ two_files_with_a_device_call() {
 		refuses "NVCCFLAGS has '$flag'" ARCH=80 NVCCFLAGS="$flag"
 	done
 }
+
+@test "a less common library is found in the toolkit, and any other name is left to the linker" {
+	use_fake_nvcc
+	echo 'int range(void) { return 7; }' | cc -shared -fPIC -x c - -o "$FAKE/lib/libnvToolsExt.so.1"
+	put k.cu 'extern "C" int range();' 'extern "C" int call() { return range(); }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu' 'k.libs = nvToolsExt m' 'k.verify = call'
+	build ARCH=80
+	run -0 kmk symbols build/libk.so --call call
+	assert_output --partial 7
+}

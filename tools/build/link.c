@@ -57,7 +57,8 @@ static const char *undefined_advice(const struct job *job)
 	for (size_t i = 0; i < members->count; i++)
 		if (!sight(members->items[i]->path)->size)
 			list_add(&skipped, members->items[i]->unit->source);
-	return format("add the file that defines it to %s.sources, or its library to %s.libs%s",
+	return format("a symbol is undefined; add the file that defines it to %s.sources, or its "
+	              "library to %s.libs%s",
 	              job->name, job->name,
 	              skipped.count
 	                      ? format("; skipped, and so left out: %s", list_join(&skipped, " "))

@@ -130,8 +130,13 @@ const char *library_find(const struct toolkit *toolkit, variable_lookup *variabl
 	struct list folders = {0};
 
 	*found = (struct found_library){.name = name};
-	if (!is_nvidia_library(name))
+	/* The toolkit has more, such as nvToolsExt. Any other name is the linker's to find. */
+	if (!is_nvidia_library(name)) {
+		if ((starts_with(name, "nv") || starts_with(name, "cu")) &&
+		    library_search(&toolkit->library_folders, found))
+			library_settle(toolkit, found);
 		return NULL;
+	}
 	if (home && variable(home)) {
 		add_prefix_folders(&folders, variable(home));
 		list_add(&folders, variable(home));
