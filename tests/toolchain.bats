@@ -212,3 +212,16 @@ host_shim() {
 	grep -q shadowed build/k.ptx
 	assert_settled
 }
+
+@test "a library in another toolkit's folders brings none of that toolkit's headers or runtime" {
+	mkdir -p other/lib
+	echo 'int cudnnGetVersion(void) { return 9; }' | cc -shared -fPIC -x c - -o other/lib/libcudnn_other.so
+	put other/include/cudnn_other.h 'int cudnnGetVersion(void);'
+	put other/include/cuda_runtime.h '#error the other toolkit'
+	put other/lib/libcudart_static.a 'not an archive'
+	put host.c '#include <cuda_runtime.h>' '#include <cudnn_other.h>' 'int other(void) { return cudnnGetVersion(); }'
+	echo '#include <cudnn_other.h>' >>k.cu
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu host.c' 'k.libs = cudnn_other' 'k.verify = other'
+	LIBRARY_PATH=$PWD/other/lib build
+	LIBRARY_PATH=$PWD/other/lib assert_settled
+}

@@ -10,7 +10,8 @@ from pathlib import Path
 from host import ROOT, BenchError, Host, find_program, seconds_to_run
 from project import Project, output_name
 
-OUTPUT_FOLDER = "bench-build"
+# As long as the default "build", since path lengths can sway cicc.
+OUTPUT_FOLDER = "_outs"
 LIBRARY = "bench"
 
 

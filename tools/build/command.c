@@ -67,11 +67,18 @@ static struct list nvcc_command(const struct plan *plan, const struct flags *fla
 	return argv;
 }
 
-static void add_library_includes(struct list *argv, const struct library *library)
+static void add_library_includes(struct list *argv, const struct library *library, bool for_nvcc)
 {
-	for (size_t i = 0; library && i < library->lib_count; i++)
-		if (library->libs[i].include)
-			list_add_new(argv, concat("-I", library->libs[i].include, NULL));
+	for (size_t i = 0; library && i < library->lib_count; i++) {
+		const struct found_library *found = &library->libs[i];
+
+		if (!found->include)
+			continue;
+		const char *flag =
+			concat(found->foreign ? "-idirafter" : "-I", found->include, NULL);
+		list_add_new(argv, found->foreign && for_nvcc ? flag_passed_on("-Xcompiler", flag)
+		                                              : flag);
+	}
 }
 
 /* Names in the output hash the source's absolute path and a random number, unless told these. */
@@ -95,7 +102,7 @@ static struct list device_command(const struct plan *plan, const struct job *job
 {
 	struct list argv = nvcc_command(plan, &job->unit->flags);
 
-	add_library_includes(&argv, job->library);
+	add_library_includes(&argv, job->library, true);
 	if (job->kind == JOB_OBJECT) {
 		add_host_words_for_nvcc(&argv, &plan->options.cxxflags);
 		list_add(&argv, "-Xcompiler=-fPIC");
@@ -118,7 +125,7 @@ static struct list host_command(const struct plan *plan, const struct unit *unit
 	list_add_all(&argv, toolkit->host, "-x", host_language(unit),
 	             plan->options.debug ? "-g" : "-O3", NULL);
 	list_extend(&argv, &unit->flags.host);
-	add_library_includes(&argv, unit->library);
+	add_library_includes(&argv, unit->library, false);
 	list_extend(&argv, packager_flags(plan, unit));
 	list_extend(&argv, &unit->host_flags);
 	for (size_t i = 0; i < toolkit->include_folders.count; i++)
@@ -157,8 +164,13 @@ struct list library_link_flags(const struct library *library)
 {
 	struct list flags = {0};
 
-	for (size_t i = 0; i < library->lib_count; i++)
+	for (size_t i = 0; i < library->lib_count; i++) {
+		const char *runtime = library->libs[library->lib_count - 1].folder;
+
+		if (library->libs[i].foreign && runtime)
+			list_add_new(&flags, concat("-L", runtime, NULL));
 		library_add_flags(&library->libs[i], &flags);
+	}
 	/* Launch stubs need libstdc++; before glibc 2.34, cudart needs the last three. */
 	list_add_all(&flags, "-lstdc++", "-lm", "-ldl", "-lrt", "-lpthread", NULL);
 	return flags;

@@ -277,7 +277,7 @@ static bool work_begin(struct work *work)
 	const struct job *job = work->job;
 	const char *temporary = getenv("TMPDIR");
 
-	work->folder = concat(plan->options.state, "/tmp/", job->id, NULL);
+	work->folder = concat(plan->options.state, "/temporary/", job->id, NULL);
 	work->product = concat(work->folder, "/kmk-output", path_extension(job->file), NULL);
 	work->record = job_new_record(plan, job, NULL);
 	work->record.started = clock_ms();

@@ -16,7 +16,7 @@ enum result {
 struct work {
 	struct plan *plan;
 	struct job *job;
-	const char *folder;  /* STATE/tmp/ID, empty at the start and removed at the end */
+	const char *folder;  /* STATE/temporary/ID, empty at the start and removed at the end */
 	const char *product; /* in that folder */
 	int64_t began;       /* that folder's time: the file system's clock at the start */
 	struct record record;

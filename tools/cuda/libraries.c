@@ -106,6 +106,7 @@ static void library_settle(const struct toolkit *toolkit, struct found_library *
 	if (is_folder(include) && !list_has(&toolkit->include_folders, include) &&
 	    !list_has(&toolkit->host_include_folders, include))
 		found->include = include;
+	found->foreign = found->include && file_exists(path_join(include, "cuda_runtime.h"));
 }
 
 static bool is_nvidia_library(const char *name)

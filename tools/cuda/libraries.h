@@ -9,6 +9,7 @@ struct found_library {
 	const char *file;    /* its base name; NULL for one that is left to the linker's search */
 	const char *folder;  /* NULL where the linker and the loader look by themselves */
 	const char *include; /* its headers, unless the compiler finds them anyway */
+	bool foreign;        /* in another toolkit, whose other files must not hide those of ours */
 	bool stub;           /* only for linking: never a run path */
 };
 

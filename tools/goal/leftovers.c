@@ -77,7 +77,7 @@ void leftovers_sweep_runs(const char *state)
 
 void leftovers_sweep_work(const struct build_options *options, bool thoroughly)
 {
-	const char *work = path_join(options->state, "tmp");
+	const char *work = path_join(options->state, "temporary");
 	struct list ids = folder_names(work),
 		    folders = list_split(". records system logs wrote", " ");
 

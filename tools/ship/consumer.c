@@ -59,12 +59,15 @@ struct list consumer_toolkit_includes(const struct plan *plan, const struct libr
 	bool needed = false;
 
 	for (size_t i = 0; i < library->lib_count; i++)
-		if (library->libs[i].include)
+		if (library->libs[i].include && !library->libs[i].foreign)
 			list_add(&folders, library->libs[i].include);
 	for (size_t i = 0; i < plan->toolkit.include_folders.count; i++)
 		if (!list_has(&plan->toolkit.host_include_folders,
 		              plan->toolkit.include_folders.items[i]))
 			list_add(&folders, plan->toolkit.include_folders.items[i]);
+	for (size_t i = 0; i < library->lib_count; i++)
+		if (library->libs[i].foreign)
+			list_add(&folders, library->libs[i].include);
 	for (size_t i = 0; i < library->headers.count && !needed; i++)
 		needed = consumer_includes_from(library->headers.items[i], &folders);
 	for (size_t i = 0; needed && i < folders.count; i++)
