@@ -177,7 +177,11 @@ ifeq ($(kmk-problem),)
 kmk-request := $(kmk-state)/run-$(firstword $(kmk-started))
 kmk-program := $(if $(kmk-vendored),$(kmk-state)/$(word 2,$(kmk-started)),$(kmk-home)/../bin/kmk)
 kmk-tool := $(call kmk-quote,$(kmk-program))
-$(file >$(kmk-request),$(kmk-request-text))
+# Make 4.4 cuts the name in $(file) at a space, so such a request is written elsewhere and moved.
+kmk-draft := $(if $(word 2,$(kmk-request)),$(call kmk-shell,\
+	{ mktemp /tmp/kmk.XXXXXX || mktemp .kmk.XXXXXX; } 2>/dev/null),$(kmk-request))
+$(if $(kmk-draft),$(file >$(kmk-draft),$(kmk-request-text)))
+$(if $(word 2,$(kmk-request)),$(call kmk-shell,mv -f $(kmk-draft) $(call kmk-quote,$(kmk-request))))
 # Make prints the output of a $(shell) that ends with "not found", so that is ruled out first.
 kmk-rules := $(call kmk-shell,[ -x $(kmk-tool) ] && exec $(kmk-tool) make plan $(call \
 	kmk-quote,$(kmk-request)) 2>&1)

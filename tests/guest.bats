@@ -40,7 +40,8 @@ lives_with() {
 }
 
 @test "-r, -R, -e, -O and --warn-undefined-variables change nothing" {
-	OPTIONS="-r -R --warn-undefined-variables" lives_with
+	# Make 4.4.1 warns of this variable of its own, in any makefile.
+	GNUMAKEFLAGS='' OPTIONS="-r -R --warn-undefined-variables" lives_with
 	OPTIONS="-e -j2 -Otarget" lives_with
 }
 

@@ -74,7 +74,7 @@ setup() {
 	build -j2
 	assert_jobs "PTX naïve" "NVCC naïve.cu" "DLINK é" "SHARED libé.so"
 	build clean
-	[[ ! -e $KERNELS_BUILD_DIR ]]
+	[[ ! -e $KERNELS_BUILD_DIR && ! -e ${KERNELS_BUILD_DIR% *} ]]
 }
 
 @test "a project folder whose name nvcc would run is refused" {
