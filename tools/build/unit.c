@@ -180,8 +180,10 @@ struct unit *unit_make(struct plan *plan, const char *source, struct library *li
 	                               setting_number(plan, &layers, KEY_MAX_SHARED, NO_LIMIT),
 	                               setting_number(plan, &layers, KEY_MAX_SPILLS, NO_LIMIT)};
 	/* A library's .entries are asked of the library, not of each member. */
-	own.items += library != NULL;
-	own.count -= library != NULL;
+	if (library) {
+		own.items++;
+		own.count--;
+	}
 	unit->entries = setting_words(plan, &own, KEY_ENTRIES);
 
 	unit_check_presence(plan, unit, &layers);
