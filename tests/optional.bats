@@ -101,3 +101,13 @@ setup() {
 	refuses "CUDA_HOME is '/nonexistent', which does not exist" CUDA_HOME=/nonexistent KERNELS_MISSING_NVCC=skip
 	refuses "NVCC is 'nvcc-typo', which is not a program" NVCC=nvcc-typo KERNELS_MISSING_NVCC=skip
 }
+
+@test "the manifest gives the latest reason for each of a skipped source's cubins" {
+	kernel k.cu '#error first'
+	makefile 'KERNELS_CUBIN = k.cu' 'k.cu.optional = 1'
+	build
+	kernel k.cu '#error second'
+	build
+	assert_regex "$(manifest k.cubin reason)" second
+	assert_settled
+}

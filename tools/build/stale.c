@@ -66,6 +66,9 @@ static uint64_t command_key(const struct plan *plan, const struct job *job)
 		key = hash_list(hash_list(key, &libraries), &job->library->ldflags);
 		key = hash_list(key, &job->library->exports);
 	}
+	/* One placeholder is like another, but the copy's record repeats the reason for it. */
+	if (job->kind == JOB_COPY && job_record(plan, job->needs.items[0])->reason)
+		key = hash_text(key, job->needs.items[0]->record->reason);
 	return job->kind == JOB_EMBED ? embedding_key(plan, job, key) : key;
 }
 
