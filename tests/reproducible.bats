@@ -9,8 +9,8 @@ load helper
 		'static __global__ void local(int i) { assert(i); hidden++; }' 'void use() { local<<<1, 1>>>(1); }'
 	put nameless.cu 'static __device__ int count;' 'static __global__ void bump() { count++; }' \
 		'static void (*volatile keep)() = bump;'
-	# Before CUDA 12.9, nothing can steady the names of a file with no external symbol.
-	[[ $(nvcc --help) == *--frandom-seed* ]] || echo 'int external;' >>nameless.cu
+	# Before CUDA 12.9, only an external definition that comes first can steady such names.
+	[[ $(nvcc --help) == *--frandom-seed* ]] || sed -i '1i int external = 1;' nameless.cu
 	put host.c 'const char *name = __FILE__;'
 	makefile 'KERNELS_CUBIN = k.cu' 'KERNELS_PTX = nameless.cu' 'KERNELS_FATBIN = k.cu' 'KERNELS_OBJECT = nameless.cu' \
 		'KERNELS_SHARED = k' 'KERNELS_STATIC = k' 'k.sources = k.cu nameless.cu host.c' 'k.rdc = 1'
