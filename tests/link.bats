@@ -30,10 +30,11 @@ two_files_with_a_device_call() {
 	LD_LIBRARY_PATH=build ./shared
 }
 
+# More than any GPU has, since the nvlink of CUDA 12.4 allows more than 48 KB.
 @test "a failed device link names the source of the kernel" {
-	put pool.cu '__device__ float *pool() { __shared__ float a[8000]; return a; }'
-	put big.cu '__device__ float *pool();' \
-		'__global__ void big(int i) { __shared__ float b[8000]; b[i] = pool()[i]; __syncthreads(); pool()[0] = b[1]; }'
+	printf '__device__ float *pool%s() { __shared__ float a[10000]; return a; }\n' {1..6} >pool.cu
+	put big.cu "$(printf '__device__ float *pool%s();' {1..6})" \
+		"__global__ void big(int i) { $(printf 'pool%s()[i]++;' {1..6}) }"
 	makefile 'KERNELS_STATIC = k' 'k.sources = *.cu' 'k.rdc = 1'
 	build_fails -j2
 	assert_output --partial "too much shared data"
