@@ -144,6 +144,11 @@ setup() {
 	[[ ! -e build ]]
 }
 
+@test "asking for a renamed output by its source's stem gives the right name" {
+	makefile 'KERNELS_PTX = src/a.cu' 'src/a.cu.name = first'
+	refuses "the .name of src/a.cu is first; ask for build/first.ptx" build/a.ptx
+}
+
 @test "a host rule can need an undeclared image" {
 	makefile 'KERNELS_PTX = src/a.cu' include 'packed: build/a.cubin ; cp $< $@'
 	build

@@ -259,6 +259,14 @@ struct job *plan_job_for(struct plan *plan, const char *path)
 	return file ? map_get(&plan->by_file, file) : NULL;
 }
 
+const struct unit *plan_renamed_source(struct plan *plan, const char *path)
+{
+	const char *name = path_stem(path), *source = source_named(plan, name);
+	const struct unit *unit = source ? image_unit(plan, source) : NULL;
+
+	return unit && !equal(unit->name, name) ? unit : NULL;
+}
+
 static void add_embedding(struct plan *plan, const char *file)
 {
 	size_t count = plan->jobs.count;

@@ -120,6 +120,8 @@ struct plan {
 struct plan *plan_make(const char *focus);
 /* The job for a path; an undeclared output is added if a source has its name. Or NULL. */
 struct job *plan_job_for(struct plan *plan, const char *path);
+/* The source that would give this path, had a .name not given it another. Or NULL. */
+const struct unit *plan_renamed_source(struct plan *plan, const char *path);
 
 /* Relocatable code gets its real figures from the device link, so its budget is checked there. */
 bool unit_is_linked_later(const struct unit *unit);

@@ -108,6 +108,18 @@ static void after_job(const char *path, bool passed, bool wanted_by_name)
 		print_summary(plan);
 }
 
+static _Noreturn void refuse_unknown_output(struct plan *plan, const char *path)
+{
+	const struct unit *renamed = plan_renamed_source(plan, path);
+
+	if (renamed)
+		die("%s is not an output, since the .name of %s is %s; ask for %s%s", path,
+		    renamed->source, renamed->name, path_join(plan->options.build, renamed->name),
+		    path_extension(path));
+	die("%s is no longer an output: the sources changed while the build ran; run make again",
+	    path);
+}
+
 static int job_recipe(const char *path, const char *source)
 {
 	progress_add(EVENT_STARTED);
@@ -117,9 +129,7 @@ static int job_recipe(const char *path, const char *source)
 	if (report_errors(&plan->notices.errors))
 		return EXIT_BAD_INPUT;
 	if (!job)
-		die("%s is no longer an output: the sources changed while the build ran; run make "
-		    "again",
-		    path);
+		refuse_unknown_output(plan, path);
 
 	/* A pattern rule knows nothing of the cubin that an undeclared NAME.cubin is copied from.
 	 */
