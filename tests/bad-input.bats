@@ -57,7 +57,7 @@ setup_file() {
 }
 
 @test "an image beyond the size limit is refused before memory is taken" {
-	(ulimit -v 50000 && kmk --version) || skip "a sanitized kmk cannot start under a memory limit"
+	! grep -q __asan_init "$(command -v kmk)" || skip "a sanitized kmk cannot start under a memory limit"
 	poke size.fatbin 72 '\x01\x00\x00\x40'
 	run -2 bash -c 'ulimit -v 50000 && kmk inspect size.fatbin'
 	assert_output --partial 'size.fatbin: an image claims to unpack to more than the limit of 1 GB'
