@@ -26,8 +26,8 @@ assert_fresh() {
 
 @test "a second build does nothing; a header, a new source, an awaited one and the arch each rebuild" {
 	need_tool cargo
-	put shared/h.cuh 'int one;'
-	kernel gpu/a.cu '#include "../shared/h.cuh"'
+	put common/h.cuh 'int one;'
+	kernel gpu/a.cu '#include "../common/h.cuh"'
 	mkdir later
 	makefile 'KERNELS_PTX = gpu/**/*.cu later/deep/z.cu' 'later/%.cu.if_present = 1' 'CUDA_COMPUTE_CAP ?= 80'
 	cargo_build
@@ -35,7 +35,7 @@ assert_fresh() {
 	assert [ -s "$(target/debug/kernels-example)/a.ptx" ]
 	assert_fresh
 
-	put shared/h.cuh 'int two;'
+	put common/h.cuh 'int two;'
 	cargo_build
 	assert_compiled 'ptx gpu/a.cu compute_80'
 	kernel gpu/new/b.cu
