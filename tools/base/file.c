@@ -19,6 +19,13 @@ bool file_exists(const char *path)
 	return access(path, F_OK) == 0;
 }
 
+bool file_or_link_exists(const char *path)
+{
+	struct stat info;
+
+	return lstat(path, &info) == 0;
+}
+
 bool is_folder(const char *path)
 {
 	struct stat info;
@@ -88,10 +95,14 @@ bool file_write(const char *path, const void *bytes, size_t size)
 	return close(fd) == 0 && whole;
 }
 
+char *partial_file_path(const char *path)
+{
+	return format("%s/" PARTIAL_PREFIX "%ld", path_folder(path), (long)getpid());
+}
+
 bool file_replace(const char *path, const void *bytes, size_t size)
 {
-	char *folder = path_folder(path);
-	char *partial = format("%s/" PARTIAL_PREFIX "%ld", folder, (long)getpid());
+	char *folder = path_folder(path), *partial = partial_file_path(path);
 
 	if (make_folders(folder) && file_write(partial, bytes, size) && rename(partial, path) == 0)
 		return true;

@@ -9,6 +9,8 @@
 #include "base/text.h"
 
 bool file_exists(const char *path);
+/* Also true for a symbolic link that leads nowhere. */
+bool file_or_link_exists(const char *path);
 bool is_folder(const char *path);
 bool is_program(const char *path);
 
@@ -24,6 +26,8 @@ bool file_replace(const char *path, const void *bytes, size_t size);
 /* As file_replace, but a file with that content already keeps its time. */
 bool file_update(const char *path, const void *bytes, size_t size);
 bool file_copy(const char *from, const char *to);
+/* The name beside `path` that this process writes under until the file is whole. */
+char *partial_file_path(const char *path);
 /* Removes what a killed file_replace left in a folder. */
 void sweep_partial_files(const char *folder);
 

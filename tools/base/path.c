@@ -94,6 +94,11 @@ char *path_real(const char *path)
 	return real ? real : copy_text(path);
 }
 
+char *path_real_folder(const char *path)
+{
+	return path_join(path_real(path_folder(path)), path_base(path));
+}
+
 const char *path_below(const char *path, const char *folder)
 {
 	if (equal(folder, "."))

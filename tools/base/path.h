@@ -20,6 +20,8 @@ char *path_fold(const char *path);
 char *path_absolute(const char *path);
 /* With links resolved; the path itself if it does not exist. */
 char *path_real(const char *path);
+/* As path_real for the folder alone, so that a link keeps its own name. */
+char *path_real_folder(const char *path);
 /* What follows `folder/` in the path, or NULL. */
 const char *path_below(const char *path, const char *folder);
 const char *working_folder(void);

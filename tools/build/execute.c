@@ -1,5 +1,6 @@
 #include "build/execute.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,20 +22,42 @@ static char *log_path(const char *state, const char *id)
 	return concat(state, "/logs/", id, ".log", NULL);
 }
 
-void output_remove(const struct build_options *options, const char *id, const char *file)
+static void output_remove_file(const struct build_options *options, const struct record *record)
+{
+	const char *path = path_join(options->build, record->file);
+	struct claim claim = record_claim(record, options->build);
+
+	/* Objects in the state folder are ours by their place. */
+	if (starts_with(record->file, ".kmk/"))
+		unlink(path);
+	else if (!owner_remove(path, &claim) && errno == EEXIST && claim.content)
+		warn("%s has changed since it was built, so it stays", path);
+	for (const char *at = path_folder(record->file); !equal(at, "."); at = path_folder(at))
+		rmdir(path_join(options->build, at));
+}
+
+void output_remove(const struct build_options *options, const char *id)
 {
 	const char *kept = path_join(options->state, "kept");
 	struct list names = folder_names(kept);
+	struct record record;
 
-	if (file)
-		unlink(path_join(options->build, file));
-	for (file = file ? path_folder(file) : "."; !equal(file, "."); file = path_folder(file))
-		rmdir(path_join(options->build, file));
+	if (record_salvage(options->state, id, &record))
+		output_remove_file(options, &record);
 	for (size_t i = 0; i < names.count; i++)
 		if (starts_with(names.items[i], id))
 			unlink(path_join(kept, names.items[i]));
 	unlink(log_path(options->state, id));
 	unlink(record_path(options->state, id));
+}
+
+/* The evidence that the file at the job's path is the one that it last published. */
+static struct claim job_claim(const struct plan *plan, const struct job *job)
+{
+	struct record record;
+
+	record_salvage(plan->options.state, job->id, &record);
+	return record_claim(&record, plan->options.build);
 }
 
 struct list job_warnings(const struct plan *plan, const struct job *job)
@@ -150,19 +173,19 @@ static bool publish(struct work *work, const char *path)
 {
 	const char *state = work->plan->options.state;
 	struct record intent = job_new_record(work->plan, work->job, "the build was cut short");
+	struct claim claim = job_claim(work->plan, work->job);
 
+	claim.declared = !work->job->extra || work->record.held;
 	describe_product(work);
-	/* So that kernels-clean knows of the output, should we die before the true record. */
-	if (work->job->record->status == STATUS_NONE && !record_save(state, &intent))
-		return false;
 	sight_again(path);
 	sight_again(work->product);
-	if (work->job->kind == JOB_SONAME ||
-	    stamp_take(path).content != stamp_take(work->product).content) {
-		if (!make_folders(path_folder(path)) || rename(work->product, path) != 0)
-			return false;
-		sight_again(path);
-	}
+	intent.output.content = stamp_take(work->product).content;
+	/* So that kernels-clean knows of the output, should we die before the true record. */
+	if (!claim.content && !work->record.held && !record_save(state, &intent))
+		return false;
+	if ((work->job->kind == JOB_SONAME || stamp_take(path).content != intent.output.content) &&
+	    !owner_replace(path, &claim, work->product))
+		return false;
 	work->record.output = (struct stamp){sight(path)->stamp.look, stamp_take(path).content};
 	return record_save(state, &work->record);
 }
@@ -189,7 +212,7 @@ static bool work_fail(struct work *work, enum result result)
 	record.duration = job->record->duration;
 	record.peak = work->record.peak;
 	remove_tree(work->folder);
-	output_remove(&work->plan->options, job->id, job->file);
+	output_remove(&work->plan->options, job->id);
 	record_save(work->plan->options.state, &record);
 	print_log(work, format("%s %s%s%s", job_compiles(job) ? job->unit->source : job_title(job),
 	                       job_compiles(job)              ? "did not compile"
@@ -205,11 +228,13 @@ static bool work_fail(struct work *work, enum result result)
 /* The product is held back, so that a new limit can be checked without a compile. */
 static bool work_refuse(struct work *work, const struct verdict *verdict)
 {
+	struct claim claim = job_claim(work->plan, work->job);
+
 	work->record.status = STATUS_FAILED;
 	work->record.held = true;
 	work->record.reason = verdict->failures.items[0];
 	publish(work, job_held_path(work->plan, work->job));
-	unlink(work->job->path);
+	owner_remove(work->job->path, &claim);
 	print_log(work, NULL);
 	for (size_t i = 0; i < verdict->failures.count; i++)
 		complain("%s: %s", job_title(work->job), verdict->failures.items[i]);
@@ -304,6 +329,18 @@ static uint64_t memory_budget(const struct plan *plan)
 	                            : machine_free_memory();
 }
 
+/* Only a declaration gives us a name. A host's rule can go on with the file that has it now. */
+static bool yield_to_foreign_file(const struct plan *plan, const struct job *job)
+{
+	bool asked = list_has(&plan->options.goals, job->path);
+
+	(asked ? complain : warn)("%s is not built from %s, since a file that kernels.mk did not "
+	                          "write, or that was edited, has that name; remove it, or choose "
+	                          "another BUILD_DIR",
+	                          job->path, job->unit->source);
+	return !asked;
+}
+
 bool job_execute(struct plan *plan, struct job *job, source_writer *write_source)
 {
 	struct work work = {.plan = plan, .job = job};
@@ -313,6 +350,10 @@ bool job_execute(struct plan *plan, struct job *job, source_writer *write_source
 	plan_forget(plan);
 	if (job_examine(plan, job) == NEED_NOTHING)
 		return true;
+
+	struct claim claim = job_claim(plan, job);
+	if (job->extra && owner_is_foreign(job->path, &claim))
+		return yield_to_foreign_file(plan, job);
 
 	bool heavy = !job->skip && job->kind < JOB_EMBED;
 	if (heavy)
@@ -336,7 +377,7 @@ static void withdraw(struct plan *plan, struct job *job, const char *reason)
 {
 	struct record record = job_new_record(plan, job, reason);
 
-	output_remove(&plan->options, job->id, job->file);
+	output_remove(&plan->options, job->id);
 	record_save(plan->options.state, &record);
 	for (size_t i = 0; i < job->users.count; i++)
 		withdraw(plan, job->users.items[i], reason);

@@ -13,7 +13,8 @@ bool job_execute(struct plan *plan, struct job *job, source_writer *write_source
 void job_withdraw_users(struct plan *plan, struct job *job);
 /* The warnings that a job's record repeats on every build. */
 struct list job_warnings(const struct plan *plan, const struct job *job);
-/* Removes an output, if `file` is not NULL, and all that the state folder has for it. */
-void output_remove(const struct build_options *options, const char *id, const char *file);
+/* Removes all that the state folder has for an output, and the output itself if it is still ours.
+ */
+void output_remove(const struct build_options *options, const char *id);
 
 #endif

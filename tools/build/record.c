@@ -98,14 +98,31 @@ bool record_load(const char *state, const char *id, struct record *record)
 	return false;
 }
 
-const char *record_salvage(const char *state, const char *id)
+bool record_salvage(const char *state, const char *id, struct record *record)
 {
 	char *text = file_text(record_path(state, id));
 
-	for (const char *key, *value; text && (key = sealed_next(&text, &value));)
-		if (equal(key, "file") && record_may_name(id, value))
-			return value;
-	return NULL;
+	*record = (struct record){0};
+	if (text)
+		record_parse(text, record);
+	if (record->file && record_may_name(id, record->file))
+		return true;
+	*record = (struct record){0};
+	return false;
+}
+
+struct claim record_claim(const struct record *record, const char *build)
+{
+	if (record->held || !record->output.content)
+		return (struct claim){0};
+
+	/* libk.so.1 is a link to libk.so. */
+	const char *version = strstr(record->file, ".so.");
+	return (struct claim){
+		.content = record->output.content,
+		.link = version ? copy_span(record->file, (size_t)(version - record->file) + 3)
+	                        : NULL,
+		.folder = build};
 }
 
 bool record_save(const char *state, const struct record *record)

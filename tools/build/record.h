@@ -9,6 +9,7 @@
 
 #include "base/list.h"
 #include "base/stamp.h"
+#include "build/owner.h"
 
 enum status { STATUS_NONE, STATUS_BUILT, STATUS_SKIPPED, STATUS_FAILED };
 
@@ -48,8 +49,10 @@ char *record_path(const char *state, const char *id);
 bool record_load(const char *state, const char *id, struct record *record);
 bool record_parse(char *lines, struct record *record);
 bool record_save(const char *state, const struct record *record);
-/* The output that even a damaged record still vouches for, or NULL. */
-const char *record_salvage(const char *state, const char *id);
+/* Reads what is left of a record, whole or damaged. False if it no longer names its output. */
+bool record_salvage(const char *state, const char *id, struct record *record);
+/* The evidence that the file under the record's name, in that build folder, is ours. */
+struct claim record_claim(const struct record *record, const char *build);
 
 /* Stores a set in STATE/system, and returns its name; NULL if it cannot. */
 const char *system_set_save(const char *state, const struct stamped *files);

@@ -40,10 +40,11 @@ int why_goal(struct plan *plan)
 		          job->why);
 	}
 	for (size_t i = 0; i < orphans.count; i++) {
-		const char *file = record_salvage(plan->options.state, orphans.items[i]);
+		struct record record;
 
-		if (file && *file != '.')
-			print_row("%s: ", path_join(plan->options.build, file),
+		if (record_salvage(plan->options.state, orphans.items[i], &record) &&
+		    *record.file != '.')
+			print_row("%s: ", path_join(plan->options.build, record.file),
 			          "it is no longer declared, and would be removed");
 	}
 	if (!count)

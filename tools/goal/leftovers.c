@@ -46,20 +46,20 @@ struct list leftovers_adopt(struct plan *plan)
 	return orphans;
 }
 
-/* If the content is no longer ours, the name has passed to someone else. */
+/* If the content is no longer ours, another makefile may have taken the name over. */
 void leftovers_remove(const struct build_options *options, const struct list *ids)
 {
 	for (size_t i = 0; i < ids->count; i++) {
-		const char *id = ids->items[i], *file = record_salvage(options->state, id);
 		struct record record;
-		bool renewed = false;
 
-		if (record_load(options->state, id, &record) && record.output.content &&
-		    !record.extra && sight(path_join(options->build, file))->exists &&
-		    !strstr(file, ".so.") &&
-		    !stamp_holds(path_join(options->build, file), &record.output, &renewed))
-			file = NULL;
-		output_remove(options, id, file);
+		if (record_load(options->state, ids->items[i], &record) && !record.extra &&
+		    *record.file != '.') {
+			struct claim claim = record_claim(&record, NULL);
+
+			if (owner_is_foreign(path_join(options->build, record.file), &claim))
+				unlink(record_path(options->state, ids->items[i]));
+		}
+		output_remove(options, ids->items[i]);
 	}
 }
 
@@ -100,7 +100,7 @@ int clean_goal(const char *build)
 
 	remove_tree(path_join(options.state, "kept"));
 	for (size_t i = 0; i < ids.count; i++)
-		output_remove(&options, ids.items[i], record_salvage(options.state, ids.items[i]));
+		output_remove(&options, ids.items[i]);
 	side_files_remove(&options);
 	sweep_partial_files(build);
 	remove_tree(options.state);

@@ -77,6 +77,11 @@ struct prerequisites prerequisites_of(const struct plan *plan, struct job *job)
 		     (!starts_with(file, ".kmk/") && !job_is_image(job) && job->kind != JOB_EMBED)))
 			prerequisite_add_header(&all, input->path);
 	}
+	/* A .needs without an extension may well be a program that a built-in rule links. */
+	for (size_t i = needs.count; i < all.files.count; i++)
+		if (*path_extension(all.files.items[i]) || !job->unit ||
+		    !list_has(&job->unit->needs, all.files.items[i]))
+			list_add(&all.guarded, all.files.items[i]);
 	return all;
 }
 

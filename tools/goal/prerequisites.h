@@ -8,7 +8,8 @@ struct prerequisites {
 	struct list files;
 	struct list
 		unmade; /* those of the files that do not exist, and that a host's rule may make */
-	int64_t newest; /* the latest time among the files */
+	struct list guarded; /* those that no built-in rule may remake: see goal/guard.h */
+	int64_t newest;      /* the latest time among the files */
 };
 
 struct prerequisites prerequisites_of(const struct plan *plan, struct job *job);

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/glob.h"
 #include "base/path.h"
 #include "build/machine.h"
 #include "build/progress.h"
@@ -18,6 +17,7 @@
 #include "build/stale.h"
 #include "build/targets.h"
 #include "goal/goal.h"
+#include "goal/guard.h"
 #include "goal/prerequisites.h"
 #include "goal/table.h"
 #include "ship/manifest.h"
@@ -31,6 +31,7 @@ struct rules {
 	struct buffer text;
 	struct buffer entries; /* to append to the request */
 	struct list unmade;
+	struct list guarded;  /* the prerequisites that are the user's files */
 	struct list runnable; /* targets whose recipes are likely to run */
 	bool dry;             /* -n, -q or -t: a recipe that only informs must not count as work */
 	bool begins;
@@ -181,6 +182,7 @@ static void emit_job(struct rules *rules, struct job *job)
 	bool stale = job->need != NEED_NOTHING;
 
 	list_extend(&rules->unmade, &needed.unmade);
+	list_extend(&rules->guarded, &needed.guarded);
 	if (stale || !equal(request_value(".shell") ? request_value(".shell") : "", "/bin/sh"))
 		list_add(&rules->runnable, target);
 	rules_add_path(text, target);
@@ -213,28 +215,15 @@ static void emit_patterns(struct rules *rules, const struct list *folders)
 	}
 }
 
-/*
- * Searching for implicit rules for sources is most of a no-op, and these two rules end it. They
- * would also stop a host's "%: %.in", so they are left out where that may be in use.
- */
 static void emit_source_rules(struct rules *rules)
 {
 	const struct plan *plan = rules->plan;
-	struct list folders = list_split(". kernels", " ");
-	bool templates = plan->missing.count || rules->unmade.count;
+	struct list folders = list_split(". kernels", " "), guards = guard_lines(&rules->guarded);
 
 	for (size_t i = 0; i < plan->sources.count; i++)
 		list_add(&folders, path_folder(plan->sources.items[i]));
 	list_sort(&folders);
-	for (size_t i = 0; i < folders.count && !templates; i++) {
-		const struct list *names = folder_listing(folders.items[i]);
-
-		for (size_t j = 0; j < names->count && !templates; j++)
-			templates =
-				strstr(names->items[j], ".cu.") || strstr(names->items[j], ".cuh.");
-	}
-	if (!templates && plan->sources.count > 16)
-		buffer_add(&rules->text, "%.cu:" NL "%.cuh:" NL);
+	buffer_printf(&rules->text, "%s" NL, list_join(&guards, NL));
 	emit_patterns(rules, &folders);
 	list_extend(&rules->unmade, &plan->missing);
 	list_sort(&rules->unmade);
@@ -286,7 +275,8 @@ static void emit_build(struct rules *rules)
 	struct list outputs = paths_of_jobs(plan, true), orphans = leftovers_adopt(plan);
 
 	plan_examine(plan);
-	bool tidies = (!pass_counts_on(rules) && !manifest_is_current(plan)) || orphans.count;
+	bool current = manifest_is_current(plan);
+	bool tidies = (!pass_counts_on(rules) && !current) || orphans.count;
 	bool informs = plan->notices.warnings.count || plan->notices.notes.count;
 	rules->begins = tidies || plan->missing.count || (informs && !rules->dry);
 	add_entries(rules, ".orphan", &orphans);

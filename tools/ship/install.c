@@ -1,9 +1,7 @@
 /* kernels-install and kernels-uninstall. Every check comes before the first write. */
 #include <errno.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -29,8 +27,10 @@ struct install {
 	struct plan *plan;
 	struct places places;
 	struct install_item *items; /* side by side with the receipt's files */
-	struct receipt receipt;
-	struct map digests; /* by path */
+	struct receipt receipt, old;
+	bool old_is_damaged;
+	struct map digests;  /* by path */
+	struct map declared; /* the real paths of the project's own sources, headers and outputs */
 };
 
 static const char *install_staged(const struct places *places, const char *path)
@@ -53,6 +53,52 @@ static struct buffer install_content(const struct install_item *item)
 		die("cannot install %s: %s; make it first, or correct the list that names it",
 		    item->from, strerror(errno));
 	return bytes;
+}
+
+static void install_note_declared(struct install *install, const char *path)
+{
+	map_mark(&install->declared, path_real_folder(path));
+	map_mark(&install->declared, path_real(path));
+}
+
+/* With the project's own folder as PREFIX, a file can be both declared and a destination. */
+static struct install install_begin(struct plan *plan)
+{
+	struct install install = {.plan = plan, .places = places_load()};
+	const char *receipt = install_receipt_path(&install.places);
+
+	install.old_is_damaged = !receipt_load(receipt, &install.old) && file_exists(receipt);
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		install_note_declared(&install, plan->jobs.items[i]->path);
+	for (size_t i = 0; i < plan->sources.count; i++)
+		install_note_declared(&install, source_locate(plan->sources.items[i]));
+	for (size_t i = 0; i < plan->library_count; i++)
+		for (size_t j = 0; j < plan->libraries[i]->headers.count; j++)
+			install_note_declared(&install,
+			                      source_locate(plan->libraries[i]->headers.items[j]));
+	return install;
+}
+
+/* False if an equal file of someone else's is there, which then stays theirs. Dies on any other. */
+static bool install_may_write(struct install *install, const char *name, const char *digest)
+{
+	const char *path = install_staged(&install->places, name);
+	bool declared = map_get(&install->declared, path_real_folder(path));
+
+	if (!declared && !owner_is_foreign(path, receipt_claim(&install->old, name)))
+		return true;
+
+	const char *there = owner_digest(path), *behind = owner_digest(path_real(path));
+	if ((!there || !equal(there, digest)) && (!behind || !equal(behind, digest)))
+		die("%s is in the way: %s; remove it, or choose another PREFIX", path,
+		    declared ? "it is one of the project's own files"
+		    : receipt_claim(&install->old, name)->digests.count
+		            ? "it has changed since it was installed"
+		            : "kernels.mk did not install it");
+	if (declared || !install->old_is_damaged)
+		return false;
+	receipt_add(&install->old, name, there);
+	return true;
 }
 
 static void install_add(struct install *install, struct install_item item)
@@ -272,26 +318,29 @@ static void install_note_folders(struct install *install)
 			list_add_new(folders, at);
 }
 
-/* Renamed into place, so that a running program keeps the library that it has mapped. */
+static void install_drop_foreign(struct install *install)
+{
+	struct receipt all = install->receipt;
+
+	install->receipt = (struct receipt){0};
+	for (size_t i = 0; i < all.paths.count; i++) {
+		if (!install_may_write(install, all.paths.items[i], all.digests.items[i]))
+			continue;
+		install->items[install->receipt.paths.count] = install->items[i];
+		receipt_add(&install->receipt, all.paths.items[i], all.digests.items[i]);
+	}
+}
+
 static void install_write(const struct install *install, const struct install_item *item)
 {
-	const char *path = install_staged(&install->places, item->path),
-		   *folder = path_folder(path);
-	const char *partial = format("%s/.kmk-partial-%ld", folder, (long)getpid());
+	const char *path = install_staged(&install->places, item->path);
 	struct buffer bytes = install_content(item);
-	bool made = make_folders(folder) &&
-	            (item->link ? symlink(item->link, partial) == 0
-	                        : file_write(partial, bytes.data, bytes.size) &&
-	                                  chmod(partial, item->mode ? item->mode : 0644) == 0);
+	mode_t mode = item->link ? S_IFLNK : item->mode ? item->mode : 0644;
 
-	if (!made || rename(partial, path) != 0) {
-		const char *cause = strerror(errno);
-
-		unlink(partial);
+	if (!owner_write(path, receipt_claim(&install->old, item->path), &bytes, mode))
 		die("cannot write %s: %s; choose another PREFIX or DESTDIR, or install as its "
 		    "owner",
-		    path, cause);
-	}
+		    path, strerror(errno));
 	buffer_free(&bytes);
 	if (install->plan->options.verbose)
 		progress_say("INSTALL %s", path);
@@ -299,32 +348,35 @@ static void install_write(const struct install *install, const struct install_it
 
 int install_goal(struct plan *plan)
 {
-	struct install install = {.plan = plan, .places = places_load()};
+	struct install install = install_begin(plan);
 	const char *receipt = install_receipt_path(&install.places),
 		   *destdir = install.places.destdir;
-	struct receipt old = {0};
+	struct receipt *old = &install.old;
 
 	for (size_t i = 0; i < plan->library_count; i++)
 		install_add_library(&install, plan->libraries[i]);
 	install_add_images(&install);
-	receipt_load(receipt, &old);
 	install_check_neighbours(&install);
-	install_check_package(&install, &old);
+	install_check_package(&install, old);
+	install_drop_foreign(&install);
 
-	/* Until the end the receipt has both lists, so an install that is cut short can be undone.
+	/* The receipt has both lists until the end, so an install that is cut short can be undone.
 	 */
-	install.receipt.folders = old.folders;
+	install.receipt.folders = old->folders;
 	install_note_folders(&install);
-	old.folders = install.receipt.folders;
-	list_extend(&old.paths, &install.receipt.paths);
-	list_extend(&old.digests, &install.receipt.digests);
-	umask(022);
-	receipt_save(receipt, &old);
-	file_write(install_mark_path(&install), "", 0);
+	old->folders = install.receipt.folders;
 	for (size_t i = 0; i < install.receipt.paths.count; i++)
+		receipt_add(old, install.receipt.paths.items[i], install.receipt.digests.items[i]);
+	umask(022);
+	receipt_save(receipt, old);
+	file_write(install_mark_path(&install), "", 0);
+	for (size_t i = 0; i < install.receipt.paths.count; i++) {
 		install_write(&install, &install.items[i]);
+		map_mark(&install.declared,
+		         path_real_folder(install_staged(&install.places, install.items[i].path)));
+	}
 
-	size_t dropped = receipt_remove_files(&old, destdir, &install.digests);
+	size_t dropped = receipt_remove_files(old, destdir, &install.declared);
 	receipt_remove_folders(&install.receipt, destdir);
 	receipt_save(receipt, &install.receipt);
 	progress_say("kernels: %zu installed in %s%s", install.receipt.paths.count,
@@ -335,23 +387,24 @@ int install_goal(struct plan *plan)
 
 int uninstall_goal(struct plan *plan)
 {
-	struct install install = {.plan = plan, .places = places_load()};
+	struct install install = install_begin(plan);
 	const struct places *places = &install.places;
 	const char *receipt = install_receipt_path(places);
 
-	if (!receipt_load(receipt, &install.receipt)) {
-		if (file_exists(receipt))
-			die("%s is damaged; run make kernels-install to renew it", receipt);
+	if (install.old_is_damaged)
+		die("%s is damaged; run make kernels-install to renew it", receipt);
+	if (!file_exists(receipt)) {
 		note("nothing to uninstall: there is no %s", receipt);
 		return 0;
 	}
 
-	size_t removed = receipt_remove_files(&install.receipt, places->destdir, &install.digests);
-	if (unlink(receipt) != 0)
+	size_t removed = receipt_remove_files(&install.old, places->destdir, &install.declared);
+	/* Its seal has shown it to be ours. */
+	if (!owner_remove(receipt, &(struct claim){.content = stamp_take(receipt).content}))
 		die("cannot remove %s: %s; run make as its owner", receipt, strerror(errno));
-	unlink(install_mark_path(&install));
-	list_add(&install.receipt.folders, path_folder(places->images));
-	receipt_remove_folders(&install.receipt, places->destdir);
+	remove_tree(install_mark_path(&install));
+	list_add(&install.old.folders, path_folder(places->images));
+	receipt_remove_folders(&install.old, places->destdir);
 	progress_say("kernels: %zu removed from %s", removed,
 	             install_staged(places, places->prefix));
 	return 0;

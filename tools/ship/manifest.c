@@ -4,7 +4,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
@@ -14,37 +13,76 @@
 #include "build/stale.h"
 
 #define SIDE_HEADING "kmk-wrote 1"
+#define MANIFEST_START "{\"schema\": 1, \"toolkit\": {\"version\": "
 
 static char *side_note_path(const struct build_options *options, const char *name)
 {
 	return concat(options->state, "/wrote/", name, NULL);
 }
 
-static void side_file_store(const struct build_options *options, const char *name, const char *text,
+static struct claim side_file_claim(const struct build_options *options, const char *name)
+{
+	const char *path = path_join(options->build, name), *text = file_text(path);
+	char *lines = file_text(side_note_path(options, name));
+	struct claim claim = {.folder = lines ? options->build : NULL};
+	uint64_t keyed = 0;
+
+	for (const char *key, *value; lines && (key = sealed_next(&lines, &value));)
+		if (equal(key, "wrote"))
+			claim.content = next_hex(&value);
+		else if (equal(key, "content"))
+			keyed = next_hex(&value);
+	/* The first release's notes lack that line, and a note can be lost. */
+	if (!claim.content && text &&
+	    (keyed == hash_number(0, stamp_take(path).content) ||
+	     (equal(name, MANIFEST_NAME) && starts_with(text, MANIFEST_START))))
+		claim.content = stamp_take(path).content;
+	return claim;
+}
+
+/* False if a file of the user's has that name. */
+static bool side_file_store(const struct build_options *options, const char *name, const char *text,
                             uint64_t key)
 {
-	const char *path = path_join(options->build, name);
-	struct buffer lines = {0};
-	bool written = file_update(path, text, strlen(text));
+	const char *path = path_join(options->build, name), *old = file_text(path);
+	struct claim claim = side_file_claim(options, name);
+	struct buffer bytes = {0}, lines = {0};
 
+	buffer_add(&bytes, text);
+	bool written = (old && equal(old, text)) || owner_write(path, &claim, &bytes, 0);
+	if (!written && errno == EEXIST)
+		return false;
 	sight_again(path);
 	sealed_add(&lines, "key", hash_name(hash_number(key, sight(path)->stamp.look)));
 	sealed_add(&lines, "content", hash_name(hash_number(key, stamp_take(path).content)));
+	sealed_add(&lines, "wrote", hash_name(stamp_take(path).content));
 	if (!written || !sealed_write(side_note_path(options, name), SIDE_HEADING, &lines))
 		die("cannot write %s: %s; mend that, and run make again", path, strerror(errno));
+	return true;
+}
+
+static const char *side_file_obstacle(const struct build_options *options, const char *name)
+{
+	return format("%s is not written, since a file that kernels.mk did not write, or that was "
+	              "edited, has that name; remove it, or choose another BUILD_DIR",
+	              path_join(options->build, name));
 }
 
 void side_file_write(const struct build_options *options, const char *name, const char *text)
 {
-	side_file_store(options, name, text, 0);
+	if (!side_file_store(options, name, text, 0))
+		die("%s", side_file_obstacle(options, name));
 }
 
 void side_files_remove(const struct build_options *options)
 {
 	struct list names = folder_names(side_note_path(options, ""));
 
-	for (size_t i = 0; i < names.count; i++)
-		unlink(path_join(options->build, names.items[i]));
+	for (size_t i = 0; i < names.count; i++) {
+		struct claim claim = side_file_claim(options, names.items[i]);
+
+		owner_remove(path_join(options->build, names.items[i]), &claim);
+	}
 }
 
 const char *manifest_kind(const struct job *job)
@@ -137,7 +175,7 @@ char *manifest_text(const struct plan *plan, const struct jobs *jobs)
 {
 	struct buffer json = {0};
 
-	buffer_add(&json, "{\"schema\": 1, \"toolkit\": {\"version\": ");
+	buffer_add(&json, MANIFEST_START);
 	json_add_string(&json, plan->toolkit.problem ? NULL : plan->toolkit.version);
 	buffer_add(&json, "}, \"outputs\": [");
 	for (size_t i = 0; i < jobs->count; i++) {
@@ -165,7 +203,7 @@ static uint64_t manifest_key(const struct plan *plan)
 	return key;
 }
 
-bool manifest_is_current(const struct plan *plan)
+static bool manifest_note_holds(const struct plan *plan)
 {
 	const char *path = path_join(plan->options.build, MANIFEST_NAME), *by_look, *by_content;
 	char *lines = sealed_read(side_note_path(&plan->options, MANIFEST_NAME), SIDE_HEADING);
@@ -174,6 +212,18 @@ bool manifest_is_current(const struct plan *plan)
 	return lines && sealed_next(&lines, &by_look) && sealed_next(&lines, &by_content) &&
 	       (next_hex(&by_look) == hash_number(key, sight(path)->stamp.look) ||
 	        next_hex(&by_content) == hash_number(key, stamp_take(path).content));
+}
+
+bool manifest_is_current(struct plan *plan)
+{
+	if (manifest_note_holds(plan))
+		return true;
+
+	struct claim claim = side_file_claim(&plan->options, MANIFEST_NAME);
+	if (!owner_is_foreign(path_join(plan->options.build, MANIFEST_NAME), &claim))
+		return false;
+	notice(&plan->notices.warnings, "%s", side_file_obstacle(&plan->options, MANIFEST_NAME));
+	return true;
 }
 
 void manifest_write(const struct plan *plan)

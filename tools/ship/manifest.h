@@ -11,8 +11,11 @@ struct jobs manifest_jobs(const struct plan *plan);
 /* "cubin", "ptx", "fatbin", "object", "shared" or "static". */
 const char *manifest_kind(const struct job *job);
 char *manifest_text(const struct plan *plan, const struct jobs *jobs);
-/* Whether the file says what the records say, without rendering it. */
-bool manifest_is_current(const struct plan *plan);
+/*
+ * Whether the file says what the records say. A user's own file of that name also counts, since
+ * nothing can be done about it, and the plan gains a warning.
+ */
+bool manifest_is_current(struct plan *plan);
 void manifest_write(const struct plan *plan);
 
 /* Writes a file in the build folder, and notes it for kernels-clean. Dies if it cannot. */

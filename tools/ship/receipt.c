@@ -1,25 +1,40 @@
 #include "ship/receipt.h"
 
 #include <errno.h>
-#include <limits.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
-#include "base/hash.h"
+#include "base/memory.h"
+#include "base/path.h"
 #include "base/sealed.h"
 
 #define RECEIPT_HEADING "kmk-installed 1"
 
 void receipt_add(struct receipt *receipt, const char *path, const char *digest)
 {
+	struct claim *claim = map_get(&receipt->claims, path);
+
+	if (!claim) {
+		claim = allocate(sizeof(*claim));
+		map_put(&receipt->claims, path, claim);
+	}
+	list_add(&claim->digests, digest);
 	list_add(&receipt->paths, path);
 	list_add(&receipt->digests, digest);
 }
 
+const struct claim *receipt_claim(const struct receipt *receipt, const char *path)
+{
+	static const struct claim none;
+	const struct claim *claim = map_get(&receipt->claims, path);
+
+	return claim ? claim : &none;
+}
+
 bool receipt_load(const char *path, struct receipt *receipt)
 {
-	char *rest = sealed_read(path, RECEIPT_HEADING);
+	char *whole = sealed_read(path, RECEIPT_HEADING), *rest = whole ? whole : file_text(path);
 
 	for (const char *key, *value; rest && (key = sealed_next(&rest, &value));) {
 		size_t length = strcspn(value, " ");
@@ -29,7 +44,7 @@ bool receipt_load(const char *path, struct receipt *receipt)
 		else if (equal(key, "file") && value[length])
 			receipt_add(receipt, value + length + 1, copy_span(value, length));
 	}
-	return rest != NULL;
+	return whole != NULL;
 }
 
 void receipt_save(const char *path, const struct receipt *receipt)
@@ -46,39 +61,22 @@ void receipt_save(const char *path, const struct receipt *receipt)
 		    path, strerror(errno));
 }
 
-/* NULL if nothing is there. */
-static const char *receipt_digest_at(const char *path)
-{
-	char target[PATH_MAX];
-	ssize_t length = readlink(path, target, sizeof(target));
-	struct buffer bytes = {0};
-
-	if (length >= 0)
-		return sha256_hex(target, (size_t)length);
-
-	const char *digest = file_read(path, &bytes) ? sha256_hex(bytes.data, bytes.size) : NULL;
-	buffer_free(&bytes);
-	return digest;
-}
-
 size_t receipt_remove_files(const struct receipt *receipt, const char *destdir,
                             const struct map *kept)
 {
-	struct map ours = {0}, visited = {0};
+	struct map visited = {0};
 	size_t removed = 0;
 
-	for (size_t i = 0; i < receipt->paths.count; i++)
-		map_mark(&ours, concat(receipt->digests.items[i], receipt->paths.items[i], NULL));
 	for (size_t i = 0; i < receipt->paths.count; i++) {
 		const char *name = receipt->paths.items[i], *path = concat(destdir, name, NULL);
-		const char *digest = map_get(kept, name) ? NULL : receipt_digest_at(path);
 
-		if (!digest || !map_mark(&visited, name))
+		if (map_get(kept, path_real_folder(path)) || !map_mark(&visited, name) ||
+		    !file_or_link_exists(path))
 			continue;
-		if (!map_get(&ours, concat(digest, name, NULL)))
-			warn("%s has changed since it was installed, so it stays", path);
-		else if (unlink(path) == 0)
+		if (owner_remove(path, receipt_claim(receipt, name)))
 			removed++;
+		else if (errno == EEXIST)
+			warn("%s has changed since it was installed, so it stays", path);
 		else
 			die("cannot remove %s: %s; run make as its owner", path, strerror(errno));
 	}

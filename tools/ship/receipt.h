@@ -8,20 +8,26 @@
 
 #include "base/list.h"
 #include "base/map.h"
+#include "build/owner.h"
 
 #define RECEIPT_NAME "installed.txt"
 
 struct receipt {
 	struct list paths, digests; /* side by side; a path may have several */
+	struct map claims;          /* the same, by path */
 	struct list folders;        /* that did not exist before */
 };
 
-/* False if it is missing or damaged. */
+/* False if it is missing or damaged. What is left of a damaged one is read all the same. */
 bool receipt_load(const char *path, struct receipt *receipt);
 /* Dies if it cannot. */
 void receipt_save(const char *path, const struct receipt *receipt);
 void receipt_add(struct receipt *receipt, const char *path, const char *digest);
-/* Removes the files that are not in `kept` and are still as installed. Returns their number. */
+const struct claim *receipt_claim(const struct receipt *receipt, const char *path);
+/*
+ * Removes the files that are still as installed, and returns their number. `kept` has those to
+ * leave, by path_real_folder.
+ */
 size_t receipt_remove_files(const struct receipt *receipt, const char *destdir,
                             const struct map *kept);
 /* Removes the folders that are empty, and drops them from the receipt. */

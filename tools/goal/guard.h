@@ -1,0 +1,14 @@
+/*
+ * Keeping Make's built-in match-anything rules, such as "%: %.o", away from the files that our
+ * rules list as prerequisites. With k.cu.o beside k.cu, that rule would relink the source, and
+ * the linker would delete it.
+ */
+#ifndef KMK_GOAL_GUARD_H
+#define KMK_GOAL_GUARD_H
+
+#include "base/list.h"
+
+/* Lines of Make that protect these files, and leave the host's own rules able to generate them. */
+struct list guard_lines(const struct list *files);
+
+#endif
