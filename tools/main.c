@@ -5,7 +5,10 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/version.h"
-#include "check/commands.h"
+#include "check/diff.h"
+#include "check/inspect.h"
+#include "check/runs_on.h"
+#include "check/symbols.h"
 #include "cuda/probe.h"
 #include "goal/goal.h"
 

@@ -6,6 +6,7 @@
 
 #include "base/json.h"
 #include "check/input.h"
+#include "image/contents.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,5 +1,4 @@
-/* gate_budget: each kernel's resources against the limits that a project has set. */
-#include "check/gate.h"
+#include "check/budget.h"
 
 #include <stdlib.h>
 

@@ -44,8 +44,7 @@ static void compare_index_image(struct compare_index *index, const struct image 
 		char *key = concat(arch, " ", demangled(image->kernels[k].name), NULL);
 		struct compare_item *twin = map_get(&index->items, key);
 
-		/* An archive with its device link inside: the linked kernel is the one that runs.
-		 */
+		/* An archive that holds its device link has it twice; the linked one runs. */
 		if (twin && image->relocatable && !twin->relocatable)
 			continue;
 		if (twin)

@@ -35,7 +35,10 @@ struct changes {
 
 extern const char *const change_names[CHANGE_KINDS];
 
-/* False if one side is a single binary, and no file of the other side can be told to be it. */
+/*
+ * Pairs files by the ends of their paths and kernels by arch and name, and appends what differs.
+ * False if one side is a single binary and the other side has no file of its name.
+ */
 bool compare_subjects(const struct subjects *old, const struct subjects *new,
                       struct changes *changes);
 

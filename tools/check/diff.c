@@ -1,12 +1,11 @@
-/* kmk diff. */
-#include "check/commands.h"
+#include "check/diff.h"
 
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/dynamic.h"
 #include "base/json.h"
-#include "base/options.h"
 #include "base/table.h"
 #include "check/compare.h"
 
@@ -59,17 +58,17 @@ static void diff_read_tolerance(const char *word, struct diff_rules *rules)
 			rules->tolerances[kind] = (struct diff_tolerance){amount, *end == '%'};
 }
 
-static struct list diff_words(const struct options *options, const char *name)
+static struct list diff_words(const struct arguments *arguments, const char *name)
 {
-	struct list values = options_all(options, name);
+	struct list values = arguments_all(arguments, name);
 
 	return list_split(list_join(&values, ","), ", ");
 }
 
-static struct diff_rules diff_read_rules(const struct options *options)
+static struct diff_rules diff_read_rules(const struct arguments *arguments)
 {
-	struct list tolerances = diff_words(options, "--tolerance");
-	struct list allowed = diff_words(options, "--allow");
+	struct list tolerances = diff_words(arguments, "--tolerance");
+	struct list allowed = diff_words(arguments, "--allow");
 	struct diff_rules rules = {0};
 
 	for (size_t i = 0; i < tolerances.count; i++)
@@ -139,18 +138,18 @@ static void diff_add_row(struct table *table, const struct change *change, bool 
 
 int diff_command(int argc, char **argv)
 {
-	struct options options =
-		options_read(argc, argv, diff_usage, "--json", "--tolerance --allow");
-	struct diff_rules rules = diff_read_rules(&options);
+	struct arguments arguments =
+		arguments_read(argc, argv, diff_usage, "--json", "--tolerance --allow");
+	struct diff_rules rules = diff_read_rules(&arguments);
 	struct table table = {.headings = "VERDICT CHANGE OLD NEW FILE ARCH KERNEL"};
-	bool json = options_get(&options, "--json");
+	bool json = arguments_get(&arguments, "--json");
 	struct changes changes = {0};
 	struct buffer out = {0};
 	size_t regressions = 0;
 
-	if (options.operands.count != 2)
+	if (arguments.operands.count != 2)
 		die("diff takes OLD and NEW; see kmk diff --help");
-	const char **paths = options.operands.items;
+	const char **paths = arguments.operands.items;
 	struct subjects old = subjects_load(paths[0]), new = subjects_load(paths[1]);
 	if (!compare_subjects(&old, &new, &changes))
 		die("%s has no built file named as %s is; compare like with like",

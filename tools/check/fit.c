@@ -11,13 +11,13 @@ enum { FIT_ZSTD_DRIVER = 12040 };
 struct fit_trial {
 	const struct input *input;
 	int gpu, driver;
-	bool relinks;      /* it is linked, so relocatable code only stands in for linked kernels */
-	bool stranded;     /* it is linked, and cannot be relinked for this GPU */
+	bool relinks;      /* the file is linked: its relocatable code adds no kernels of its own */
+	bool stranded;     /* the file is linked, and the driver cannot relink it for this GPU */
 	struct map grades; /* each kernel's best, as a pointer into fit_grades */
 	struct list kernels;
 	struct archs used;
 	int driver_needed;           /* the oldest that would take an image that was refused */
-	enum fit_grade nameless;     /* the worst of the containers that hide their kernels */
+	enum fit_grade nameless;     /* the worst among containers whose kernels cannot be read */
 	enum fit_grade best_overall; /* for a file with no kernels */
 };
 
@@ -57,6 +57,7 @@ static enum fit_grade fit_grade_image(struct fit_trial *trial, const struct imag
 	return image->kind == IMAGE_PTX ? FIT_JIT : FIT_NATIVE;
 }
 
+/* Records the grade for each kernel of the image, unless it has a better one already. */
 static void fit_offer(struct fit_trial *trial, const struct image *image, enum fit_grade grade)
 {
 	for (size_t i = 0; i < image->kernel_count; i++) {

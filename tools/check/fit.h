@@ -14,7 +14,7 @@ struct fit {
 	const char *reason;  /* cause and fix, from FIT_LINK down; else NULL */
 };
 
-/* The input is opened with SCOPE_LOADABLE, and read. A driver of 0 is taken to be new enough. */
+/* The input must have been opened with SCOPE_LOADABLE, and read. A driver of 0 is new enough. */
 struct fit fit_judge(const struct input *input, int gpu, int driver);
 /* native, jit, link, partial or no. */
 const char *fit_name(enum fit_grade grade);

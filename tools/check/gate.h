@@ -5,36 +5,19 @@
 #include <stdbool.h>
 
 #include "base/list.h"
+#include "check/budget.h"
+#include "check/verdict.h"
 #include "cuda/arch.h"
-
-#define NO_LIMIT (-1L)
-
-struct budget {
-	long regs, stack, shared, spills; /* for each kernel, or NO_LIMIT */
-};
-
-/* Whole sentences with thing, cause and fix. They do not name the file: the caller does. */
-struct verdict {
-	struct list failures;
-	struct list unchecked; /* checks that could not be made, and why */
-};
 
 /* The archs of the file's images, from their headers alone. False if it holds none. */
 bool gate_archs(const char *path, struct archs *archs);
 /* Each name must be a kernel for each arch that the file holds. */
 void gate_entries(const char *path, const struct list *entries, struct verdict *verdict);
-/*
- * Checks every kernel of every image. PTX with machine code beside it is passed over. With
- * `kernels_of`, only the kernels that this other file also holds count.
- */
-void gate_budget(const char *path, const struct budget *budget, const char *kernels_of,
-                 struct verdict *verdict);
 /* Each name must be a defined, visible host symbol of the .so, .a or object. */
 void gate_exports(const char *path, const struct list *names, struct verdict *verdict);
 /* Loads the .so in a child and calls the function. A missing driver makes it unchecked. */
 void gate_call(const char *path, const char *function, struct verdict *verdict);
-/* As gate_call, where `function` may be NULL. True if all went well; gives the function's result.
- */
+/* As gate_call; a NULL `function` only loads. True if all went well, with the call's result. */
 bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict);
 
 /*

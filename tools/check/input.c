@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "image/contents.h"
 
 enum {
 	INPUT_THREADS = 4,

@@ -1,13 +1,12 @@
-/* kmk inspect. */
-#include "check/commands.h"
+#include "check/inspect.h"
 
 #include <fnmatch.h>
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/dynamic.h"
 #include "base/json.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/table.h"
 #include "check/saved.h"
 #include "check/subjects.h"
@@ -278,10 +277,10 @@ static void inspect_add_json(struct buffer *out, const struct inspect_request *r
 	buffer_add(out, "\n  ]}");
 }
 
-static long inspect_amount(const struct options *options, const char *name, uint64_t least,
+static long inspect_amount(const struct arguments *arguments, const char *name, uint64_t least,
                            uint64_t most)
 {
-	const char *text = options_get(options, name);
+	const char *text = arguments_get(arguments, name);
 	uint64_t amount = 0;
 
 	if (text && (!parse_size(text, &amount) || amount < least || amount > most))
@@ -289,16 +288,16 @@ static long inspect_amount(const struct options *options, const char *name, uint
 	return (long)amount;
 }
 
-static struct inspect_request inspect_read_request(const struct options *options)
+static struct inspect_request inspect_read_request(const struct arguments *arguments)
 {
-	struct list archs = options_all(options, "--arch");
+	struct list archs = arguments_all(arguments, "--arch");
 	struct inspect_request request = {
-		.view = {options_get(options, "--list"),
-	                 (int)inspect_amount(options, "--block", 1, 1024),
-	                 inspect_amount(options, "--dynamic", 0, 1 << 20)},
+		.view = {arguments_get(arguments, "--list"),
+	                 (int)inspect_amount(arguments, "--block", 1, 1024),
+	                 inspect_amount(arguments, "--dynamic", 0, 1 << 20)},
 		.archs = list_split(list_join(&archs, " "), " ,;"),
-		.globs = options_all(options, "--kernel"),
-		.params = options_get(options, "--params"),
+		.globs = arguments_all(arguments, "--kernel"),
+		.params = arguments_get(arguments, "--params"),
 	};
 	struct arch arch;
 
@@ -308,26 +307,27 @@ static struct inspect_request inspect_read_request(const struct options *options
 			    request.archs.items[i]);
 	if (request.view.headers_only && request.globs.count)
 		die("--list does not read kernels, so it cannot go with --kernel");
-	if (!options->operands.count)
+	if (!arguments->operands.count)
 		die("inspect needs a file; see kmk inspect --help");
 	return request;
 }
 
 int inspect_command(int argc, char **argv)
 {
-	struct options options =
-		options_read(argc, argv, inspect_usage, "--list --params --all --json",
-	                     "--arch --kernel --block --dynamic");
-	struct inspect_request request = inspect_read_request(&options);
-	bool json = options_get(&options, "--json");
+	struct arguments arguments =
+		arguments_read(argc, argv, inspect_usage, "--list --params --all --json",
+	                       "--arch --kernel --block --dynamic");
+	struct inspect_request request = inspect_read_request(&arguments);
+	bool json = arguments_get(&arguments, "--json");
 	struct subjects subjects = {0};
 	struct buffer out = {0};
 	size_t images = 0;
 
 	/* All is read first, so that bad input leaves no half of a result. */
-	for (size_t i = 0; i < options.operands.count; i++)
-		subjects_open(options.operands.items[i],
-		              options_get(&options, "--all") ? SCOPE_ALL : SCOPE_FINAL, &subjects);
+	for (size_t i = 0; i < arguments.operands.count; i++)
+		subjects_open(arguments.operands.items[i],
+		              arguments_get(&arguments, "--all") ? SCOPE_ALL : SCOPE_FINAL,
+		              &subjects);
 	for (size_t i = 0; i < subjects.count; i++) {
 		inspect_select(&request, &subjects.items[i]);
 		images += subjects.items[i].count;

@@ -2,17 +2,20 @@
 #ifndef KMK_CHECK_NAMES_H
 #define KMK_CHECK_NAMES_H
 
-#include "check/gate.h"
 #include "check/input.h"
+#include "check/verdict.h"
 
 struct host_symbols {
 	struct host_symbol *items;
 	size_t count;
 };
 
-/* The names point into the input. NULL, or what is wrong. */
+/* Returns NULL, or what is wrong. The names point into the input, so it must stay open. */
 const char *names_read_symbols(const struct input *input, struct host_symbols *symbols);
-/* Each adds one sentence to the verdict, unless it returns true. */
+/*
+ * True if the name is a visible host symbol, or a kernel for every arch of the file. If not, each
+ * adds one sentence to the verdict.
+ */
 bool names_check_symbol(const struct host_symbols *symbols, const char *name,
                         struct verdict *verdict);
 bool names_check_kernel(const struct input *input, const char *name, struct verdict *verdict);

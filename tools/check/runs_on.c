@@ -1,11 +1,10 @@
-/* kmk runs-on. */
-#include "check/commands.h"
+#include "check/runs_on.h"
 
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/dynamic.h"
 #include "base/json.h"
-#include "base/options.h"
 #include "base/table.h"
 #include "check/fit.h"
 #include "check/subjects.h"
@@ -127,17 +126,17 @@ static bool runs_on_report(const struct input *input, const struct archs *gpus, 
 
 int runs_on_command(int argc, char **argv)
 {
-	struct options options =
-		options_read(argc, argv, runs_on_usage, "--all --json", "--driver");
-	const char *given = options_get(&options, "--driver");
+	struct arguments arguments =
+		arguments_read(argc, argv, runs_on_usage, "--all --json", "--driver");
+	const char *given = arguments_get(&arguments, "--driver");
 	int driver = given ? runs_on_driver(given) : 0;
-	bool all = options_get(&options, "--all");
+	bool all = arguments_get(&arguments, "--all");
 	struct input input;
 
-	if (!options.operands.count)
+	if (!arguments.operands.count)
 		die("runs-on needs a file; see kmk runs-on --help");
-	const char *path = options.operands.items[0];
-	struct archs gpus = runs_on_named(&options.operands);
+	const char *path = arguments.operands.items[0];
+	struct archs gpus = runs_on_named(&arguments.operands);
 	if (all && gpus.count)
 		die("--all lists every GPU, so it cannot go with an ARCH");
 	subject_check(path, input_open(path, SCOPE_LOADABLE, &input));
@@ -154,6 +153,6 @@ int runs_on_command(int argc, char **argv)
 	for (const struct chip *chip = chips; survey && chip->number; chip++)
 		archs_add(&gpus, (struct arch){.number = chip->number, .real = true});
 	bool all_pass =
-		runs_on_report(&input, &gpus, driver, options_get(&options, "--json"), survey);
+		runs_on_report(&input, &gpus, driver, arguments_get(&arguments, "--json"), survey);
 	return all_pass || survey ? 0 : EXIT_CHECK_FAILED;
 }

@@ -163,11 +163,11 @@ void saved_add_image(struct buffer *json, const struct image *image,
 	                                              : "}");
 }
 
-char *saved_check_schema(const struct value *root)
+char *saved_check_schema(const struct json_value *root)
 {
-	const struct value *schema = value_get(root, "schema");
+	const struct json_value *schema = json_member(root, "schema");
 
-	if (schema->type != VALUE_NUMBER || schema->number < 1)
+	if (schema->type != JSON_NUMBER || schema->number < 1)
 		return copy_text(
 			"this JSON has no schema number; save one with kmk inspect --json");
 	if (schema->number > SAVED_SCHEMA)
@@ -178,42 +178,42 @@ char *saved_check_schema(const struct value *root)
 }
 
 /* Gives `absent` for null. Anything but a count sets *bad to the field's name. */
-static int saved_count(const struct value *value, int absent, const char **bad)
+static int saved_count(const struct json_value *value, int absent, const char **bad)
 {
-	if (value->type == VALUE_NUMBER && value->number >= 0 && value->number <= INT_MAX &&
+	if (value->type == JSON_NUMBER && value->number >= 0 && value->number <= INT_MAX &&
 	    value->number == (int)value->number)
 		return (int)value->number;
-	if (value->type != VALUE_NULL)
+	if (value->type != JSON_NULL)
 		*bad = value->key ? value->key : "block or cluster";
 	return absent;
 }
 
-static void saved_read_shape(const struct value *value, int shape[3], const char **bad)
+static void saved_read_shape(const struct json_value *value, int shape[3], const char **bad)
 {
-	if (value->type != VALUE_NULL && (value->type != VALUE_ARRAY || value->count != 3))
+	if (value->type != JSON_NULL && (value->type != JSON_ARRAY || value->count != 3))
 		*bad = value->key;
 	else
 		for (size_t axis = 0; axis < value->count; axis++)
 			shape[axis] = saved_count(&value->items[axis], 0, bad);
 }
 
-static char *saved_read_kernel(const struct value *saved, struct image *image)
+static char *saved_read_kernel(const struct json_value *saved, struct image *image)
 {
-	const struct value *params = value_get(saved, "params");
-	const char *name = value_get(saved, "name")->text, *bad = NULL;
+	const struct json_value *params = json_member(saved, "params");
+	const char *name = json_member(saved, "name")->text, *bad = NULL;
 
-	if (!name || params->type != VALUE_ARRAY)
+	if (!name || params->type != JSON_ARRAY)
 		return copy_text("a kernel in this JSON lacks its \"name\" or \"params\"");
 	struct kernel *kernel = image_add(image, true, copy_text(name));
-	kernel->registers = saved_count(value_get(saved, "registers"), UNKNOWN, &bad);
-	kernel->stack = saved_count(value_get(saved, "stack"), UNKNOWN, &bad);
-	kernel->frame = saved_count(value_get(saved, "frame"), UNKNOWN, &bad);
-	kernel->spills = saved_count(value_get(saved, "spills"), UNKNOWN, &bad);
-	kernel->shared = saved_count(value_get(saved, "shared"), UNKNOWN, &bad);
+	kernel->registers = saved_count(json_member(saved, "registers"), UNKNOWN, &bad);
+	kernel->stack = saved_count(json_member(saved, "stack"), UNKNOWN, &bad);
+	kernel->frame = saved_count(json_member(saved, "frame"), UNKNOWN, &bad);
+	kernel->spills = saved_count(json_member(saved, "spills"), UNKNOWN, &bad);
+	kernel->shared = saved_count(json_member(saved, "shared"), UNKNOWN, &bad);
 	/* Null means that there is no bound. A field that is left out says nothing. */
-	const struct value *bound = value_get(saved, "max_threads");
-	const struct value *block = value_get(saved, "block"),
-			   *cluster = value_get(saved, "cluster");
+	const struct json_value *bound = json_member(saved, "max_threads");
+	const struct json_value *block = json_member(saved, "block"),
+				*cluster = json_member(saved, "cluster");
 	kernel->max_threads = saved_count(bound, bound->key ? 0 : UNKNOWN, &bad);
 	kernel->block[0] = block->key ? 0 : UNKNOWN;
 	kernel->cluster[0] = cluster->key ? 0 : UNKNOWN;
@@ -222,19 +222,20 @@ static char *saved_read_kernel(const struct value *saved, struct image *image)
 	kernel->params = allocate(params->count * sizeof(*kernel->params));
 	kernel->param_count = params->count;
 	for (size_t i = 0; i < params->count; i++) {
-		const struct value *param = &params->items[i];
+		const struct json_value *param = &params->items[i];
 
-		kernel->params[i].offset = saved_count(value_get(param, "offset"), UNKNOWN, &bad);
-		kernel->params[i].size = saved_count(value_get(param, "size"), UNKNOWN, &bad);
+		kernel->params[i].offset = saved_count(json_member(param, "offset"), UNKNOWN, &bad);
+		kernel->params[i].size = saved_count(json_member(param, "size"), UNKNOWN, &bad);
 	}
 	return bad ? format("\"%s\" of the kernel %s is neither a count nor null", bad, name)
 	           : NULL;
 }
 
-static char *saved_read_image(const struct value *saved, struct image *image)
+static char *saved_read_image(const struct json_value *saved, struct image *image)
 {
-	const char *kind = value_get(saved, "kind")->text, *name = value_get(saved, "arch")->text;
-	const struct value *kernels = value_get(saved, "kernels");
+	const char *kind = json_member(saved, "kind")->text,
+		   *name = json_member(saved, "arch")->text;
+	const struct json_value *kernels = json_member(saved, "kernels");
 	const char *number = name ? strchr(name, '_') : NULL;
 	struct arch arch;
 	char *problem = NULL;
@@ -245,21 +246,21 @@ static char *saved_read_image(const struct value *saved, struct image *image)
 		image->kind++;
 	image->sm = arch.number;
 	image->suffix = arch.suffix;
-	image->relocatable = value_get(saved, "relocatable")->number > 0;
-	if (kernels->type != VALUE_ARRAY && (image->kind <= IMAGE_PTX || kernels->count))
+	image->relocatable = json_member(saved, "relocatable")->number > 0;
+	if (kernels->type != JSON_ARRAY && (image->kind <= IMAGE_PTX || kernels->count))
 		return copy_text("this JSON lists no kernels; save it again without --list");
 	for (size_t i = 0; i < kernels->count && !problem; i++)
 		problem = saved_read_kernel(&kernels->items[i], image);
 	return problem;
 }
 
-char *saved_read_file(const struct value *file, struct input *input)
+char *saved_read_file(const struct json_value *file, struct input *input)
 {
-	const struct value *images = value_get(file, "images");
+	const struct json_value *images = json_member(file, "images");
 	char *problem = NULL;
 
-	*input = (struct input){.path = value_get(file, "path")->text};
-	if (!input->path || images->type != VALUE_ARRAY)
+	*input = (struct input){.path = json_member(file, "path")->text};
+	if (!input->path || images->type != JSON_ARRAY)
 		return copy_text("a file in this JSON lacks its \"path\" or \"images\"");
 	input->images = allocate(images->count * sizeof(*input->images));
 	input->count = images->count;

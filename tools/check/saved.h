@@ -5,8 +5,8 @@
 #ifndef KMK_CHECK_SAVED_H
 #define KMK_CHECK_SAVED_H
 
+#include "base/json_reader.h"
 #include "base/text.h"
-#include "base/value.h"
 #include "check/input.h"
 
 #define SAVED_SCHEMA 1
@@ -21,9 +21,12 @@ struct saved_options {
 void saved_add_image(struct buffer *json, const struct image *image,
                      const struct saved_options *options);
 
-/* Both return NULL, or an allocated phrase that says what is wrong. */
-char *saved_check_schema(const struct value *root);
+/*
+ * Refuses JSON with no schema number or a newer one. This function and the next return NULL, or
+ * an allocated phrase that says what is wrong.
+ */
+char *saved_check_schema(const struct json_value *root);
 /* Reads what `kmk diff` compares from one item of "files". The path is borrowed. */
-char *saved_read_file(const struct value *file, struct input *input);
+char *saved_read_file(const struct json_value *file, struct input *input);
 
 #endif

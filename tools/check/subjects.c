@@ -27,16 +27,16 @@ static struct input *subjects_add(struct subjects *subjects)
 	return &subjects->items[subjects->count++];
 }
 
-static void subjects_add_outputs(const char *manifest, const struct value *outputs,
+static void subjects_add_outputs(const char *manifest, const struct json_value *outputs,
                                  enum binary_scope scope, struct subjects *subjects)
 {
 	for (size_t i = 0; i < outputs->count; i++) {
-		const char *name = value_get(&outputs->items[i], "path")->text;
-		const char *status = value_get(&outputs->items[i], "status")->text;
+		const char *name = json_member(&outputs->items[i], "path")->text;
+		const char *status = json_member(&outputs->items[i], "status")->text;
 
 		/* A library's member that was left out has no path, only a name. */
 		if (!name && status && !equal(status, "built"))
-			name = value_get(&outputs->items[i], "name")->text;
+			name = json_member(&outputs->items[i], "name")->text;
 		if (!name || !status)
 			subject_check(manifest, "an output lacks its \"path\" or \"status\"");
 		const char *path = path_join(path_folder(manifest), name);
@@ -48,8 +48,8 @@ static void subjects_add_outputs(const char *manifest, const struct value *outpu
 }
 
 /* Gives a baseline's "files", having added nothing; else NULL. */
-static const struct value *subjects_add_path(const char *path, enum binary_scope scope,
-                                             struct subjects *subjects)
+static const struct json_value *subjects_add_path(const char *path, enum binary_scope scope,
+                                                  struct subjects *subjects)
 {
 	struct input input;
 
@@ -58,7 +58,7 @@ static const struct value *subjects_add_path(const char *path, enum binary_scope
 		              "the folder has no kernels.json; name a build folder, or a file");
 	path = is_folder(path) ? path_join(path_clean(path), "kernels.json") : path;
 	const char *problem = input_open(path, scope, &input);
-	if (!problem || !value_is_likely(input.mapping.data, input.mapping.size)) {
+	if (!problem || !json_is_likely(input.mapping.data, input.mapping.size)) {
 		subject_check(path, problem);
 		subject_need_images(&input);
 		*subjects_add(subjects) = input;
@@ -66,15 +66,15 @@ static const struct value *subjects_add_path(const char *path, enum binary_scope
 		return NULL;
 	}
 
-	struct value root;
-	subject_check(path, value_parse(input.mapping.data, input.mapping.size, &root));
+	struct json_value root;
+	subject_check(path, json_parse(input.mapping.data, input.mapping.size, &root));
 	subject_check(path, saved_check_schema(&root));
 	input_close(&input);
-	if (value_get(&root, "files")->type == VALUE_ARRAY)
-		return value_get(&root, "files");
-	if (value_get(&root, "outputs")->type != VALUE_ARRAY)
+	if (json_member(&root, "files")->type == JSON_ARRAY)
+		return json_member(&root, "files");
+	if (json_member(&root, "outputs")->type != JSON_ARRAY)
 		subject_check(path, "this JSON is from neither kmk inspect --json nor a build");
-	subjects_add_outputs(path, value_get(&root, "outputs"), scope, subjects);
+	subjects_add_outputs(path, json_member(&root, "outputs"), scope, subjects);
 	subjects->is_build = true;
 	return NULL;
 }
@@ -88,7 +88,7 @@ void subjects_open(const char *path, enum binary_scope scope, struct subjects *s
 struct subjects subjects_load(const char *path)
 {
 	struct subjects subjects = {0};
-	const struct value *files = subjects_add_path(path, SCOPE_FINAL, &subjects);
+	const struct json_value *files = subjects_add_path(path, SCOPE_FINAL, &subjects);
 
 	for (size_t i = 0; i < subjects.count; i++)
 		subject_check(subjects.items[i].path, input_read(&subjects.items[i]));

@@ -17,6 +17,7 @@ struct subjects {
 void subjects_open(const char *path, enum binary_scope scope, struct subjects *subjects);
 /* Also takes the JSON of `kmk inspect`, and reads every kernel. */
 struct subjects subjects_load(const char *path);
+/* Does nothing if `problem` is NULL. */
 void subject_check(const char *path, const char *problem);
 /* Exits if the file holds no device code. */
 void subject_need_images(const struct input *input);

@@ -1,14 +1,14 @@
-/* kmk symbols. */
-#include "check/commands.h"
+#include "check/symbols.h"
 
 #include <stdlib.h>
 
+#include "base/arguments.h"
 #include "base/dynamic.h"
 #include "base/json.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "base/options.h"
 #include "base/table.h"
+#include "check/gate.h"
 #include "check/names.h"
 #include "check/subjects.h"
 
@@ -143,12 +143,12 @@ static void symbols_add_check(struct symbols_report *report, const char *path, c
 	buffer_add(&report->out, "}");
 }
 
-static void symbols_check(struct symbols_report *report, const struct options *options,
+static void symbols_check(struct symbols_report *report, const struct arguments *arguments,
                           const struct input *input, const struct host_symbols *symbols)
 {
-	for (size_t i = 0; i < options->names.count; i++) {
-		const char *check = options->names.items[i] + strlen("--");
-		const char *name = *options->values.items[i] ? options->values.items[i] : NULL;
+	for (size_t i = 0; i < arguments->names.count; i++) {
+		const char *check = arguments->names.items[i] + strlen("--");
+		const char *name = *arguments->values.items[i] ? arguments->values.items[i] : NULL;
 		struct verdict verdict = {0};
 		bool called = false;
 		int result = 0;
@@ -184,19 +184,19 @@ static void symbols_end_array(struct symbols_report *report)
 
 int symbols_command(int argc, char **argv)
 {
-	struct options options = options_read(argc, argv, symbols_usage, "--load --json",
-	                                      "--require --entry --call");
-	struct symbols_report report = {.json = options_get(&options, "--json"),
+	struct arguments arguments = arguments_read(argc, argv, symbols_usage, "--load --json",
+	                                            "--require --entry --call");
+	struct symbols_report report = {.json = arguments_get(&arguments, "--json"),
 	                                .table.headings = "KIND IN NAME"};
-	bool loads = options_get(&options, "--load") || options_get(&options, "--call");
-	bool entries = options_get(&options, "--entry");
-	bool checks = loads || entries || options_get(&options, "--require");
+	bool loads = arguments_get(&arguments, "--load") || arguments_get(&arguments, "--call");
+	bool entries = arguments_get(&arguments, "--entry");
+	bool checks = loads || entries || arguments_get(&arguments, "--require");
 	struct host_symbols symbols;
 	struct input input;
 
-	if (options.operands.count != 1)
+	if (arguments.operands.count != 1)
 		die("symbols takes one file; see kmk symbols --help");
-	const char *path = options.operands.items[0];
+	const char *path = arguments.operands.items[0];
 	subject_check(path, input_open(path, SCOPE_FINAL, &input));
 	subject_check(path, names_read_symbols(&input, &symbols));
 	if (entries || !checks)
@@ -210,7 +210,7 @@ int symbols_command(int argc, char **argv)
 	}
 	symbols_start_array(&report, checks ? "checks" : "symbols");
 	if (checks) {
-		symbols_check(&report, &options, &input, &symbols);
+		symbols_check(&report, &arguments, &input, &symbols);
 	} else {
 		symbols_list_host(&report, &symbols);
 		symbols_end_array(&report);

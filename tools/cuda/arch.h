@@ -24,10 +24,12 @@ struct archs {
 bool arch_parse(const char *word, struct arch *arch);
 /* "90a" after the prefix, which is "sm_", "compute_" or "". */
 char *arch_name(const char *prefix, struct arch arch);
+/* Negative, 0 or positive, in the order of a set. `real` and `ptx` do not count. */
 int arch_compare(struct arch a, struct arch b);
 
 /* An arch that is there already gains the new one's `real` and `ptx`. */
 void archs_add(struct archs *set, struct arch arch);
+/* The item with that number and suffix, or NULL. */
 const struct arch *archs_find(const struct archs *set, struct arch arch);
 /* sm_NN for each real arch, then compute_NN for each with PTX. */
 struct list archs_names(const struct archs *set);

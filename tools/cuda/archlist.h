@@ -21,6 +21,7 @@ const char *arch_list_parse(const char *text, enum arch_grammar grammar, struct 
 /* Whether the text is a processor's name, as conda and Kbuild put in ARCH. */
 bool is_cpu_name(const char *text);
 
+/* Gives PTX to the highest arch without a suffix, so that later GPUs can run the code. */
 void archs_add_top_ptx(struct archs *set);
 /* What is left of the set by the rules of .min_arch. */
 struct archs archs_from(const struct archs *set, struct arch least);

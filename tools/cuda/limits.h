@@ -26,11 +26,14 @@ struct occupancy {
 /* In order of number, ending with a number of 0. */
 extern const struct chip chips[];
 
+/* NULL for a chip that is not in the table. */
 const struct chip *chip_find(int number);
+/* How many such blocks fit on one SM, with the default carve-out and no clusters. */
 struct occupancy chip_occupancy(const struct chip *chip, struct demand demand);
+/* Resident warps as a rounded share of the most that an SM holds. */
 int occupancy_percent(struct occupancy occupancy);
 
-/* `code` is machine code if it is `real`, else PTX. */
+/* Whether the GPU takes that code, which is machine code if it is `real`, and else PTX. */
 bool code_runs_on(struct arch code, int gpu);
 
 /* CUDA versions read 13020 for 13.2, and PTX ISA versions 92 for 9.2. */

@@ -6,9 +6,10 @@
 
 #define ARCHIVE_MAGIC "!<arch>\n"
 
+/* Returns NULL to go on, or a problem. */
 typedef const char *member_visitor(struct span name, struct span content, void *context);
 
-/* Stops at the first problem, its own or the visitor's. */
+/* Visits each member in order. Stops at the first problem in the archive or from the visitor. */
 const char *archive_walk(struct span bytes, member_visitor *visit, void *context);
 
 #endif

@@ -14,7 +14,7 @@ enum binary_format {
 	BINARY_EXECUTABLE,
 };
 
-/* Which images of a host file count. Each takes in the one before. */
+/* Which images of a host file count. Each scope includes the one before it. */
 enum binary_scope {
 	SCOPE_FINAL,    /* each kernel once for each arch, as cuobjdump shows them */
 	SCOPE_LOADABLE, /* also the code that the driver relinks for a GPU that a link left out */
@@ -31,11 +31,12 @@ struct host_symbol {
 
 typedef void symbol_visitor(const struct host_symbol *symbol, void *context);
 
+/* Tells the format from the first bytes, and refuses a file of none of them. */
 const char *binary_identify(struct span bytes, enum binary_format *format);
-/* Reads headers alone. */
+/* Visits each image in the order of the file. Reads headers alone, and unpacks nothing. */
 const char *binary_images(struct span bytes, enum binary_scope scope, image_visitor *visit,
                           void *context);
-/* A shared library gives what it exports, and no more. */
+/* Visits each host symbol. Of a shared library, only those that it exports. */
 const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context)
 	__attribute__((nonnull(2)));
 

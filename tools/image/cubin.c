@@ -47,7 +47,7 @@ struct cubin {
 	struct elf_symbols symbols;
 	struct image *image;
 	struct cubin_slot *by_section, *by_symbol;
-	/* Sections and names may overlap, so a small file could ask for endless work. */
+	/* Bytes still to be read. Overlapping sections could make a small file endless work. */
 	uint64_t allowance;
 	uint32_t oldest_toolkit; /* major * 10 + minor, among the functions */
 };
@@ -88,7 +88,7 @@ static bool cubin_is_abi7(const struct cubin *cubin)
 	return cubin->elf.header.e_ident[EI_ABIVERSION] == 7;
 }
 
-/* The first note is of the last tool that ran. Only its arguments tell sm_100f from sm_100. */
+/* The first note is from the last tool that ran. Only its arguments tell sm_100f from sm_100. */
 static void cubin_read_note(struct span notes, struct image *image)
 {
 	struct span text;
@@ -180,7 +180,7 @@ static const char *cubin_add_function(struct cubin *cubin, size_t index, struct 
 		return cubin_overlapping;
 	bool is_kernel = elf_symbol(&cubin->symbols, symbol).entry.st_other & CUBIN_ENTRY_SYMBOL;
 	struct kernel *function = image_add(image, is_kernel, copy_text(name));
-	/* Attributes replace these. */
+	/* Older cubins keep these in the section header; attributes, read later, override them. */
 	function->registers = text.header.sh_info >> 24;
 	function->barriers = cubin_is_abi7(cubin) ? (long)(text.header.sh_flags >> 20) & 0x1f : 0;
 	function->frame = function->spills = function->shared = function->local = 0;
@@ -403,7 +403,7 @@ static const char *cubin_read_functions(struct cubin *cubin)
 const char *cubin_read(struct span bytes, struct image *image)
 {
 	struct cubin cubin = {.image = image};
-	/* A fatbin's entry is the better witness of the arch, so the cubin's own is set aside. */
+	/* Only the fatbin's entry has every arch suffix, so the cubin's own arch is not used. */
 	struct image own = {0};
 	const char *problem = cubin_open(bytes, &cubin, &own);
 

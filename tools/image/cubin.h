@@ -4,8 +4,9 @@
 
 #include "image/image.h"
 
-/* Fills in what a fatbin entry would say of this cubin. */
+/* For a cubin outside a fatbin: sets the fields that an entry's header would give. */
 const char *cubin_describe(struct span bytes, struct image *image);
+/* Adds the kernels and device functions, with their resources, to a described image. */
 const char *cubin_read(struct span bytes, struct image *image);
 
 #endif

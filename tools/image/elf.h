@@ -29,9 +29,11 @@ struct elf_symbol {
 	Elf64_Sym entry;
 };
 
+/* Checks the header, and that the section table and its names lie inside the file. */
 const char *elf_open(struct span file, struct elf *elf);
 /* The index must be below section_count. A name that lies outside its table reads as "". */
 struct elf_section elf_section(const struct elf *elf, size_t index);
+/* The section's bytes, which are empty for a section that takes no room in the file. */
 const char *elf_content(const struct elf *elf, struct elf_section section, struct span *content);
 /* The table of type SHT_SYMTAB or SHT_DYNSYM. It is empty if the file has none. */
 const char *elf_symbols(const struct elf *elf, uint32_t type, struct elf_symbols *symbols);

@@ -46,7 +46,7 @@ static const char *fatbin_next_entry(struct span *rest, struct image *image)
 	return NULL;
 }
 
-/* Without a walk it only checks. Either way `rest` moves past what was read. */
+/* With a NULL `walk`, only checks that the container is whole. `rest` moves past what was read. */
 static const char *fatbin_next_container(struct span *rest, struct fatbin_walk *walk)
 {
 	struct span header, entries;

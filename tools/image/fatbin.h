@@ -16,9 +16,9 @@ struct fatbin_walk {
 	bool relocatable;
 };
 
-/* The bytes are containers back to back, perhaps with zeros between them. */
+/* Visits the images of containers that lie back to back, perhaps with zeros between them. */
 const char *fatbin_walk(struct span bytes, struct fatbin_walk *walk);
-/* The bytes are anything, with whole containers here and there. */
+/* Visits the images of every whole container that lies somewhere among other data. */
 void fatbin_search(struct span bytes, struct fatbin_walk *walk);
 
 #endif

@@ -1,72 +1,9 @@
 #include "image/image.h"
 
 #include <ctype.h>
-#include <dlfcn.h>
 #include <stdlib.h>
 
-#include "base/dynamic.h"
 #include "base/memory.h"
-#include "image/cubin.h"
-#include "image/ptx.h"
-
-typedef size_t (*zstd_decoder)(void *, size_t, const void *, size_t);
-typedef int (*lz4_decoder)(const char *, char *, int, int);
-
-static const char image_undecodable[] =
-	"a compressed image is damaged: it does not unpack to the size in its header";
-
-static const char *image_unzstd(struct span from, unsigned char *to, size_t size)
-{
-	static _Thread_local zstd_decoder decode;
-
-	if (!decode)
-		decode = (zstd_decoder)dynamic_find(dlopen("libzstd.so.1", RTLD_LAZY),
-		                                    "ZSTD_decompress");
-	if (!decode)
-		return "an image is compressed with zstd, and libzstd.so.1 is missing; install it";
-	return decode(to, size, from.data, from.size) == size ? NULL : image_undecodable;
-}
-
-static const char *image_unlz4(struct span from, unsigned char *to, size_t size)
-{
-	static _Thread_local lz4_decoder decode;
-
-	if (!decode)
-		decode = (lz4_decoder)dynamic_find(dlopen("liblz4.so.1", RTLD_LAZY),
-		                                   "LZ4_decompress_safe");
-	if (!decode)
-		return "an image is compressed with LZ4, and liblz4.so.1 is missing; install it";
-	int made = decode((const char *)from.data, (char *)to, (int)from.size, (int)size);
-	return made == (int)size ? NULL : image_undecodable;
-}
-
-static const char *image_unpack(const struct image *image, struct scratch *scratch,
-                                struct span *bytes)
-{
-	if (image->size > IMAGE_SIZE_LIMIT || image->stored.size > IMAGE_SIZE_LIMIT)
-		return "an image claims to unpack to more than the limit of 1 GB";
-	if (!scratch->data || scratch->size < image->size) {
-		free(scratch->data);
-		*scratch = (struct scratch){reallocate(NULL, image->size), image->size};
-	}
-	*bytes = (struct span){scratch->data, image->size};
-	if (image->codec == CODEC_ZSTD)
-		return image_unzstd(image->stored, scratch->data, image->size);
-	return image_unlz4(image->stored, scratch->data, image->size);
-}
-
-const char *image_read(struct image *image, struct scratch *scratch)
-{
-	struct span bytes = image->stored;
-
-	image->global = UNKNOWN;
-	if (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX)
-		return NULL;
-	const char *problem = image->codec ? image_unpack(image, scratch, &bytes) : NULL;
-	if (problem)
-		return problem;
-	return image->kind == IMAGE_CUBIN ? cubin_read(bytes, image) : ptx_read(bytes, image);
-}
 
 struct kernel *image_add(struct image *image, bool is_kernel, char *name)
 {

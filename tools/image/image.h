@@ -46,7 +46,7 @@ struct image {
 	struct span stored;
 	uint64_t size; /* unpacked */
 
-	/* From image_read. */
+	/* Filled in by image_read (image/contents.h). */
 	char toolkit[16]; /* "13.0.88", "12.4" or "" */
 	long global;      /* bytes of __device__ variables, or UNKNOWN */
 	uint32_t banks[CONSTANT_BANKS];
@@ -54,20 +54,13 @@ struct image {
 	size_t kernel_count, function_count;
 };
 
-/* Room to unpack into, reused from one image to the next. Zero it, and free `data`. */
-struct scratch {
-	unsigned char *data;
-	size_t size;
-};
-
 typedef void image_visitor(const struct image *image, void *context);
 
-/* Unpacks a cubin or PTX and reads its kernels. Threads may each read their own image. */
-const char *image_read(struct image *image, struct scratch *scratch);
 /* Appends a kernel or device function of which nothing is known. It owns `name`. */
 struct kernel *image_add(struct image *image, bool is_kernel, char *name);
-/* Takes the version from text such as "release 13.0, V13.0.88". */
+/* Sets `toolkit` from text such as "release 13.0, V13.0.88". */
 void image_find_toolkit(struct image *image, struct span text);
+/* Frees what image_read added. The image can then be read again. */
 void image_free(struct image *image);
 
 #endif

@@ -151,7 +151,7 @@ const char *ptx_describe(struct span text, struct image *image)
 	return ptx_read_head(&ptx, image);
 }
 
-/* A loop of this shape becomes a few vector instructions. */
+/* Whether PTX_RUN bytes hold no brace, comment or string. Branchless, so that it vectorises. */
 static bool ptx_is_plain_run(const unsigned char *at)
 {
 	unsigned char found = 0;

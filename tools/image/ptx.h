@@ -6,9 +6,11 @@
 
 enum ptx_likeness { PTX_UNLIKE, PTX_ONLY_COMMENTS, PTX_LIKE };
 
+/* Tells PTX by its first token, which must be .version. */
 enum ptx_likeness ptx_likeness(struct span text);
-/* Fills in what a fatbin entry would say of this PTX. */
+/* For PTX outside a fatbin: sets the fields that an entry's header would give. */
 const char *ptx_describe(struct span text, struct image *image);
+/* Adds the kernels, with their parameters and launch bounds, to a described image. */
 const char *ptx_read(struct span text, struct image *image);
 
 #endif

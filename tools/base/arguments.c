@@ -1,4 +1,4 @@
-#include "base/options.h"
+#include "base/arguments.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/text.h"
 
-static _Noreturn void options_refuse(const char *command, const char *name, const char *known)
+static _Noreturn void arguments_refuse(const char *command, const char *name, const char *known)
 {
 	struct list names = list_split(known, " ");
 	const char *nearest = list_nearest(&names, name);
@@ -16,10 +16,10 @@ static _Noreturn void options_refuse(const char *command, const char *name, cons
 	die("%s has no option %s; see kmk %s --help", command, name, command);
 }
 
-struct options options_read(int argc, char **argv, const char *usage, const char *flags,
-                            const char *valued)
+struct arguments arguments_read(int argc, char **argv, const char *usage, const char *flags,
+                                const char *valued)
 {
-	struct options options = {0};
+	struct arguments arguments = {0};
 	bool ended = false;
 
 	for (int i = 1; i < argc; i++) {
@@ -27,7 +27,7 @@ struct options options_read(int argc, char **argv, const char *usage, const char
 		const char *name = sign ? copy_span(word, (size_t)(sign - word)) : word;
 
 		if (ended || word[0] != '-' || !word[1]) {
-			list_add(&options.operands, word);
+			list_add(&arguments.operands, word);
 		} else if (equal(word, "--")) {
 			ended = true;
 		} else if (one_of(word, "--help -h")) {
@@ -36,36 +36,36 @@ struct options options_read(int argc, char **argv, const char *usage, const char
 		} else if (one_of(name, flags)) {
 			if (sign)
 				die("%s takes no value; see kmk %s --help", name, argv[0]);
-			list_add(&options.names, name);
-			list_add(&options.values, "");
+			list_add(&arguments.names, name);
+			list_add(&arguments.values, "");
 		} else if (one_of(name, valued)) {
 			const char *value = sign ? sign + 1 : ++i < argc ? argv[i] : "";
 
 			if (!*value)
 				die("%s needs a value; see kmk %s --help", name, argv[0]);
-			list_add(&options.names, name);
-			list_add(&options.values, value);
+			list_add(&arguments.names, name);
+			list_add(&arguments.values, value);
 		} else {
-			options_refuse(argv[0], name, concat(flags, " ", valued, NULL));
+			arguments_refuse(argv[0], name, concat(flags, " ", valued, NULL));
 		}
 	}
-	return options;
+	return arguments;
 }
 
-struct list options_all(const struct options *options, const char *name)
+struct list arguments_all(const struct arguments *arguments, const char *name)
 {
 	struct list values = {0};
 
-	for (size_t i = 0; i < options->names.count; i++)
-		if (equal(options->names.items[i], name))
-			list_add(&values, options->values.items[i]);
+	for (size_t i = 0; i < arguments->names.count; i++)
+		if (equal(arguments->names.items[i], name))
+			list_add(&values, arguments->values.items[i]);
 	return values;
 }
 
-const char *options_get(const struct options *options, const char *name)
+const char *arguments_get(const struct arguments *arguments, const char *name)
 {
-	for (size_t i = options->names.count; i--;)
-		if (equal(options->names.items[i], name))
-			return options->values.items[i];
+	for (size_t i = arguments->names.count; i--;)
+		if (equal(arguments->names.items[i], name))
+			return arguments->values.items[i];
 	return NULL;
 }

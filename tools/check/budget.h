@@ -1,0 +1,20 @@
+/* Each kernel's resources against the limits that a project has set. */
+#ifndef KMK_CHECK_BUDGET_H
+#define KMK_CHECK_BUDGET_H
+
+#include "check/verdict.h"
+
+#define NO_LIMIT (-1L)
+
+struct budget {
+	long regs, stack, shared, spills; /* for each kernel, or NO_LIMIT */
+};
+
+/*
+ * Checks every kernel of every image. PTX with machine code beside it is passed over. With
+ * `kernels_of`, only the kernels that this other file also holds count.
+ */
+void gate_budget(const char *path, const struct budget *budget, const char *kernels_of,
+                 struct verdict *verdict);
+
+#endif
