@@ -10,7 +10,8 @@
 #include "check/runs_on.h"
 #include "check/symbols.h"
 #include "cuda/probe.h"
-#include "goal/goal.h"
+#include "declare/notices.h"
+#include "goal/recipes.h"
 
 static const struct subcommand {
 	const char *name;

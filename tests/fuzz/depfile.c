@@ -1,5 +1,5 @@
 /* A dependency file gives each path once, and never an empty one. */
-#include "build/depfile.h"
+#include "compiler/depfile.h"
 #include "text.h"
 
 static void fuzz_text(char *text)

@@ -1,5 +1,5 @@
 /* Flags that are accepted hold no arch flag, and nothing that nvcc's shell would run. */
-#include "build/flags.h"
+#include "declare/flags.h"
 #include "text.h"
 
 static void fuzz_text(char *text)

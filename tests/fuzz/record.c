@@ -1,5 +1,5 @@
 /* A record's lines, with and without the seal that guards them. */
-#include "build/record.h"
+#include "state/record.h"
 #include "base/sealed.h"
 #include "text.h"
 

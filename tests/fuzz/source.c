@@ -1,7 +1,7 @@
 /* What reads CUDA source as text: comments, tests of the arch, and the preprocessor's output. */
-#include "build/arch_use.h"
-#include "build/includes.h"
-#include "build/preprocessed.h"
+#include "compiler/arch_use.h"
+#include "compiler/includes.h"
+#include "compiler/preprocessed.h"
 #include "text.h"
 
 static void fuzz_text(char *text)

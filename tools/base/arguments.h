@@ -3,6 +3,7 @@
 #define KMK_BASE_ARGUMENTS_H
 
 #include "base/list.h"
+#include "base/message.h"
 
 struct arguments {
 	struct list operands;

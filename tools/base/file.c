@@ -38,35 +38,6 @@ bool is_program(const char *path)
 	return access(path, X_OK) == 0 && !is_folder(path);
 }
 
-bool write_all(int fd, const void *bytes, size_t size)
-{
-	for (size_t done = 0; done < size;) {
-		ssize_t step = write(fd, (const char *)bytes + done, size - done);
-
-		if (step < 0 && errno != EINTR)
-			return false;
-		done += step > 0 ? (size_t)step : 0;
-	}
-	return true;
-}
-
-bool read_all(int fd, struct buffer *content)
-{
-	char block[65536];
-
-	for (;;) {
-		ssize_t size = read(fd, block, sizeof(block));
-
-		if (size < 0 && errno == EINTR)
-			continue;
-		if (size < 0)
-			return false;
-		buffer_add_bytes(content, block, (size_t)size);
-		if (size == 0)
-			return true;
-	}
-}
-
 bool file_read(const char *path, struct buffer *content)
 {
 	int fd = open(path, O_RDONLY | O_CLOEXEC);
@@ -176,4 +147,19 @@ void remove_tree(const char *path)
 	for (size_t i = 0; i < names.count; i++)
 		remove_tree(path_join(path, names.items[i]));
 	rmdir(path);
+}
+
+char *find_program(const char *name, const char *folders)
+{
+	if (strchr(name, '/'))
+		return is_program(name) ? copy_text(name) : NULL;
+
+	struct list places = list_split(folders ? folders : "/usr/bin:/bin", ":");
+	for (size_t i = 0; i < places.count; i++) {
+		char *path = concat(places.items[i], "/", name, NULL);
+
+		if (is_program(path))
+			return path;
+	}
+	return NULL;
 }

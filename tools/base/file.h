@@ -6,17 +6,17 @@
 #include <stddef.h>
 
 #include "base/list.h"
-#include "base/text.h"
+#include "base/stream.h"
 
 bool file_exists(const char *path);
 /* Also true for a symbolic link that leads nowhere. */
 bool file_or_link_exists(const char *path);
 bool is_folder(const char *path);
 bool is_program(const char *path);
+/* A program's path: by the colon-separated folders, unless the name has a slash. Or NULL. */
+char *find_program(const char *name, const char *folders);
 
-bool write_all(int fd, const void *bytes, size_t size);
-/* Both append to the buffer. */
-bool read_all(int fd, struct buffer *content);
+/* Appends to the buffer. */
 bool file_read(const char *path, struct buffer *content);
 char *file_text(const char *path);
 

@@ -3,13 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/message.h"
-
 static void *memory_or_exit(void *memory)
 {
 	if (!memory) {
-		fprintf(stderr, "%s: error: out of memory\n", message_prefix);
-		exit(EXIT_BAD_INPUT);
+		fputs("kmk: error: out of memory\n", stderr);
+		exit(2); /* as die() would, which itself needs memory */
 	}
 	return memory;
 }

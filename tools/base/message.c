@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/stream.h"
 #include "base/text.h"
 
 const char *message_prefix = "kmk";

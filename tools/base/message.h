@@ -2,7 +2,7 @@
 #ifndef KMK_BASE_MESSAGE_H
 #define KMK_BASE_MESSAGE_H
 
-#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
+#include "base/text.h"
 
 enum { EXIT_CHECK_FAILED = 1, EXIT_BAD_INPUT = 2 };
 

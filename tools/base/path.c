@@ -5,8 +5,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/list.h"
+#include "base/message.h"
 #include "base/text.h"
 
 char *path_join(const char *folder, const char *name)
@@ -107,19 +107,4 @@ const char *path_below(const char *path, const char *folder)
 	if (rest && equal(folder, "/"))
 		return rest;
 	return rest && *rest == '/' ? rest + 1 : NULL;
-}
-
-char *find_program(const char *name, const char *folders)
-{
-	if (strchr(name, '/'))
-		return is_program(name) ? copy_text(name) : NULL;
-
-	struct list places = list_split(folders ? folders : "/usr/bin:/bin", ":");
-	for (size_t i = 0; i < places.count; i++) {
-		char *path = concat(places.items[i], "/", name, NULL);
-
-		if (is_program(path))
-			return path;
-	}
-	return NULL;
 }

@@ -25,7 +25,5 @@ char *path_real_folder(const char *path);
 /* What follows `folder/` in the path, or NULL. */
 const char *path_below(const char *path, const char *folder);
 const char *working_folder(void);
-/* A program's path: by the colon-separated folders, unless the name has a slash. Or NULL. */
-char *find_program(const char *name, const char *folders);
 
 #endif

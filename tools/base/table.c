@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/message.h"
 
 struct table_layout {
 	size_t count;

@@ -7,8 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/message.h"
-
+#define PRINTF_LIKE(at) __attribute__((format(printf, at, (at) + 1)))
 #define BLANKS " \t\r\n"
 
 struct buffer {

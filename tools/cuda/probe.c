@@ -9,6 +9,7 @@
 
 #include "base/json.h"
 #include "base/memory.h"
+#include "base/message.h"
 #include "base/process.h"
 #include "base/sealed.h"
 

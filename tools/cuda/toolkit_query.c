@@ -382,15 +382,14 @@ static bool toolkit_ask(struct inquiry *inquiry, bool any_host, const char *stat
 }
 
 void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool any_host,
-                   const char *state)
+                   const char *path)
 {
 	struct inquiry inquiry = {.toolkit = toolkit, .path = environment_path(environment)};
-	const char *path = path_join(state, "toolkit");
 
 	list_extend(&inquiry.environment, environment);
 	const char *key = toolkit_key(&inquiry, any_host);
 	if (!toolkit_load(toolkit, path, key)) {
-		if (!toolkit_ask(&inquiry, any_host, state))
+		if (!toolkit_ask(&inquiry, any_host, path_folder(path)))
 			return;
 		toolkit_save(toolkit, path, key);
 	}

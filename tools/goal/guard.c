@@ -12,7 +12,7 @@
 #include "base/glob.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "build/request.h"
+#include "declare/sources.h"
 
 /* NAME is made from NAME plus one of these, directly or through a chain of built-in rules. */
 #define BUILT_IN_SUFFIXES ".o .c .cc .C .cpp .p .f .F .m .r .s .S .mod .sh .y .l .ym .lm .w .web"
@@ -80,8 +80,7 @@ static void guard_list_folder(struct guard *guard, const char *folder)
 	if (!map_mark(&guard->listed_folders, folder))
 		return;
 
-	struct list vpath =
-		list_split(request_value("VPATH") ? request_value("VPATH") : "", BLANKS ":");
+	struct list vpath = vpath_folders();
 	guard_note_neighbours(guard, folder, folder);
 	for (size_t i = 0; i < vpath.count; i++)
 		guard_note_neighbours(guard, folder, path_join(vpath.items[i], folder));
@@ -108,7 +107,7 @@ static const char *disarming_line(const struct guard *guard, const struct list *
 struct list guard_lines(const struct list *files)
 {
 	struct guard guard = {.bait_suffixes = list_split(BUILT_IN_SUFFIXES, " ")};
-	struct list makefiles = request_words(".makefiles"), lines = {0}, templated = {0};
+	struct list makefiles = request.make.makefiles, lines = {0}, templated = {0};
 	struct list suffixes = list_split(SOURCE_SUFFIXES, " "), disarmed = {0};
 	struct map seen = {0};
 

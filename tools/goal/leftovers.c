@@ -1,16 +1,17 @@
+#include "goal/leftovers.h"
+
 #include <errno.h>
 #include <signal.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "build/execute.h"
-#include "build/slots.h"
-#include "build/stale.h"
-#include "goal/goal.h"
+#include "graph/outputs.h"
+#include "run/slots.h"
 #include "ship/manifest.h"
+#include "state/output.h"
+#include "state/stale.h"
 
 static bool is_record_name(const char *name)
 {
@@ -19,8 +20,9 @@ static bool is_record_name(const char *name)
 
 struct list leftovers_adopt(struct plan *plan)
 {
-	const struct build_options *options = &plan->options;
-	struct list names = folder_names(record_path(options->state, "")), orphans = {0};
+	const struct configuration *config = &plan->config;
+	struct list names = folder_names(layout_path(config->state, PLACE_RECORDS, NULL)),
+		    orphans = {0};
 	struct map claimed = {0};
 	struct record record;
 
@@ -30,16 +32,15 @@ struct list leftovers_adopt(struct plan *plan)
 		const char *id = names.items[i];
 
 		if (map_get(&claimed, id) || !is_record_name(id) ||
-		    (record_load(options->state, id, &record) && record.owner != options->owner))
+		    (record_load(config->state, id, &record) && record.owner != config->owner))
 			continue;
 
 		/* An undeclared output that no longer plans is dropped, without a word. */
 		size_t errors = plan->notices.errors.count;
 		struct job *job =
-			record.extra ? plan_job_for(plan, path_join(options->build, record.file))
+			record.extra ? plan_job_for(plan, path_join(config->build, record.file))
 				     : NULL;
-		if (!job || plan->notices.errors.count > errors ||
-		    job_examine(plan, job) != NEED_NOTHING)
+		if (!job || plan->notices.errors.count > errors || job_examine(job) != UP_TO_DATE)
 			list_add(&orphans, id);
 		plan->notices.errors.count = errors;
 	}
@@ -47,19 +48,19 @@ struct list leftovers_adopt(struct plan *plan)
 }
 
 /* If the content is no longer ours, another makefile may have taken the name over. */
-void leftovers_remove(const struct build_options *options, const struct list *ids)
+void leftovers_remove(const struct configuration *config, const struct list *ids)
 {
 	for (size_t i = 0; i < ids->count; i++) {
 		struct record record;
 
-		if (record_load(options->state, ids->items[i], &record) && !record.extra &&
-		    *record.file != '.') {
+		if (record_load(config->state, ids->items[i], &record) && !record.extra &&
+		    !layout_is_private(record.file)) {
 			struct claim claim = record_claim(&record, NULL);
 
-			if (owner_is_foreign(path_join(options->build, record.file), &claim))
-				unlink(record_path(options->state, ids->items[i]));
+			if (owner_is_foreign(path_join(config->build, record.file), &claim))
+				unlink(record_path(config->state, ids->items[i]));
 		}
-		output_remove(options, ids->items[i]);
+		output_remove(config, ids->items[i]);
 	}
 }
 
@@ -68,44 +69,44 @@ void leftovers_sweep_runs(const char *state)
 	struct list names = folder_names(state);
 
 	for (size_t i = 0; i < names.count; i++) {
-		const char *pid = after_prefix(names.items[i], "run-");
+		long pid = layout_run_process(names.items[i]);
 
-		if (pid && kill((pid_t)strtol(pid, NULL, 10), 0) != 0 && errno == ESRCH)
+		if (pid && kill((pid_t)pid, 0) != 0 && errno == ESRCH)
 			remove_tree(path_join(state, names.items[i]));
 	}
 }
 
-void leftovers_sweep_work(const struct build_options *options, bool thoroughly)
+void leftovers_sweep_work(const struct configuration *config, bool thoroughly)
 {
-	const char *work = path_join(options->state, "temporary");
-	struct list ids = folder_names(work),
-		    folders = list_split(". records system logs wrote", " ");
+	const char *work = layout_path(config->state, PLACE_TEMPORARY, NULL);
+	struct list ids = folder_names(work);
 
 	for (size_t i = 0; i < ids.count; i++) {
-		slots_open(options->state);
+		slots_open(config->state);
 		if (slots_claim(ids.items[i], false))
 			remove_tree(path_join(work, ids.items[i]));
 	}
 	if (!thoroughly && !ids.count)
 		return;
-	sweep_partial_files(options->build);
-	for (size_t i = 0; i < folders.count; i++)
-		sweep_partial_files(path_join(options->state, folders.items[i]));
+	sweep_partial_files(config->build);
+	sweep_partial_files(config->state);
+	for (enum place place = 0; place < PLACE_COUNT; place++)
+		sweep_partial_files(layout_path(config->state, place, NULL));
 }
 
 int clean_goal(const char *build)
 {
-	struct build_options options = {.build = build, .state = path_join(build, ".kmk")};
-	struct list ids = folder_names(record_path(options.state, ""));
+	struct configuration config = {.build = build, .state = layout_state(build)};
+	struct list ids = folder_names(layout_path(config.state, PLACE_RECORDS, NULL));
 
-	remove_tree(path_join(options.state, "kept"));
+	remove_tree(layout_path(config.state, PLACE_KEPT, NULL));
 	for (size_t i = 0; i < ids.count; i++)
-		output_remove(&options, ids.items[i]);
-	side_files_remove(&options);
+		output_remove(&config, ids.items[i]);
+	side_files_remove(&config);
 	sweep_partial_files(build);
-	remove_tree(options.state);
-	if (file_exists(options.state))
-		die("cannot remove %s: %s; check its owner and mode", options.state,
+	remove_tree(config.state);
+	if (file_exists(config.state))
+		die("cannot remove %s: %s; check its owner and mode", config.state,
 		    strerror(errno));
 	if (!path_below(working_folder(), path_real(build)) &&
 	    !equal(working_folder(), path_real(build)))

@@ -5,8 +5,8 @@
 
 #include "base/memory.h"
 #include "base/path.h"
-#include "build/inputs.h"
-#include "build/stale.h"
+#include "compiler/search.h"
+#include "state/stale.h"
 
 struct ranked_job {
 	struct job *job;
@@ -36,10 +36,9 @@ static void prerequisite_add_header(struct prerequisites *all, const char *path)
 }
 
 /* A header that has never been compiled against may still have to be generated first. */
-static void prerequisites_from_text(const struct plan *plan, const struct job *job,
-                                    struct prerequisites *all)
+static void prerequisites_from_text(const struct job *job, struct prerequisites *all)
 {
-	struct reach reach = inputs_reach(plan, job, REACH_PROJECT);
+	struct reach reach = reach_of(job, REACH_PROJECT);
 
 	for (size_t i = 1; i < reach.files.count; i++)
 		prerequisite_add_header(all, reach.files.items[i]);
@@ -49,36 +48,36 @@ static void prerequisites_from_text(const struct plan *plan, const struct job *j
 			prerequisite_add_header(all, reach.wanted.items[i]);
 }
 
-struct prerequisites prerequisites_of(const struct plan *plan, struct job *job)
+struct prerequisites prerequisites_of(struct job *job)
 {
 	struct prerequisites all = {0};
-	struct jobs needs = jobs_in_start_order(plan, &job->needs);
-	const struct stamped *inputs = &job_record(plan, job)->inputs;
+	struct jobs parts = jobs_in_start_order(&job->parts);
+	const struct stamped *inputs = &job_record(job)->inputs;
 
-	for (size_t i = 0; i < needs.count; i++)
-		prerequisite_add(&all, needs.items[i]->path, false);
+	for (size_t i = 0; i < parts.count; i++)
+		prerequisite_add(&all, parts.items[i]->path, false);
 	if (job->skip)
 		return all;
-	if (job_compiles(job)) {
+	if (job->rule->compiles) {
 		prerequisite_add(&all, job->unit->path, false);
 		for (size_t i = 0; i < job->unit->needs.count; i++)
 			prerequisite_add(&all, job->unit->needs.items[i], false);
-		if (job->need != NEED_NOTHING)
-			prerequisites_from_text(plan, job, &all);
+		if (job->staleness != UP_TO_DATE)
+			prerequisites_from_text(job, &all);
 	}
-	/* A link's record starts with the jobs that it needs. */
-	for (size_t i = job->need == NEED_NOTHING ? needs.count : 0; i < inputs->count; i++) {
+	/* A link's record starts with its parts. */
+	for (size_t i = job->staleness == UP_TO_DATE ? parts.count : 0; i < inputs->count; i++) {
 		const struct stamped_file *input = &inputs->items[i];
-		const char *file = path_below(input->path, plan->options.build);
+		const char *file = path_below(input->path, job->config->build);
 
 		if (input->stamp.content != CONTENT_ABSENT &&
 		    !(job->unit && equal(input->path, job->unit->path)) &&
-		    (job_compiles(job) || !file ||
-		     (!starts_with(file, ".kmk/") && !job_is_image(job) && job->kind != JOB_EMBED)))
+		    (job->rule->compiles || !file ||
+		     (!layout_is_private(file) && job->rule->command)))
 			prerequisite_add_header(&all, input->path);
 	}
 	/* A .needs without an extension may well be a program that a built-in rule links. */
-	for (size_t i = needs.count; i < all.files.count; i++)
+	for (size_t i = parts.count; i < all.files.count; i++)
 		if (*path_extension(all.files.items[i]) || !job->unit ||
 		    !list_has(&job->unit->needs, all.files.items[i]))
 			list_add(&all.guarded, all.files.items[i]);
@@ -94,7 +93,7 @@ static int start_order(const void *left, const void *right)
 	return a->place < b->place ? -1 : 1;
 }
 
-struct jobs jobs_in_start_order(const struct plan *plan, const struct jobs *jobs)
+struct jobs jobs_in_start_order(const struct jobs *jobs)
 {
 	struct ranked_job *ranked = allocate(jobs->count * sizeof(*ranked));
 	struct jobs ordered = {0};
@@ -104,15 +103,15 @@ struct jobs jobs_in_start_order(const struct plan *plan, const struct jobs *jobs
 		struct job *job = jobs->items[i];
 		uint64_t failed = job->record->status == STATUS_FAILED;
 
-		if (job->need != NEED_NOTHING && job_compiles(job))
-			ranked[count++] = (struct ranked_job){
-				job, failed << 63 | job_expected_time(plan, job), i};
+		if (job->staleness != UP_TO_DATE && job->rule->compiles)
+			ranked[count++] =
+				(struct ranked_job){job, failed << 63 | job_expected_time(job), i};
 	}
 	qsort(ranked, count, sizeof(*ranked), start_order);
 	for (size_t i = 0; i < count; i++)
 		jobs_add(&ordered, ranked[i].job);
 	for (size_t i = 0; i < jobs->count; i++)
-		if (jobs->items[i]->need == NEED_NOTHING || !job_compiles(jobs->items[i]))
+		if (jobs->items[i]->staleness == UP_TO_DATE || !jobs->items[i]->rule->compiles)
 			jobs_add(&ordered, jobs->items[i]);
 	free(ranked);
 	return ordered;

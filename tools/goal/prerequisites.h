@@ -2,7 +2,7 @@
 #ifndef KMK_GOAL_PREREQUISITES_H
 #define KMK_GOAL_PREREQUISITES_H
 
-#include "build/plan.h"
+#include "graph/job.h"
 
 struct prerequisites {
 	struct list files;
@@ -12,8 +12,8 @@ struct prerequisites {
 	int64_t newest;      /* the latest time among the files */
 };
 
-struct prerequisites prerequisites_of(const struct plan *plan, struct job *job);
+struct prerequisites prerequisites_of(struct job *job);
 /* Last run's failures, then the longest first, then what needs no work. */
-struct jobs jobs_in_start_order(const struct plan *plan, const struct jobs *jobs);
+struct jobs jobs_in_start_order(const struct jobs *jobs);
 
 #endif

@@ -1,28 +1,25 @@
+#include "goal/recipes.h"
+
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
-#include "build/graph.h"
-#include "build/progress.h"
-#include "build/slots.h"
-#include "build/stale.h"
 #include "cuda/fetch.h"
-#include "goal/goal.h"
-#include "goal/table.h"
+#include "goal/catalog.h"
+#include "goal/leftovers.h"
+#include "goal/makefile.h"
+#include "goal/summary.h"
+#include "graph/outputs.h"
+#include "graph/planner.h"
+#include "rule/kinds.h"
+#include "run/execute.h"
+#include "run/progress.h"
+#include "run/slots.h"
 #include "ship/manifest.h"
+#include "state/stale.h"
 
 /* Below this, every job rewrites the manifest; above, that would make a build quadratic. */
 enum { FEW_JOBS = 64 };
-
-static struct list entries_named(const char *name)
-{
-	struct list values = {0};
-
-	for (size_t i = 0; i < request.count; i++)
-		if (equal(request.variables[i]->name, name))
-			list_add(&values, request.variables[i]->value);
-	return values;
-}
 
 static bool report_errors(const struct list *errors)
 {
@@ -33,18 +30,18 @@ static bool report_errors(const struct list *errors)
 
 static struct plan *whole_plan(void)
 {
-	struct plan *plan = plan_make(NULL);
+	struct plan *plan = plan_make(all_rules, NULL);
 
 	leftovers_adopt(plan);
 	return plan;
 }
 
-/* Under a lock, or a job with older news could write last. */
+/* The records are read under the lock, so the job that writes last also knows the most. */
 static void settle_manifest(struct plan *plan)
 {
-	slots_open(plan->options.state);
-	slots_claim(record_id(MANIFEST_NAME), true);
-	plan_forget(plan);
+	slots_open(plan->config.state);
+	slots_claim(job_id(MANIFEST_NAME), true);
+	jobs_forget(&plan->jobs);
 	if (!manifest_is_current(plan))
 		manifest_write(plan);
 }
@@ -53,15 +50,16 @@ static size_t print_summary(const struct plan *plan)
 {
 	size_t failed;
 
-	plan_examine(plan);
+	jobs_examine(&plan->jobs);
+	jobs_refresh(&plan->jobs);
 	progress_say("%s", summary_text(plan, progress_count(EVENT_BUILT), &failed));
 	return failed;
 }
 
 static int begin_recipe(void)
 {
-	struct list errors = entries_named(".error"), missing = entries_named(".missing");
-	struct list warnings = entries_named(".warning"), notes = entries_named(".note");
+	struct list errors = request.planned.errors, missing = request.planned.missing;
+	struct list warnings = request.planned.warnings, notes = request.planned.notes;
 
 	for (size_t i = 0; i < missing.count; i++)
 		if (!file_exists(missing.items[i]))
@@ -72,11 +70,10 @@ static int begin_recipe(void)
 		warn("%s", warnings.items[i]);
 	for (size_t i = 0; i < notes.count; i++)
 		note("%s", notes.items[i]);
-	if (request_value(".tidy")) {
-		struct list orphans = entries_named(".orphan");
+	if (request.planned.tidy) {
 		struct plan *plan = whole_plan();
 
-		leftovers_remove(&plan->options, &orphans);
+		leftovers_remove(&plan->config, &request.planned.orphans);
 		settle_manifest(plan);
 	}
 	return 0;
@@ -91,13 +88,13 @@ static void after_job(const char *path, bool passed, bool wanted_by_name)
 		progress_add(EVENT_FAILED);
 		plan = whole_plan();
 		if (plan_job_for(plan, path))
-			job_withdraw_users(plan, plan_job_for(plan, path));
+			job_withdraw_users(plan_job_for(plan, path), &plan->jobs);
 	}
 
 	size_t ended = progress_add(EVENT_ENDED);
 	bool failed = progress_count(EVENT_FAILED);
-	bool last = wanted_by_name || ended >= request_number(".stale");
-	if (!failed && !last && request_number(".jobs") > FEW_JOBS)
+	bool last = wanted_by_name || ended >= request.planned.stale;
+	if (!failed && !last && request.planned.jobs > FEW_JOBS)
 		return;
 	plan = plan ? plan : whole_plan();
 	settle_manifest(plan);
@@ -114,52 +111,51 @@ static _Noreturn void refuse_unknown_output(struct plan *plan, const char *path)
 
 	if (renamed)
 		die("%s is not an output, since the .name of %s is %s; ask for %s%s", path,
-		    renamed->source, renamed->name, path_join(plan->options.build, renamed->name),
+		    renamed->source, renamed->name, path_join(plan->config.build, renamed->name),
 		    path_extension(path));
 	die("%s is no longer an output: the sources changed while the build ran; run make again",
 	    path);
 }
 
-static int job_recipe(const char *path, const char *source)
+static int job_recipe(const char *path, const struct focus *focus)
 {
 	progress_add(EVENT_STARTED);
 
-	struct plan *plan = plan_make(source);
+	struct plan *plan = plan_make(all_rules, focus);
 	struct job *job = plan_job_for(plan, path);
 	if (report_errors(&plan->notices.errors))
 		return EXIT_BAD_INPUT;
 	if (!job)
 		refuse_unknown_output(plan, path);
 
-	/* A pattern rule knows nothing of the cubin that an undeclared NAME.cubin is copied from.
-	 */
-	bool passed = !(job->extra && job->needs.count) ||
-	              job_execute(plan, job->needs.items[0], embedding_writer);
-	passed = passed && job_execute(plan, job, embedding_writer);
-	after_job(path, passed, job->extra || list_has(&plan->options.goals, path));
+	/* Make knows nothing of the cubin that an undeclared NAME.cubin is copied from. */
+	bool passed =
+		!(job->extra && job->parts.count) || job_execute(job->parts.items[0], &plan->jobs);
+	passed = passed && job_execute(job, &plan->jobs);
+	after_job(path, passed, job->extra || list_has(&plan->config.goals, path));
 	return passed ? 0 : EXIT_CHECK_FAILED;
 }
 
 static int finish_recipe(void)
 {
-	struct build_options options = {0};
+	struct configuration config = {0};
 	struct notices notices = {0};
 	bool worked = progress_count(EVENT_STARTED), more_goals = false;
 	size_t failed = 0;
 
-	options_load(&options, &notices);
-	if (!worked && request_value(".summary")) {
-		progress_say("%s", request_value(".summary"));
+	configuration_load(&config, &notices);
+	if (!worked && request.planned.summary) {
+		progress_say("%s", request.planned.summary);
 	} else if (worked) {
 		struct plan *plan = whole_plan();
 
 		settle_manifest(plan);
 		failed = print_summary(plan);
 	}
-	leftovers_sweep_work(&options, worked);
-	for (size_t i = 0; i < options.goals.count; i++)
+	leftovers_sweep_work(&config, worked);
+	for (size_t i = 0; i < config.goals.count; i++)
 		more_goals =
-			more_goals || !one_of(options.goals.items[i], "kernels all kernels-retry");
+			more_goals || !one_of(config.goals.items[i], "kernels all kernels-retry");
 	if (!more_goals && !make_has_option("k")) {
 		progress_remove();
 		unlink(request.path);
@@ -199,10 +195,10 @@ int make_command(int argc, char **argv)
 		return clean_goal(path_clean(argv[2]));
 	request_load(argv[2]);
 	if (equal(verb, "plan"))
-		return rules_print();
+		return makefile_print();
 	if (equal(verb, "begin"))
 		return begin_recipe();
 	if (equal(verb, "job") && argc > 3)
-		return job_recipe(argv[3], argc > 4 ? argv[4] : NULL);
+		return job_recipe(argv[3], focus_parse(argc - 4, argv + 4));
 	return equal(verb, "finish") ? finish_recipe() : table_recipe(verb);
 }

@@ -1,9 +1,8 @@
+#include "goal/summary.h"
+
 #include <stdlib.h>
 
-#include "base/memory.h"
-#include "build/stale.h"
-#include "build/targets.h"
-#include "goal/goal.h"
+#include "state/stale.h"
 
 char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 {
@@ -13,14 +12,15 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
 
-		if (job_is_quiet(job) || (job->extra && job->need != NEED_NOTHING))
+		if (job->rule->alias || (job->extra && job->staleness != UP_TO_DATE))
 			continue;
 		if (job->record->status == STATUS_FAILED)
-			list_add(&failures, job_compiles(job) ? job->unit->source : job_title(job));
+			list_add(&failures,
+			         job->rule->compiles ? job->unit->source : job_title(job));
 		else if (job->record->status == STATUS_SKIPPED)
 			skipped++;
 		else if (job->record->status == STATUS_BUILT && sight(job->path)->exists &&
-		         (job->need == NEED_NOTHING || good < built))
+		         (job->staleness == UP_TO_DATE || good < built))
 			good++;
 		else
 			untried++;
@@ -38,10 +38,10 @@ static struct archs archs_on_offer(const struct job *job)
 {
 	struct arch_list list = {0};
 
-	if (job->kind != JOB_CUBIN)
+	if (!job->rule->per_arch)
 		arch_list_parse(job->record->archs, GRAMMAR_OWN, &list);
-	for (size_t i = 0; job->kind == JOB_CUBIN && i < job->unit->jobs.count; i++)
-		if (job->unit->jobs.items[i]->kind == JOB_CUBIN &&
+	for (size_t i = 0; job->rule->per_arch && i < job->unit->jobs.count; i++)
+		if (job->unit->jobs.items[i]->rule->per_arch &&
 		    job->unit->jobs.items[i]->archs.count)
 			archs_add(&list.archs, job->unit->jobs.items[i]->archs.items[0]);
 	return list.archs;
@@ -53,8 +53,8 @@ static struct gpus gpus_at_hand(struct plan *plan, bool has_ptx)
 	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
 	struct gpus gpus = {0};
 
-	if (request_value(".gpus"))
-		return *targets_gpus(plan);
+	if (request.planned.gpus)
+		return *choice_gpus(&plan->choice);
 	if (!visible || (*visible && *visible != '-'))
 		gpus.archs = gpus_installed();
 	if (gpus.archs.count || has_ptx)
@@ -71,8 +71,8 @@ void summary_check_loading(struct plan *plan)
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		struct job *job = plan->jobs.items[i];
 
-		if ((job->listed || job->extra) && !job_is_quiet(job) &&
-		    job_record(plan, job)->status == STATUS_BUILT && job->record->archs) {
+		if ((job->listed || job->extra) && !job->rule->alias &&
+		    job_record(job)->status == STATUS_BUILT && job->record->archs) {
 			jobs_add(&outputs, job);
 			has_ptx = has_ptx || starts_with(job->record->archs, "compute_");
 		}

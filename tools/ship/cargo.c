@@ -3,17 +3,17 @@
  * than the script's last start, and it looks through a folder to any depth. So nothing that a
  * build writes may be named, nor any folder above it.
  */
+#include "ship/cargo.h"
+
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "build/execute.h"
-#include "build/graph.h"
-#include "build/stale.h"
 #include "ship/consumer.h"
-#include "ship/goals.h"
+#include "state/output.h"
+#include "state/stale.h"
 
 #define CARGO_OWN_VARIABLES                                                                        \
 	"KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR KERNELS_FLAGS "              \
@@ -42,7 +42,7 @@ static bool cargo_within(const char *path, const char *folder)
 
 static void cargo_find_written(struct cargo *cargo)
 {
-	const char *build = consumer_path(cargo->plan->options.build), *out = getenv("OUT_DIR");
+	const char *build = consumer_path(cargo->plan->config.build), *out = getenv("OUT_DIR");
 	const char *here = consumer_path("."), *start = out && *out ? consumer_path(out) : build;
 
 	list_add_all(&cargo->written, build, start, NULL);
@@ -103,7 +103,7 @@ static void cargo_watch_stamped(struct cargo *cargo, const struct stamped *files
 /* Make's list does not mark a space in a name, so words are added until they name a file. */
 static void cargo_watch_makefiles(struct cargo *cargo)
 {
-	struct list words = request_words(".makefiles"), parts = {0};
+	struct list words = request.make.makefiles, parts = {0};
 
 	for (size_t i = 0; i < words.count; i++) {
 		list_add(&parts, words.items[i]);
@@ -116,14 +116,14 @@ static void cargo_watch_makefiles(struct cargo *cargo)
 
 static void cargo_watch_job(struct cargo *cargo, struct job *job)
 {
-	cargo_watch_stamped(cargo, &job_record(cargo->plan, job)->inputs);
+	cargo_watch_stamped(cargo, &job_record(job)->inputs);
 
-	struct list warnings = job_warnings(cargo->plan, job);
+	struct list warnings = job_warnings(job);
 	list_extend(&cargo->warnings, &warnings);
 	for (size_t i = 0; job->unit && i < job->unit->flags.option_files.count; i++)
 		cargo_watch(cargo, job->unit->flags.option_files.items[i]);
-	for (size_t i = 0; !job->unit && job->library && i < job->library->lib_count; i++) {
-		const struct found_library *found = &job->library->libs[i];
+	for (size_t i = 0; !job->unit && job->binary && i < job->binary->lib_count; i++) {
+		const struct found_library *found = &job->binary->libs[i];
 
 		if (found->folder)
 			cargo_watch(cargo, path_join(found->folder, found->file));
@@ -142,10 +142,10 @@ static void cargo_add_paths(struct cargo *cargo)
 	for (size_t i = 0; i < plan->jobs.count; i++)
 		if (!plan->jobs.items[i]->extra)
 			cargo_watch_job(cargo, plan->jobs.items[i]);
-	for (size_t i = 0; i < plan->sources.count; i++)
-		cargo_watch(cargo, source_locate(plan->sources.items[i]));
-	for (size_t i = 0; i < plan->searched.count; i++)
-		cargo_watch_for_sources(cargo, plan->searched.items[i]);
+	for (size_t i = 0; i < plan->sources.names.count; i++)
+		cargo_watch(cargo, source_locate(plan->sources.names.items[i]));
+	for (size_t i = 0; i < plan->sources.searched.count; i++)
+		cargo_watch_for_sources(cargo, plan->sources.searched.items[i]);
 	for (size_t i = 0; i < plan->absent.count; i++) {
 		const struct job *job = plan->absent.items[i];
 
@@ -161,7 +161,7 @@ static void cargo_add_paths(struct cargo *cargo)
 static void cargo_add_variables(struct cargo *cargo)
 {
 	const struct toolkit *toolkit = &cargo->plan->toolkit;
-	struct list names = list_split(CARGO_OWN_VARIABLES, " "), inputs = request_words(".inputs");
+	struct list names = list_split(CARGO_OWN_VARIABLES, " "), inputs = request.make.inputs;
 	bool named = !toolkit->problem && toolkit->origin &&
 	             one_of(toolkit->origin, "NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT");
 
@@ -172,7 +172,7 @@ static void cargo_add_variables(struct cargo *cargo)
 			cargo_say(cargo, "rerun-if-env-changed", names.items[i]);
 }
 
-static void cargo_add_library(struct cargo *cargo, const struct library *library)
+static void cargo_add_library(struct cargo *cargo, const struct binary *library)
 {
 	static const char *const keys[] = {[RUST_SEARCH] = "rustc-link-search",
 	                                   [RUST_LIBRARY] = "rustc-link-lib",
@@ -180,7 +180,7 @@ static void cargo_add_library(struct cargo *cargo, const struct library *library
 	/* A run path does not reach the crates that depend on this one, so an archive is better. */
 	struct job *job = library->archive ? library->archive : library->shared;
 
-	if (!consumer_can_use(cargo->plan, job))
+	if (!consumer_can_use(job))
 		return;
 
 	struct list flags = consumer_link_flags(cargo->plan, job);
@@ -211,10 +211,10 @@ int cargo_goal(struct plan *plan)
 
 	cargo_add_paths(&cargo);
 	cargo_add_variables(&cargo);
-	for (size_t i = 0; i < plan->library_count; i++)
-		cargo_add_library(&cargo, plan->libraries[i]);
+	for (size_t i = 0; i < plan->binary_count; i++)
+		cargo_add_library(&cargo, plan->binaries[i]);
 	cargo_say(&cargo, "rustc-env",
-	          concat("KERNELS_DIR=", consumer_path(plan->options.build), NULL));
+	          concat("KERNELS_DIR=", consumer_path(plan->config.build), NULL));
 	cargo_add_warnings(&cargo, &plan->notices.warnings);
 	cargo_add_warnings(&cargo, &plan->notices.notes);
 	cargo_add_warnings(&cargo, &cargo.warnings);

@@ -1,14 +1,15 @@
 /* kernels-compdb. clangd cannot read nvcc's flags, so .cu files get clang's for the same code. */
+#include "ship/compdb.h"
+
 #include <errno.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
-#include "build/command.h"
-#include "build/progress.h"
+#include "compiler/host.h"
+#include "run/progress.h"
 #include "ship/consumer.h"
-#include "ship/goals.h"
 #include "ship/manifest.h"
 
 #define COMPDB_NAME "compile_commands.json"
@@ -17,7 +18,7 @@
 static const char *compdb_stand_ins(const struct plan *plan)
 {
 	struct list headers = list_split("texture_fetch_functions.h curand_mtgp32_kernel.h", " ");
-	const char *folder = path_join(plan->options.state, "clangd");
+	const char *folder = layout_path(plan->config.state, PLACE_CLANGD, NULL);
 
 	for (size_t i = 0; i < headers.count; i++)
 		if (!file_update(path_join(folder, headers.items[i]), "", 0))
@@ -65,9 +66,9 @@ static struct list compdb_cuda_command(const struct list *base, const struct uni
 		    strchr("DUI", unit->host_flags.items[i][1]) &&
 		    strlen(unit->host_flags.items[i]) > 2)
 			list_add(&argv, unit->host_flags.items[i]);
-	for (size_t i = 0; unit->library && i < unit->library->lib_count; i++)
-		if (unit->library->libs[i].include)
-			list_add_all(&argv, "-isystem", unit->library->libs[i].include, NULL);
+	for (size_t i = 0; unit->binary && i < unit->binary->lib_count; i++)
+		if (unit->binary->libs[i].include)
+			list_add_all(&argv, "-isystem", unit->binary->libs[i].include, NULL);
 	return argv;
 }
 
@@ -82,25 +83,28 @@ int compdb_goal(struct plan *plan)
 	struct list base = compdb_cuda_base(plan);
 	buffer_add(&json, "[");
 	for (size_t i = 0; i < plan->jobs.count; i++) {
-		struct job job = *plan->jobs.items[i];
+		const struct job *job = plan->jobs.items[i];
 
-		if (!job_compiles(&job) || job.extra || !map_mark(&seen, job.unit->path))
+		if (!job->rule->compiles || job->extra || !map_mark(&seen, job->unit->path))
 			continue;
-		struct list argv = job.kind == JOB_HOST ? job_command(plan, &job)
-		                                        : compdb_cuda_command(&base, job.unit);
-		list_add_all(&argv, "-c", job.unit->path, NULL);
+
+		struct command command =
+			job->rule->by_host ? job->rule->command(job) : (struct command){0};
+		struct list argv = job->rule->by_host ? command_words(&command, WORDS_OF_COMPILER)
+		                                      : compdb_cuda_command(&base, job->unit);
+		list_add_all(&argv, "-c", job->unit->path, NULL);
 		buffer_add(&json,
 		           seen.count > 1 ? ",\n  {\"directory\": " : "\n  {\"directory\": ");
 		json_add_string(&json, working_folder());
 		buffer_add(&json, ", \"file\": ");
-		json_add_string(&json, path_fold(path_absolute(job.unit->path)));
+		json_add_string(&json, path_fold(path_absolute(job->unit->path)));
 		buffer_add(&json, ", \"arguments\": ");
 		json_add_list(&json, &argv);
 		buffer_add(&json, "}");
 	}
 	buffer_add(&json, "\n]\n");
-	side_file_write(&plan->options, COMPDB_NAME, json.data);
+	side_file_write(&plan->config, COMPDB_NAME, json.data);
 	progress_say("kernels: wrote %s, with %zu sources",
-	             path_join(plan->options.build, COMPDB_NAME), seen.count);
+	             path_join(plan->config.build, COMPDB_NAME), seen.count);
 	return 0;
 }

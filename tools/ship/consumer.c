@@ -4,13 +4,12 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "build/command.h"
-#include "build/graph.h"
-#include "build/stale.h"
+#include "compiler/host.h"
+#include "state/stale.h"
 
-bool consumer_can_use(const struct plan *plan, struct job *job)
+bool consumer_can_use(struct job *job)
 {
-	return job && job_record(plan, job)->status == STATUS_BUILT;
+	return job && job_record(job)->status == STATUS_BUILT;
 }
 
 char *consumer_path(const char *path)
@@ -18,7 +17,7 @@ char *consumer_path(const char *path)
 	return path_fold(path_absolute(path_real(path)));
 }
 
-const char *consumer_header_name(const struct library *library, const char *header)
+const char *consumer_header_name(const struct binary *library, const char *header)
 {
 	const char *root = path_folder(header), *rooted = concat("/", header, NULL), *name = NULL;
 
@@ -53,7 +52,7 @@ static bool consumer_includes_from(const char *header, const struct list *folder
 	return false;
 }
 
-struct list consumer_toolkit_includes(const struct plan *plan, const struct library *library)
+struct list consumer_toolkit_includes(const struct plan *plan, const struct binary *library)
 {
 	struct list folders = {0}, flags = {0};
 	bool needed = false;
@@ -96,15 +95,15 @@ static void consumer_add_ldflags(struct list *flags, const struct list *ldflags)
 
 struct list consumer_dependencies(const struct job *job)
 {
-	const struct library *library = job->library;
-	struct list flags = {0}, own = library_link_flags(library);
+	const struct binary *library = job->binary;
+	struct list flags = {0}, own = binary_link_flags(library);
 
-	if (job->kind == JOB_STATIC) {
+	if (job->rule->archive) {
 		consumer_add_ldflags(&flags, &library->ldflags);
 		list_extend(&flags, &own);
 	}
 	/* The linker looks for what a .so needs, and the machine may have no driver. */
-	for (size_t i = 0; job->kind == JOB_SHARED && i < library->lib_count; i++)
+	for (size_t i = 0; !job->rule->archive && i < library->lib_count; i++)
 		if (library->libs[i].stub)
 			list_add_new(&flags, "-Wl,--allow-shlib-undefined");
 	return flags;
@@ -121,17 +120,17 @@ void consumer_add_run_path(struct list *flags, const char *folder)
 static char *consumer_own_flag(const struct job *job)
 {
 	/* Given both, the linker would take the .so. */
-	return job->kind == JOB_STATIC && job->library->shared ? concat("-l:", job->file, NULL)
-	                                                       : concat("-l", job->name, NULL);
+	return job->rule->archive && job->binary->shared ? concat("-l:", job->file, NULL)
+	                                                 : concat("-l", job->name, NULL);
 }
 
 struct list consumer_link_flags(const struct plan *plan, const struct job *job)
 {
-	const char *folder = consumer_path(plan->options.build);
+	const char *folder = consumer_path(plan->config.build);
 	struct list flags = {0}, dependencies = consumer_dependencies(job);
 
 	list_add_all(&flags, concat("-L", folder, NULL), consumer_own_flag(job), NULL);
-	if (job->kind == JOB_SHARED)
+	if (!job->rule->archive)
 		consumer_add_run_path(&flags, folder);
 	list_extend(&flags, &dependencies);
 	return flags;
@@ -141,7 +140,7 @@ struct rust_flag consumer_rust_flag(const struct job *job, const char *flag)
 {
 	if (starts_with(flag, "-L"))
 		return (struct rust_flag){RUST_SEARCH, concat("native=", flag + 2, NULL)};
-	if (job->kind == JOB_STATIC && equal(flag, consumer_own_flag(job)))
+	if (job->rule->archive && equal(flag, consumer_own_flag(job)))
 		return (struct rust_flag){RUST_LIBRARY, concat("static=", job->name, NULL)};
 	/* "dylib" leaves the search to the linker, which takes an archive if that is all it finds.
 	 */

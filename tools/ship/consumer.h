@@ -2,17 +2,17 @@
 #ifndef KMK_SHIP_CONSUMER_H
 #define KMK_SHIP_CONSUMER_H
 
-#include "build/plan.h"
+#include "graph/plan.h"
 
 /* False for NULL, and for a placeholder. */
-bool consumer_can_use(const struct plan *plan, struct job *job);
+bool consumer_can_use(struct job *job);
 /* Absolute, without links or "..". The file need not exist. */
 char *consumer_path(const char *path);
 
 /* The name by which programs include one of the library's .headers. */
-const char *consumer_header_name(const struct library *library, const char *header);
+const char *consumer_header_name(const struct binary *library, const char *header);
 /* -I for the toolkit and the .libs, if the library's .headers include anything from there. */
-struct list consumer_toolkit_includes(const struct plan *plan, const struct library *library);
+struct list consumer_toolkit_includes(const struct plan *plan, const struct binary *library);
 
 /* These are flags for a C compiler. Each -L and -l is one word. */
 

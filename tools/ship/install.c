@@ -1,4 +1,5 @@
-/* kernels-install and kernels-uninstall. Every check comes before the first write. */
+#include "ship/install.h"
+
 #include <errno.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -8,14 +9,13 @@
 #include "base/mapping.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "build/graph.h"
-#include "build/progress.h"
 #include "image/elf.h"
+#include "run/progress.h"
 #include "ship/consumer.h"
-#include "ship/goals.h"
 #include "ship/manifest.h"
 #include "ship/places.h"
 #include "ship/receipt.h"
+#include "state/record.h"
 
 struct install_item {
 	const char *path;
@@ -70,12 +70,12 @@ static struct install install_begin(struct plan *plan)
 	install.old_is_damaged = !receipt_load(receipt, &install.old) && file_exists(receipt);
 	for (size_t i = 0; i < plan->jobs.count; i++)
 		install_note_declared(&install, plan->jobs.items[i]->path);
-	for (size_t i = 0; i < plan->sources.count; i++)
-		install_note_declared(&install, source_locate(plan->sources.items[i]));
-	for (size_t i = 0; i < plan->library_count; i++)
-		for (size_t j = 0; j < plan->libraries[i]->headers.count; j++)
+	for (size_t i = 0; i < plan->sources.names.count; i++)
+		install_note_declared(&install, source_locate(plan->sources.names.items[i]));
+	for (size_t i = 0; i < plan->binary_count; i++)
+		for (size_t j = 0; j < plan->binaries[i]->headers.count; j++)
 			install_note_declared(&install,
-			                      source_locate(plan->libraries[i]->headers.items[j]));
+			                      source_locate(plan->binaries[i]->headers.items[j]));
 	return install;
 }
 
@@ -154,7 +154,7 @@ static struct list install_run_paths(const char *path)
 static void install_check_folder(const struct install *install, const struct job *job,
                                  const char *folder, bool run_path)
 {
-	const char *build = consumer_path(install->plan->options.build),
+	const char *build = consumer_path(install->plan->config.build),
 		   *real = consumer_path(folder);
 	bool installed = equal(real, consumer_path(install->places.libdir));
 	bool in_build =
@@ -170,7 +170,7 @@ static void install_check_folder(const struct install *install, const struct job
 
 static void install_add_shared(struct install *install, const struct job *job)
 {
-	const struct library *library = job->library;
+	const struct binary *library = job->binary;
 	const char *libdir = install->places.libdir;
 	struct list run_paths = install_run_paths(job->path), names = {0};
 
@@ -205,12 +205,11 @@ static void install_add_archive(struct install *install, const struct job *job)
 	                                  .from = job->path});
 }
 
-static void install_add_library(struct install *install, const struct library *library)
+static void install_add_library(struct install *install, const struct binary *library)
 {
 	const struct places *places = &install->places;
 
-	if (!consumer_can_use(install->plan,
-	                      library->shared ? library->shared : library->archive)) {
+	if (!consumer_can_use(library->shared ? library->shared : library->archive)) {
 		warn("the library %s was skipped, so it is not installed", library->name);
 		return;
 	}
@@ -243,18 +242,15 @@ static void install_add_images(struct install *install)
 
 		if (job->extra)
 			continue;
-		if (job->record->status != STATUS_BUILT)
-			job->record->sha256 = NULL;
-		if (job->kind == JOB_SHARED || job->kind == JOB_STATIC)
-			job->file = concat("../../", job->file, NULL);
-		else if (job->record->status == STATUS_BUILT)
+		if (!job->rule->binary && job->record->status == STATUS_BUILT)
 			install_add(install,
 			            (struct install_item){.path = path_join(folder, job->file),
 			                                  .from = job->path});
 		jobs_add(&listed, job);
 	}
 	install_add(install, (struct install_item){.path = path_join(folder, MANIFEST_NAME),
-	                                           .text = manifest_text(install->plan, &listed)});
+	                                           .text = manifest_text(install->plan, &listed,
+	                                                                 MANIFEST_INSTALLED)});
 }
 
 /* The first of the receipt's files, besides a manifest, that this install also has. Or NULL. */
@@ -292,7 +288,7 @@ static const char *install_mark_path(const struct install *install)
 {
 	uint64_t key = hash_text(0, path_absolute(install_receipt_path(&install->places)));
 
-	return concat(install->plan->options.state, "/installed-", hash_name(key), NULL);
+	return layout_install_mark(install->plan->config.state, hash_name(key));
 }
 
 /* A name that was only guessed may be another project's too. */
@@ -342,7 +338,7 @@ static void install_write(const struct install *install, const struct install_it
 		    "owner",
 		    path, strerror(errno));
 	buffer_free(&bytes);
-	if (install->plan->options.verbose)
+	if (install->plan->config.verbose)
 		progress_say("INSTALL %s", path);
 }
 
@@ -353,8 +349,8 @@ int install_goal(struct plan *plan)
 		   *destdir = install.places.destdir;
 	struct receipt *old = &install.old;
 
-	for (size_t i = 0; i < plan->library_count; i++)
-		install_add_library(&install, plan->libraries[i]);
+	for (size_t i = 0; i < plan->binary_count; i++)
+		install_add_library(&install, plan->binaries[i]);
 	install_add_images(&install);
 	install_check_neighbours(&install);
 	install_check_package(&install, old);

@@ -10,21 +10,21 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "base/sealed.h"
-#include "build/stale.h"
+#include "state/stale.h"
 
 #define SIDE_HEADING "kmk-wrote 1"
 #define MANIFEST_START "{\"schema\": 1, \"toolkit\": {\"version\": "
 
-static char *side_note_path(const struct build_options *options, const char *name)
+static char *side_note_path(const struct configuration *config, const char *name)
 {
-	return concat(options->state, "/wrote/", name, NULL);
+	return layout_path(config->state, PLACE_WROTE, name);
 }
 
-static struct claim side_file_claim(const struct build_options *options, const char *name)
+static struct claim side_file_claim(const struct configuration *config, const char *name)
 {
-	const char *path = path_join(options->build, name), *text = file_text(path);
-	char *lines = file_text(side_note_path(options, name));
-	struct claim claim = {.folder = lines ? options->build : NULL};
+	const char *path = path_join(config->build, name), *text = file_text(path);
+	char *lines = file_text(side_note_path(config, name));
+	struct claim claim = {.folder = lines ? config->build : NULL};
 	uint64_t keyed = 0;
 
 	for (const char *key, *value; lines && (key = sealed_next(&lines, &value));)
@@ -41,11 +41,11 @@ static struct claim side_file_claim(const struct build_options *options, const c
 }
 
 /* False if a file of the user's has that name. */
-static bool side_file_store(const struct build_options *options, const char *name, const char *text,
+static bool side_file_store(const struct configuration *config, const char *name, const char *text,
                             uint64_t key)
 {
-	const char *path = path_join(options->build, name), *old = file_text(path);
-	struct claim claim = side_file_claim(options, name);
+	const char *path = path_join(config->build, name), *old = file_text(path);
+	struct claim claim = side_file_claim(config, name);
 	struct buffer bytes = {0}, lines = {0};
 
 	buffer_add(&bytes, text);
@@ -56,58 +56,47 @@ static bool side_file_store(const struct build_options *options, const char *nam
 	sealed_add(&lines, "key", hash_name(hash_number(key, sight(path)->stamp.look)));
 	sealed_add(&lines, "content", hash_name(hash_number(key, stamp_take(path).content)));
 	sealed_add(&lines, "wrote", hash_name(stamp_take(path).content));
-	if (!written || !sealed_write(side_note_path(options, name), SIDE_HEADING, &lines))
+	if (!written || !sealed_write(side_note_path(config, name), SIDE_HEADING, &lines))
 		die("cannot write %s: %s; mend that, and run make again", path, strerror(errno));
 	return true;
 }
 
-static const char *side_file_obstacle(const struct build_options *options, const char *name)
+static const char *side_file_obstacle(const struct configuration *config, const char *name)
 {
 	return format("%s is not written, since a file that kernels.mk did not write, or that was "
 	              "edited, has that name; remove it, or choose another BUILD_DIR",
-	              path_join(options->build, name));
+	              path_join(config->build, name));
 }
 
-void side_file_write(const struct build_options *options, const char *name, const char *text)
+void side_file_write(const struct configuration *config, const char *name, const char *text)
 {
-	if (!side_file_store(options, name, text, 0))
-		die("%s", side_file_obstacle(options, name));
+	if (!side_file_store(config, name, text, 0))
+		die("%s", side_file_obstacle(config, name));
 }
 
-void side_files_remove(const struct build_options *options)
+void side_files_remove(const struct configuration *config)
 {
-	struct list names = folder_names(side_note_path(options, ""));
+	struct list names = folder_names(side_note_path(config, NULL));
 
 	for (size_t i = 0; i < names.count; i++) {
-		struct claim claim = side_file_claim(options, names.items[i]);
+		struct claim claim = side_file_claim(config, names.items[i]);
 
-		owner_remove(path_join(options->build, names.items[i]), &claim);
+		owner_remove(path_join(config->build, names.items[i]), &claim);
 	}
-}
-
-const char *manifest_kind(const struct job *job)
-{
-	static const char *const kinds[] = {
-		[JOB_CUBIN] = "cubin",   [JOB_PTX] = "ptx",     [JOB_FATBIN] = "fatbin",
-		[JOB_OBJECT] = "object", [JOB_HOST] = "object", [JOB_SHARED] = "shared",
-		[JOB_STATIC] = "static", [JOB_COPY] = "cubin",  [JOB_SONAME] = NULL,
-	};
-
-	return kinds[job->kind];
 }
 
 static bool is_member(const struct job *job)
 {
-	return job_compiles(job) && job->library;
+	return job->rule->compiles && job->binary;
 }
 
 /* A library's members are listed only when something is wrong with them. */
-static bool manifest_lists(const struct plan *plan, struct job *job)
+static bool manifest_lists(struct job *job)
 {
-	if (!manifest_kind(job))
+	if (!job->rule->name)
 		return false;
 
-	enum status status = job_record(plan, job)->status;
+	enum status status = job_record(job)->status;
 	if (status == STATUS_BUILT)
 		return !is_member(job) && sight(job->path)->exists;
 	return status != STATUS_NONE;
@@ -123,13 +112,12 @@ static struct jobs manifest_collect(const struct plan *plan)
 	struct jobs jobs = {0};
 
 	for (size_t i = 0; i < plan->jobs.count; i++)
-		if (manifest_lists(plan, plan->jobs.items[i]))
+		if (manifest_lists(plan->jobs.items[i]))
 			jobs_add(&jobs, plan->jobs.items[i]);
 	for (size_t i = 0; i < plan->absent.count; i++) {
 		struct job *job = plan->absent.items[i];
 
-		*job_record(plan, job) =
-			(struct record){.status = STATUS_SKIPPED, .reason = job->skip};
+		*job_record(job) = (struct record){.status = STATUS_SKIPPED, .reason = job->skip};
 		jobs_add(&jobs, job);
 	}
 	return jobs;
@@ -150,16 +138,22 @@ static void manifest_add_field(struct buffer *json, const char *name, const char
 	json_add_string(json, value);
 }
 
-static void manifest_add_output(struct buffer *json, const struct job *job)
+static void manifest_add_output(struct buffer *json, const struct job *job,
+                                enum manifest_place place)
 {
 	const struct record *record = job->record;
-	bool has_file = record->status != STATUS_FAILED && !is_member(job) && record->sha256;
+	bool has_file = !is_member(job) && record->sha256 &&
+	                (record->status == STATUS_BUILT ||
+	                 (record->status == STATUS_SKIPPED && place == MANIFEST_IN_BUILD));
+	/* Libraries are installed in LIBDIR, two folders above the manifest. */
+	const char *path = concat(place == MANIFEST_INSTALLED && job->rule->binary ? "../../" : "",
+	                          job->file, NULL);
 	struct list archs = list_split(has_file && record->archs ? record->archs : "", " ");
 
 	buffer_add(json, "  {\"name\": ");
 	json_add_string(json, job->name);
-	manifest_add_field(json, "path", is_member(job) ? NULL : job->file);
-	manifest_add_field(json, "kind", manifest_kind(job));
+	manifest_add_field(json, "path", is_member(job) ? NULL : path);
+	manifest_add_field(json, "kind", job->rule->name);
 	manifest_add_field(json, "status", status_name(record->status));
 	manifest_add_field(json, "reason", record->reason);
 	buffer_add(json, ", \"archs\": ");
@@ -167,11 +161,11 @@ static void manifest_add_output(struct buffer *json, const struct job *job)
 	buffer_printf(json, ", \"size\": %s", has_file ? format("%" PRIu64, record->size) : "null");
 	manifest_add_field(json, "sha256", has_file ? record->sha256 : NULL);
 	manifest_add_field(json, "source", job->unit ? job->unit->source : NULL);
-	manifest_add_field(json, "library", is_member(job) ? job->library->name : NULL);
+	manifest_add_field(json, "library", is_member(job) ? job->binary->name : NULL);
 	buffer_add(json, "}");
 }
 
-char *manifest_text(const struct plan *plan, const struct jobs *jobs)
+char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manifest_place place)
 {
 	struct buffer json = {0};
 
@@ -180,7 +174,7 @@ char *manifest_text(const struct plan *plan, const struct jobs *jobs)
 	buffer_add(&json, "}, \"outputs\": [");
 	for (size_t i = 0; i < jobs->count; i++) {
 		buffer_add(&json, i ? ",\n" : "\n");
-		manifest_add_output(&json, jobs->items[i]);
+		manifest_add_output(&json, jobs->items[i], place);
 	}
 	buffer_add(&json, "\n]}\n");
 	return json.data;
@@ -205,8 +199,8 @@ static uint64_t manifest_key(const struct plan *plan)
 
 static bool manifest_note_holds(const struct plan *plan)
 {
-	const char *path = path_join(plan->options.build, MANIFEST_NAME), *by_look, *by_content;
-	char *lines = sealed_read(side_note_path(&plan->options, MANIFEST_NAME), SIDE_HEADING);
+	const char *path = path_join(plan->config.build, MANIFEST_NAME), *by_look, *by_content;
+	char *lines = sealed_read(side_note_path(&plan->config, MANIFEST_NAME), SIDE_HEADING);
 	uint64_t key = manifest_key(plan);
 
 	return lines && sealed_next(&lines, &by_look) && sealed_next(&lines, &by_content) &&
@@ -219,10 +213,10 @@ bool manifest_is_current(struct plan *plan)
 	if (manifest_note_holds(plan))
 		return true;
 
-	struct claim claim = side_file_claim(&plan->options, MANIFEST_NAME);
-	if (!owner_is_foreign(path_join(plan->options.build, MANIFEST_NAME), &claim))
+	struct claim claim = side_file_claim(&plan->config, MANIFEST_NAME);
+	if (!owner_is_foreign(path_join(plan->config.build, MANIFEST_NAME), &claim))
 		return false;
-	notice(&plan->notices.warnings, "%s", side_file_obstacle(&plan->options, MANIFEST_NAME));
+	notice(&plan->notices.warnings, "%s", side_file_obstacle(&plan->config, MANIFEST_NAME));
 	return true;
 }
 
@@ -230,6 +224,6 @@ void manifest_write(const struct plan *plan)
 {
 	struct jobs jobs = manifest_jobs(plan);
 
-	side_file_store(&plan->options, MANIFEST_NAME, manifest_text(plan, &jobs),
+	side_file_store(&plan->config, MANIFEST_NAME, manifest_text(plan, &jobs, MANIFEST_IN_BUILD),
 	                manifest_key(plan));
 }

@@ -269,20 +269,20 @@ static void page_add_timeline(struct buffer *page, const struct report *report,
 	for (size_t i = 0; i < report->timed.count; i++) {
 		const struct job *job = report->timed.items[i];
 		const struct record *record = job->record;
-		const char *title = page_text(job->library ? job_title(job) : job->file);
+		const char *title = page_text(job->binary ? job_title(job) : job->file);
 
-		buffer_printf(page,
-		              "<div class=\"job%s\" style=\"left:%.3f%%;width:%.3f%%;top:%zupx\" "
-		              "title=\"%s%s: %s, %s of memory\">%s</div>\n",
-		              record->status != STATUS_BUILT ? " skipped"
-		              : job_compiles(job)            ? ""
-		                                             : " links",
-		              (double)timeline->slots[i].start * scale,
-		              (double)record->duration * scale,
-		              PAGE_AXIS_HEIGHT + timeline->slots[i].lane * PAGE_LANE_HEIGHT,
-		              job->kind == JOB_DEVICE_LINK ? "the device link of " : "", title,
-		              report_time(record->duration), format_size(record->peak),
-		              job->library ? page_text(path_base(job_title(job))) : title);
+		buffer_printf(
+			page,
+			"<div class=\"job%s\" style=\"left:%.3f%%;width:%.3f%%;top:%zupx\" "
+			"title=\"%s%s: %s, %s of memory\">%s</div>\n",
+			record->status != STATUS_BUILT ? " skipped"
+			: job->rule->compiles          ? ""
+						       : " links",
+			(double)timeline->slots[i].start * scale, (double)record->duration * scale,
+			PAGE_AXIS_HEIGHT + timeline->slots[i].lane * PAGE_LANE_HEIGHT,
+			!job->rule->compiles && !job->rule->binary ? "the device link of " : "",
+			title, report_time(record->duration), format_size(record->peak),
+			job->binary ? page_text(path_base(job_title(job))) : title);
 	}
 	buffer_add(page, "</div></div>\n");
 }
@@ -324,7 +324,7 @@ char *report_page(const struct report *report)
 	              "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
 	              "<title>%s: kernels report</title>\n<style>\n%s</style></head><body>\n"
 	              "<h1>%s</h1>\n<p>A %s build with %s, by kernels.mk " KMK_VERSION "</p>\n",
-	              project, page_style, project, plan->options.debug ? "debug" : "release",
+	              project, page_style, project, plan->config.debug ? "debug" : "release",
 	              plan->toolkit.problem
 	                      ? "no toolkit"
 	                      : page_text(concat("CUDA ", plan->toolkit.version, NULL)));

@@ -110,7 +110,7 @@ static bool places_loader_searches(const char *folder)
 }
 
 char *places_pkg_config(const struct places *places, const struct plan *plan,
-                        const struct library *library)
+                        const struct binary *library)
 {
 	const struct job *linked = library->shared ? library->shared : library->archive;
 	struct list includes = consumer_toolkit_includes(plan, library);

@@ -2,7 +2,7 @@
 #ifndef KMK_SHIP_PLACES_H
 #define KMK_SHIP_PLACES_H
 
-#include "build/plan.h"
+#include "graph/plan.h"
 
 /* The folders are absolute, and without DESTDIR. */
 struct places {
@@ -16,6 +16,6 @@ struct places {
 struct places places_load(void);
 /* The text of a library's .pc file. Dies on a path that such a file cannot hold. */
 char *places_pkg_config(const struct places *places, const struct plan *plan,
-                        const struct library *library);
+                        const struct binary *library);
 
 #endif

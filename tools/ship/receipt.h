@@ -8,7 +8,7 @@
 
 #include "base/list.h"
 #include "base/map.h"
-#include "build/owner.h"
+#include "state/owner.h"
 
 #define RECEIPT_NAME "installed.txt"
 

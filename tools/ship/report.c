@@ -7,11 +7,10 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "build/command.h"
-#include "build/machine.h"
-#include "build/stale.h"
-#include "ship/goals.h"
+#include "compiler/nvcc.h"
+#include "run/machine.h"
 #include "ship/manifest.h"
+#include "state/stale.h"
 
 #define REPORT_NAME "report.html"
 #define REPORT_USUAL_GPUS "75 80 86 89 90 100 120"
@@ -70,8 +69,8 @@ static void report_add_output(struct report *report, const struct job *job)
 {
 	struct report_output output = {.job = job, .duration = job->record->duration};
 
-	for (size_t i = 0; i < job->needs.count; i++)
-		output.duration += job_record(report->plan, job->needs.items[i])->duration;
+	for (size_t i = 0; i < job->parts.count; i++)
+		output.duration += job_record(job->parts.items[i])->duration;
 	if (job->record->status == STATUS_BUILT && job->record->archs) {
 		const char *problem = input_load(job->path, &output.input);
 
@@ -80,7 +79,7 @@ static void report_add_output(struct report *report, const struct job *job)
 			output.input.count = 0;
 		}
 	}
-	if (output.input.count && (job->kind != JOB_STATIC || !job->library->shared))
+	if (output.input.count && (!job->rule->archive || !job->binary->shared))
 		report_add_rows(report, job, &output.input);
 	for (size_t i = 0; i < output.input.count; i++)
 		archs_add(&report->gpus,
@@ -121,7 +120,7 @@ static void report_gather_times(struct report *report)
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		struct job *job = plan->jobs.items[i];
 
-		if (job->kind >= JOB_EMBED || job->skip || !job_record(plan, job)->started)
+		if (!job_runs_tools(job) || !job_record(job)->started)
 			continue;
 		jobs_add(&report->timed, job);
 		report->work += job->record->duration;
@@ -133,7 +132,7 @@ static void report_gather_times(struct report *report)
 
 static const char *report_remedy(const struct plan *plan, const struct job *job)
 {
-	if (job->kind == JOB_HOST || job_splits(plan, job) || job->unit->flags.own_threads ||
+	if (job->rule->by_host || job_splits(job) || job->unit->flags.own_threads ||
 	    !list_has(&plan->toolkit.abilities, "--split-compile"))
 		return "divide it into smaller files";
 	return format("try %s.split = 1", job->unit->source);
@@ -152,7 +151,7 @@ static void report_advise(struct report *report)
 		for (size_t i = 0; i < report->timed.count; i++) {
 			const struct job *job = report->timed.items[i];
 
-			if (job_compiles(job) && !map_get(&named, job->unit->source) &&
+			if (job->rule->compiles && !map_get(&named, job->unit->source) &&
 			    (!longest || job->record->duration > longest->record->duration))
 				longest = job;
 		}
@@ -218,7 +217,7 @@ static void report_print(const struct report *report)
 		buffer_add(&out, "\n");
 	}
 	buffer_printf(&out, "The whole report is in %s\n",
-	              path_join(report->plan->options.build, REPORT_NAME));
+	              path_join(report->plan->config.build, REPORT_NAME));
 	print_buffer(&out);
 }
 
@@ -234,7 +233,7 @@ int report_goal(struct plan *plan)
 		if (arch_parse(usual.items[i], &gpu))
 			archs_add(&report.gpus, gpu);
 	for (size_t i = 0; i < jobs.count; i++)
-		if (jobs.items[i]->kind != JOB_COPY)
+		if (!jobs.items[i]->rule->alias)
 			report_add_output(&report, jobs.items[i]);
 	for (size_t i = 0; i < report.output_count; i++)
 		report_judge(&report, &report.outputs[i]);
@@ -242,7 +241,7 @@ int report_goal(struct plan *plan)
 		report.kernel_count += map_mark(&names, report.rows[i].kernel->name);
 	report_gather_times(&report);
 	report_advise(&report);
-	side_file_write(&plan->options, REPORT_NAME, report_page(&report));
+	side_file_write(&plan->config, REPORT_NAME, report_page(&report));
 	report_print(&report);
 	return 0;
 }

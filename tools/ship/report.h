@@ -2,8 +2,9 @@
 #ifndef KMK_SHIP_REPORT_H
 #define KMK_SHIP_REPORT_H
 
-#include "build/plan.h"
 #include "check/fit.h"
+#include "graph/plan.h"
+#include "state/record.h"
 
 struct report_output {
 	const struct job *job;
@@ -33,6 +34,8 @@ struct report {
 char *report_time(uint64_t milliseconds);
 /* "-" for UNKNOWN. */
 const char *report_amount(long amount);
+/* kernels-report. Returns the exit status. */
+int report_goal(struct plan *plan);
 char *report_page(const struct report *report);
 
 #endif

@@ -1,21 +1,20 @@
 /* kernels-usage. Every line is a comment or a shell command, so the whole can be run. */
+#include "ship/usage.h"
+
 #include <string.h>
 
 #include "base/json.h"
-#include "base/path.h"
 #include "base/table.h"
 #include "base/words.h"
-#include "build/graph.h"
-#include "build/stale.h"
 #include "ship/consumer.h"
-#include "ship/goals.h"
+#include "state/stale.h"
 
 static void usage_add(struct buffer *out, const char *language, const struct list *words)
 {
 	buffer_printf(out, "# %s\n%s\n", language, words_join(words));
 }
 
-static void usage_add_c(struct buffer *out, const struct plan *plan, const struct library *library,
+static void usage_add_c(struct buffer *out, const struct plan *plan, const struct binary *library,
                         const struct list *flags)
 {
 	struct list words = list_split("cc main.c -o main", " ");
@@ -41,7 +40,7 @@ static void usage_add_python(struct buffer *out, const struct job *job)
 	buffer_add(&code, "import ctypes; lib = ctypes.CDLL(");
 	json_add_string(&code, consumer_path(job->path));
 	buffer_printf(&code, "); print(lib%s)",
-	              job->library->verify ? format(".%s()", job->library->verify) : "");
+	              job->binary->verify ? format(".%s()", job->binary->verify) : "");
 	list_add(&words, code.data);
 	usage_add(out, "Python", &words);
 }
@@ -76,7 +75,7 @@ static void usage_add_haskell(struct buffer *out, const struct list *flags)
 static void usage_add_library(struct buffer *out, const struct plan *plan, struct job *job)
 {
 	buffer_add(out, out->size ? "\n## " : "## ");
-	if (!consumer_can_use(plan, job)) {
+	if (!consumer_can_use(job)) {
 		buffer_add_printable(out,
 		                     format("%s was skipped: %s", job->path, job->record->reason));
 		buffer_add(out, "\n");
@@ -85,24 +84,24 @@ static void usage_add_library(struct buffer *out, const struct plan *plan, struc
 
 	struct list flags = consumer_link_flags(plan, job);
 	buffer_printf(out, "%s, %s\n", job->path, format_size(job->record->size));
-	usage_add_c(out, plan, job->library, &flags);
-	if (job->kind == JOB_SHARED)
+	usage_add_c(out, plan, job->binary, &flags);
+	if (!job->rule->archive)
 		usage_add_python(out, job);
 	usage_add_rust(out, job, &flags);
 	usage_add_haskell(out, &flags);
 }
 
-static void usage_add_embedding(struct buffer *out, const struct build_options *options)
+static void usage_add_embedding(struct buffer *out, const struct configuration *config)
 {
-	const char *folder = word_quote(consumer_path(options->build));
+	const char *folder = word_quote(consumer_path(config->build));
 
 	buffer_printf(out, "%s## The embedded images\n", out->size ? "\n" : "");
-	if (options->embed_c)
+	if (config->embed_c)
 		buffer_printf(out,
 		              "# C, with #include \"kernels_embed.h\"\n"
 		              "cc main.c -o main -I%s %s/kernels_embed.c\n",
 		              folder, folder);
-	if (options->embed_rust)
+	if (config->embed_rust)
 		buffer_printf(out,
 		              "# Rust, with mod kernels { include!(concat!(env!(\"KERNELS_DIR\"), "
 		              "\"/kernels.rs\")); }\nKERNELS_DIR=%s rustc main.rs -o main\n",
@@ -114,17 +113,16 @@ int usage_goal(struct plan *plan)
 	struct buffer out = {0};
 
 	for (size_t i = 0; i < plan->jobs.count; i++)
-		if (plan->jobs.items[i]->kind == JOB_SHARED ||
-		    plan->jobs.items[i]->kind == JOB_STATIC)
+		if (plan->jobs.items[i]->rule->binary)
 			usage_add_library(&out, plan, plan->jobs.items[i]);
-	if (plan->options.embed_c || plan->options.embed_rust)
-		usage_add_embedding(&out, &plan->options);
+	if (plan->config.embed_c || plan->config.embed_rust)
+		usage_add_embedding(&out, &plan->config);
 	if (!out.size)
 		buffer_printf(
 			&out,
 			"# No library is declared. Load the images in %s with cuModuleLoad,\n"
 			"# or set KERNELS_EMBED = c or rust to compile them into a program.\n",
-			plan->options.build);
+			plan->config.build);
 	print_buffer(&out);
 	return 0;
 }

@@ -1,0 +1,68 @@
+#include "compiler/command.h"
+
+#include <stdarg.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+
+static void command_append(struct command *command, enum word_role role, const char *text)
+{
+	command->words = grow(command->words, command->count, sizeof(*command->words));
+	command->words[command->count++] = (struct command_word){text, role};
+}
+
+void command_add(struct command *command, enum word_role role, ...)
+{
+	va_list args;
+
+	va_start(args, role);
+	for (const char *text; (text = va_arg(args, const char *));)
+		command_append(command, role, text);
+	va_end(args);
+}
+
+void command_extend(struct command *command, enum word_role role, const struct list *words)
+{
+	for (size_t i = 0; i < words->count; i++)
+		command_append(command, role, words->items[i]);
+}
+
+void command_add_file(struct command *command, const char *path, const char *text)
+{
+	list_add(&command->file_paths, path);
+	list_add(&command->file_texts, text);
+}
+
+void command_replace(struct command *command, enum word_role role, const struct list *words)
+{
+	struct command old = *command;
+	bool placed = false;
+
+	command->words = NULL;
+	command->count = 0;
+	for (size_t i = 0; i < old.count; i++) {
+		if (old.words[i].role != role)
+			command_append(command, old.words[i].role, old.words[i].text);
+		else if (!placed)
+			command_extend(command, role, words);
+		placed = placed || old.words[i].role == role;
+	}
+}
+
+struct list command_words(const struct command *command, unsigned roles)
+{
+	struct list words = {0};
+
+	for (size_t i = 0; i < command->count; i++)
+		if (command->words[i].role & roles)
+			list_add(&words, command->words[i].text);
+	return words;
+}
+
+uint64_t command_hash(uint64_t hash, const struct command *command, unsigned roles)
+{
+	for (size_t i = 0; i < command->count; i++)
+		if (command->words[i].role & roles)
+			hash = hash_text(hash, command->words[i].text);
+	return hash;
+}

@@ -1,0 +1,51 @@
+/*
+ * A command line whose words say what they are for. A rule makes it in one function, and staleness,
+ * the run, V=1 and compile_commands.json all read that one value, so they cannot disagree.
+ */
+#ifndef KMK_COMPILER_COMMAND_H
+#define KMK_COMPILER_COMMAND_H
+
+#include <stdint.h>
+
+#include "base/list.h"
+
+/* Bits, so that several can be named at once. */
+enum word_role {
+	WORD_FLAG = 1 << 0,
+	WORD_TRIED = 1 << 1, /* from .try_flags: left out of the run if the compiler refuses it */
+	WORD_LAUNCHER = 1 << 2, /* stands before the program */
+	WORD_PHASE = 1 << 3,    /* says where the compiler stops, as -c */
+	WORD_SOURCE = 1 << 4,
+	WORD_ARCH = 1 << 5,
+	WORD_PROGRAM = 1 << 6,  /* counts by its content, in the toolkit's identity */
+	WORD_PART = 1 << 7,     /* another job's output, which counts by its name and content */
+	WORD_OUTPUT = 1 << 8,   /* says where the product goes */
+	WORD_PLUMBING = 1 << 9, /* cannot affect the product: temporary files and thread counts */
+
+	WORDS_DECISIVE = WORD_FLAG | WORD_TRIED | WORD_LAUNCHER | WORD_PHASE | WORD_SOURCE,
+	WORDS_OF_COMPILER = WORD_PROGRAM | WORD_FLAG, /* to start another call of the same tool */
+	WORDS_ALL = (WORD_PLUMBING << 1) - 1,
+};
+
+struct command {
+	struct command_word {
+		const char *text;
+		enum word_role role;
+	} * words;
+	size_t count;
+	struct list file_paths, file_texts; /* side by side: files to write before it runs */
+};
+
+/* Adds each argument up to a NULL. */
+void command_add(struct command *command, enum word_role role, ...) __attribute__((sentinel));
+void command_extend(struct command *command, enum word_role role, const struct list *words);
+/* Notes a file that the command reads and that kmk writes for it, as a linker's version script. */
+void command_add_file(struct command *command, const char *path, const char *text);
+/* Puts these words in place of all with that role. Does nothing if there are none of those. */
+void command_replace(struct command *command, enum word_role role, const struct list *words);
+/* The words that have one of the roles, in order. */
+struct list command_words(const struct command *command, unsigned roles);
+/* Adds to a hash the words that have one of the roles. */
+uint64_t command_hash(uint64_t hash, const struct command *command, unsigned roles);
+
+#endif

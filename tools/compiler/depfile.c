@@ -1,0 +1,48 @@
+#include "compiler/depfile.h"
+
+#include <string.h>
+
+#include "base/map.h"
+#include "base/path.h"
+#include "base/text.h"
+
+static void depfile_take(struct list *paths, struct map *seen, struct buffer *word)
+{
+	const char *path = path_clean(trimmed(buffer_text(word)));
+
+	if (!equal(path, ".") && map_mark(seen, path))
+		list_add(paths, path);
+	word->size = 0;
+}
+
+struct list depfile_parse(const char *text, enum depfile_writer writer)
+{
+	struct list paths = {0};
+	struct map seen = {0};
+	struct buffer word = {0};
+	const char *at = text;
+
+	while (*at && !(*at == ':' && strchr(BLANKS, at[1])))
+		at++;
+	for (at += *at == ':'; *at && *at != '\n'; at++) {
+		bool escaped = (*at == '\\' && at[1] == ' ') ||
+		               (writer == WRITTEN_BY_GCC &&
+		                ((*at == '\\' && at[1] == '#') || (*at == '$' && at[1] == '$')));
+
+		if (escaped) {
+			buffer_add_bytes(&word, ++at, 1);
+		} else if (*at == '\\' && (at[1] == '\n' || (at[1] == '\r' && at[2] == '\n'))) {
+			at += at[1] == '\r' ? 2 : 1;
+			depfile_take(&paths, &seen, &word);
+		} else if (strchr(BLANKS, *at) && writer != WRITTEN_BY_LINKER) {
+			if (word.size)
+				depfile_take(&paths, &seen, &word);
+		} else {
+			buffer_add_bytes(&word, at, 1);
+		}
+	}
+	depfile_take(&paths, &seen, &word);
+	map_free(&seen);
+	buffer_free(&word);
+	return paths;
+}

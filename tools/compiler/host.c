@@ -1,0 +1,79 @@
+#include "compiler/host.h"
+
+#include "base/text.h"
+
+const char *host_language(const struct unit *unit)
+{
+	return unit->language == LANGUAGE_C ? "c" : "c++";
+}
+
+const struct list *packager_flags(const struct job *job)
+{
+	return job->unit->language == LANGUAGE_C ? &job->config->cflags : &job->config->cxxflags;
+}
+
+struct list binary_include_flags(const struct binary *binary)
+{
+	struct list flags = {0};
+
+	for (size_t i = 0; binary && i < binary->lib_count; i++)
+		if (binary->libs[i].include)
+			list_add_new(&flags, concat(binary->libs[i].foreign ? "-idirafter" : "-I",
+			                            binary->libs[i].include, NULL));
+	return flags;
+}
+
+char *depfile_path(const struct job *job)
+{
+	return job_temporary(job, "depends.d");
+}
+
+struct command host_compile_command(const struct job *job)
+{
+	const struct toolkit *toolkit = job->toolkit;
+	const struct unit *unit = job->unit;
+	struct list includes = binary_include_flags(job->binary);
+	struct command command = {0};
+
+	command_extend(&command, WORD_LAUNCHER, &job->config->launcher);
+	command_add(&command, WORD_PROGRAM, toolkit->host, NULL);
+	command_add(&command, WORD_FLAG, "-x", host_language(unit),
+	            job->config->debug ? "-g" : "-O3", NULL);
+	command_extend(&command, WORD_FLAG, &unit->flags.host);
+	command_extend(&command, WORD_FLAG, &includes);
+	command_extend(&command, WORD_FLAG, packager_flags(job));
+	command_extend(&command, WORD_FLAG, &unit->host_flags);
+	for (size_t i = 0; i < toolkit->include_folders.count; i++)
+		if (!list_has(&toolkit->host_include_folders, toolkit->include_folders.items[i]))
+			command_add(&command, WORD_FLAG, "-isystem",
+			            toolkit->include_folders.items[i], NULL);
+	command_add(&command, WORD_FLAG, "-fPIC", NULL);
+	command_extend(&command, WORD_TRIED, &unit->try_flags);
+	command_add(&command, WORD_PHASE, job->rule->phase, NULL);
+	command_add(&command, WORD_PLUMBING, "-MD", "-MF", depfile_path(job), NULL);
+	command_add(&command, WORD_SOURCE, unit->path, NULL);
+	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
+	return command;
+}
+
+void command_add_parts(struct command *command, const struct job *job)
+{
+	for (size_t i = 0; i < job->parts.count; i++)
+		command_add(command, WORD_PART, job->parts.items[i]->path, NULL);
+}
+
+struct list binary_link_flags(const struct binary *binary)
+{
+	struct list flags = {0};
+
+	for (size_t i = 0; i < binary->lib_count; i++) {
+		const char *runtime = binary->libs[binary->lib_count - 1].folder;
+
+		if (binary->libs[i].foreign && runtime)
+			list_add_new(&flags, concat("-L", runtime, NULL));
+		library_add_flags(&binary->libs[i], &flags);
+	}
+	/* Launch stubs need libstdc++; before glibc 2.34, cudart needs the last three. */
+	list_add_all(&flags, "-lstdc++", "-lm", "-ldl", "-lrt", "-lpthread", NULL);
+	return flags;
+}

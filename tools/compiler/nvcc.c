@@ -1,0 +1,162 @@
+#include "compiler/nvcc.h"
+
+#include <string.h>
+
+#include "base/path.h"
+#include "compiler/host.h"
+#include "compiler/launcher.h"
+
+/* The count is written into each cubin, so it must not follow the machine. */
+#define SPLIT_FLAG "--split-compile=8"
+
+static bool toolkit_can(const struct job *job, const char *ability)
+{
+	return list_has(&job->toolkit->abilities, ability);
+}
+
+bool job_splits(const struct job *job)
+{
+	return job->rule->compiles && !job->rule->by_host && job->unit->split &&
+	       !job->unit->flags.own_threads && toolkit_can(job, "--split-compile");
+}
+
+bool nvcc_preprocesses_once(const struct job *job)
+{
+	return job->rule->one_arch && !job->config->launcher.count &&
+	       toolkit_can(job, ABILITY_ONE_PASS);
+}
+
+/* nvcc sets the language itself, its generated code is not pedantic, and LTO drops its fatbins. */
+struct list nvcc_host_flags(const struct list *words)
+{
+	struct list flags = {0};
+
+	for (size_t i = 0; i < words->count; i++) {
+		const char *word = words->items[i];
+
+		if (equal(word, "-x"))
+			i++;
+		else if (!starts_with(word, "-x") && !starts_with(word, "-std=") &&
+		         !starts_with(word, "-flto") && !strstr(word, "pedantic") &&
+		         !equal(word, "-ffat-lto-objects"))
+			list_add(&flags, flag_passed_on("-Xcompiler", word));
+	}
+	return flags;
+}
+
+static void add_host_flags(struct command *command, enum word_role role, const struct list *words)
+{
+	struct list flags = nvcc_host_flags(words);
+
+	command_extend(command, role, &flags);
+}
+
+void nvcc_begin(struct command *command, const struct toolkit *toolkit, const struct flags *flags)
+{
+	struct list words = {0};
+
+	for (size_t i = 0; i < toolkit->nvcc.count; i++)
+		command_add(command, i ? WORD_FLAG : WORD_PROGRAM, toolkit->nvcc.items[i], NULL);
+	if (toolkit->ccbin)
+		command_add(command, WORD_FLAG, "-ccbin", toolkit->ccbin, NULL);
+	flags_add_to_command(flags, &words);
+	command_extend(command, WORD_FLAG, &words);
+}
+
+/* The long spelling: with -gencode, ccache hashes the working folder. */
+void nvcc_add_arch(struct list *flags, struct arch front, struct arch arch, bool lto)
+{
+	const char *from = arch_name("arch=compute_", front);
+
+	if (arch.real)
+		list_add_all(flags, "--generate-code",
+		             concat(from, arch_name(lto ? ",code=lto_" : ",code=sm_", arch), NULL),
+		             NULL);
+	if (arch.ptx)
+		list_add_all(flags, "--generate-code",
+		             concat(from, arch_name(",code=compute_", arch), NULL), NULL);
+}
+
+/* Names in the output hash the source's absolute path and a random number, unless told these. */
+static void add_stable_names(const struct job *job, struct command *command)
+{
+	const char *below = path_below(job->unit->source, working_folder());
+	const char *name = below ? below : job->unit->source;
+
+	if (job->binary)
+		name = concat(job->binary->name, "/", name, NULL);
+	if (toolkit_can(job, "--frandom-seed"))
+		command_add(command, WORD_FLAG, concat("--frandom-seed=", name, NULL), NULL);
+	if (toolkit_can(job, "--orig_src_path_name")) {
+		const char *flag = concat("--orig_src_path_name=", name, NULL);
+
+		command_add(command, WORD_FLAG, "-Xcudafe", flag, "-Xcicc", flag, NULL);
+	}
+}
+
+static void add_compile_flags(const struct job *job, struct command *command)
+{
+	struct list includes = binary_include_flags(job->binary);
+
+	for (size_t i = 0; i < includes.count; i++)
+		command_add(command, WORD_FLAG,
+		            starts_with(includes.items[i], "-I")
+		                    ? includes.items[i]
+		                    : flag_passed_on("-Xcompiler", includes.items[i]),
+		            NULL);
+	if (!job->rule->image) {
+		add_host_flags(command, WORD_FLAG, packager_flags(job));
+		command_add(command, WORD_FLAG, "-Xcompiler=-fPIC", NULL);
+	}
+	add_host_flags(command, WORD_FLAG, &job->unit->host_flags);
+	add_stable_names(job, command);
+	if (job_splits(job))
+		command_add(command, WORD_FLAG, SPLIT_FLAG, NULL);
+	if (job_splits(job) && toolkit_can(job, "--jobserver") && !job->config->launcher.count)
+		command_add(command, WORD_FLAG, "--jobserver", NULL);
+	add_host_flags(command, WORD_TRIED, &job->unit->try_flags);
+}
+
+struct list nvcc_dependency_flags(const struct job *job)
+{
+	struct list flags = {0};
+
+	if (nvcc_preprocesses_once(job))
+		list_add_all(&flags, "-Xcompiler=-MD", "-Xcompiler=-MF",
+		             flag_passed_on("-Xcompiler", depfile_path(job)), NULL);
+	else
+		list_add_all(&flags, "-MD", "-MF", depfile_path(job), NULL);
+	return flags;
+}
+
+struct command nvcc_compile_command(const struct job *job)
+{
+	const struct configuration *config = job->config;
+	struct list archs = {0}, dependencies = nvcc_dependency_flags(job);
+	struct command command = {0};
+
+	command_extend(&command, WORD_LAUNCHER, &config->launcher);
+	nvcc_begin(&command, job->toolkit, &job->unit->flags);
+	add_compile_flags(job, &command);
+	for (size_t i = 0; i < job->archs.count; i++)
+		nvcc_add_arch(&archs, job->archs.items[i], job->archs.items[i],
+		              !job->rule->image && job->unit->flags.lto);
+	command_extend(&command, WORD_ARCH, &archs);
+	command_add(&command, WORD_PHASE, job->rule->phase, NULL);
+	command_extend(&command, WORD_PLUMBING, &dependencies);
+	/*
+	 * An object records the name of an intermediate file, and either flag makes that steady.
+	 * sccache names those files itself, and fails with both.
+	 */
+	if (!config->launcher.count)
+		command_add(&command, WORD_PLUMBING, "--keep", "--keep-dir",
+		            job_temporary(job, NULL), NULL);
+	else if (!launcher_is(config, "sccache"))
+		command_add(&command, WORD_PLUMBING, "--objdir-as-tempdir", NULL);
+	command_add(&command, WORD_SOURCE, job->unit->path, NULL);
+	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
+	/* ccache takes a command without -c for a link. nvcc obeys the earlier phase. */
+	if (job->rule->image && launcher_is(config, "ccache"))
+		command_add(&command, WORD_PLUMBING, "-c", NULL);
+	return command;
+}

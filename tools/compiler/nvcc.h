@@ -1,0 +1,26 @@
+/* The commands of nvcc. */
+#ifndef KMK_COMPILER_NVCC_H
+#define KMK_COMPILER_NVCC_H
+
+#include "compiler/command.h"
+#include "graph/job.h"
+
+/* nvcc, its host compiler and these flags: how each of its commands starts. */
+void nvcc_begin(struct command *command, const struct toolkit *toolkit, const struct flags *flags);
+/* The whole command for a job that compiles a CUDA source. */
+struct command nvcc_compile_command(const struct job *job);
+/* Those of the host compiler's flags that are fit for a .cu file, each behind -Xcompiler. */
+struct list nvcc_host_flags(const struct list *words);
+/* Adds the flags that build `arch` from the PTX of `front`, as IR for the device link if `lto`. */
+void nvcc_add_arch(struct list *flags, struct arch front, struct arch arch, bool lto);
+/* The flags that have the files that a compile reads listed at depfile_path. */
+struct list nvcc_dependency_flags(const struct job *job);
+/*
+ * Whether the host compiler, as the preprocessor, writes that list. nvcc would add a host pass for
+ * it, which a cubin or PTX file never has.
+ */
+bool nvcc_preprocesses_once(const struct job *job);
+/* Whether the compile is spread over several cores with --split-compile. */
+bool job_splits(const struct job *job);
+
+#endif

@@ -1,0 +1,306 @@
+#include "declare/configuration.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/words.h"
+
+#define KNOWN_VARIABLES                                                                            \
+	"KERNELS_CUBIN KERNELS_PTX KERNELS_FATBIN KERNELS_OBJECT KERNELS_SHARED KERNELS_STATIC "   \
+	"KERNELS_EXCLUDE KERNELS_FLAGS KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_STRICT "  \
+	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX "           \
+	"KERNELS_HOOKS KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR "              \
+	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE"
+
+bool make_can_hold(const char *path, bool with_spaces)
+{
+	if (!*path || strchr("-~ ", *path))
+		return false;
+	for (const unsigned char *c = (const unsigned char *)path; *c; c++) {
+		bool letter = (*c | 0x20) >= 'a' && (*c | 0x20) <= 'z';
+
+		if (!letter && *c < 0x80 && (*c < '-' || *c > '9') && !strchr("_+@~^", *c) &&
+		    !(with_spaces && *c == ' '))
+			return false;
+	}
+	return true;
+}
+
+const struct variable *long_or_short(const struct variable *long_name,
+                                     const struct variable *short_name)
+{
+	if (short_name && !*short_name->value)
+		short_name = NULL;
+	if (!long_name || !*long_name->value)
+		return short_name;
+	return short_name && short_name->origin > long_name->origin ? short_name : long_name;
+}
+
+static struct list shell_words_of(const char *name, struct notices *notices)
+{
+	struct list words = {0};
+
+	if (request_value(name) && !words_split(request_value(name), &words))
+		notice(&notices->errors, "%s has a quote that is never closed; close it", name);
+	return words;
+}
+
+struct list declared_words(const char *name, struct notices *notices)
+{
+	const struct variable *variable = request_variable(name);
+
+	if (!variable || variable->origin == FROM_ENVIRONMENT)
+		return (struct list){0};
+	return shell_words_of(name, notices);
+}
+
+static void check_variable_names(struct list *errors)
+{
+	struct list known = list_split(KNOWN_VARIABLES, " ");
+
+	for (size_t i = 0; i < request.count; i++) {
+		const struct variable *variable = request.variables[i];
+
+		if (!starts_with(variable->name, "KERNELS_") ||
+		    variable->origin == FROM_ENVIRONMENT || list_has(&known, variable->name))
+			continue;
+		if (equal(variable->name, "KERNELS_OUTPUTS"))
+			notice(errors, "KERNELS_OUTPUTS is read-only; remove the assignment");
+		else if (equal(variable->name, "KERNELS_DIR"))
+			notice(errors,
+			       "KERNELS_DIR is reserved for the folder that consumers are handed; "
+			       "use KERNELS_BUILD_DIR, or a name of your own");
+		else
+			notice(errors, "there is no variable %s%s", variable->name,
+			       suggestion(&known, variable->name));
+	}
+}
+
+static bool option_switch(const char *name, bool preset, struct list *errors)
+{
+	bool on = preset;
+
+	if (request_value(name) && !parse_switch(request_value(name), &on))
+		notice(errors, "%s is '%s'; write 1 or 0", name, request_value(name));
+	return on;
+}
+
+/* The place of the variable's value among the choices; the first if it is unset. */
+static int option_choice(const char *name, const char *value, const char *choices,
+                         struct list *errors)
+{
+	struct list words = list_split(choices, " ");
+
+	for (size_t i = 0; value && i < words.count; i++)
+		if (equal(lowered(value), words.items[i]))
+			return (int)i;
+	if (value)
+		notice(errors, "%s has '%s'; the choices are %s", name, value,
+		       list_join(&words, ", "));
+	return 0;
+}
+
+static void load_folders(struct configuration *config, struct list *errors)
+{
+	const char *build = path_clean(request.make.build ? request.make.build : "build");
+	const char *below = path_below(build, working_folder()), *here = working_folder();
+
+	/* A relative name leaves out whatever is odd in the project's own path. */
+	if (below && !make_can_hold(build, false))
+		build = below;
+	if (!make_can_hold(build, true))
+		notice(errors,
+		       "the build folder '%s' has a character that Make cannot hold in a rule; "
+		       "choose another BUILD_DIR",
+		       build);
+	if (strpbrk(here, "`\"\\") || strstr(here, "$(") || strstr(here, "${") ||
+	    strstr(here, "$["))
+		notice(errors, "nvcc would run the name of the folder %s as shell code; rename it",
+		       word_quote(here));
+	config->build = build;
+	config->state = layout_state(build);
+
+	const char *makefile = path_real(request.make.makefile ? request.make.makefile : "");
+	below = path_below(makefile, here);
+	config->owner = hash_text(0, below ? below : makefile);
+	if (*build == '/' ? !path_below(build, here) : starts_with(build, ".."))
+		config->owner = hash_text(config->owner, here);
+}
+
+static void load_verbosity(struct configuration *config)
+{
+	const struct variable *brief = request_variable("V");
+	const struct variable *level =
+		long_or_short(request_variable("KERNELS_VERBOSE"),
+	                      brief && brief->origin != FROM_ENVIRONMENT ? brief : NULL);
+	bool on;
+
+	if (level)
+		config->verbose =
+			parse_switch(level->value, &on) ? on : (int)strtol(level->value, NULL, 10);
+}
+
+static const char *load_flags(const char *name, struct flags *flags, struct list *errors)
+{
+	struct flags more = {0};
+	const char *problem = request_value(name) ? flags_parse(request_value(name), &more) : NULL;
+
+	if (problem)
+		notice(errors, "%s %s", name, problem);
+	flags_extend(flags, &more);
+	return more.ccbin;
+}
+
+/* NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS move to the command line, where a cache sees them. */
+static void load_nvcc_flags(struct configuration *config, struct list *errors)
+{
+	const char *choices[6] = {request_value("NVCC_CCBIN")};
+
+	flags_parse(config->debug ? "-G -g" : "-O3", &config->first_flags);
+	choices[1] = load_flags("NVCC_PREPEND_FLAGS", &config->first_flags, errors);
+	choices[2] = request_value("CUDAHOSTCXX");
+	choices[3] = load_flags("KERNELS_FLAGS", &config->first_flags, errors);
+	choices[4] = load_flags("NVCCFLAGS", &config->last_flags, errors);
+	choices[5] = load_flags("NVCC_APPEND_FLAGS", &config->last_flags, errors);
+	for (size_t i = 0; i < COUNT_OF(choices); i++)
+		config->ccbin = choices[i] ? choices[i] : config->ccbin;
+}
+
+/* A host's own -MMD -MF would take the dependency file away from us. */
+static void add_packager_flags(struct list *flags, const char *name, struct notices *notices)
+{
+	struct list words = shell_words_of(name, notices);
+
+	for (size_t i = 0; i < words.count; i++) {
+		if (one_of(words.items[i], "-MF -MT -MQ"))
+			i += i + 1 < words.count && *words.items[i + 1] != '-';
+		else if (!starts_with(words.items[i], "-M"))
+			list_add(flags, words.items[i]);
+	}
+}
+
+static void load_host_flags(struct configuration *config, struct notices *notices)
+{
+	const struct variable *ldflags = request_variable("LDFLAGS");
+
+	add_packager_flags(&config->cflags, "CPPFLAGS", notices);
+	list_extend(&config->cxxflags, &config->cflags);
+	add_packager_flags(&config->cflags, "CFLAGS", notices);
+	add_packager_flags(&config->cxxflags, "CXXFLAGS", notices);
+	config->ldflags = shell_words_of("LDFLAGS", notices);
+	/* Packagers double the dollar for Make, and the environment reaches us unexpanded. */
+	for (size_t i = 0; i < config->ldflags.count && ldflags->origin == FROM_ENVIRONMENT; i++)
+		config->ldflags.items[i] = replaced(config->ldflags.items[i], "$$", "$");
+}
+
+/* Make cannot say whether a variable is exported, so the lines that decide it stand in. */
+static uint64_t hash_export_lines(uint64_t key)
+{
+	struct list makefiles = request.make.makefiles;
+
+	for (size_t i = 0; i < makefiles.count; i++) {
+		char *text = file_text(makefiles.items[i]);
+
+		for (const char *line; text && (line = next_line(&text));)
+			if (strstr(line, "export") || strstr(line, ".EXPORT_ALL_VARIABLES"))
+				key = hash_text(key, line);
+	}
+	return key;
+}
+
+static void load_environment(struct configuration *config, struct list *errors)
+{
+	struct list unasked = request.make.unasked, *environment = &config->environment;
+	bool in_makefile = false;
+
+	/* nvcc pastes the first three into its commands, and hosts use those names for their own.
+	 */
+	*environment = list_split("INCLUDES SYSTEM_INCLUDES LIBRARIES NVCC_PREPEND_FLAGS "
+	                          "NVCC_APPEND_FLAGS NVCC_CCBIN DEPENDENCIES_OUTPUT LC_ALL=C",
+	                          " ");
+	if (request_value("PATH"))
+		list_add(environment, concat("PATH=", request_value("PATH"), NULL));
+	for (size_t i = 0; i < unasked.count; i++) {
+		const struct variable *variable = request_variable(unasked.items[i]);
+
+		if (!variable || !*variable->value)
+			continue;
+		config->environment_key = hash_text(
+			hash_text(config->environment_key, variable->name), variable->value);
+		in_makefile |=
+			variable->origin == FROM_MAKEFILE || variable->origin == FROM_OVERRIDE;
+		if (ends_with(variable->name, "_FLAGS") && variable->origin != FROM_MAKEFILE &&
+		    (strstr(variable->value, "-arch") || strstr(variable->value, "--gpu-name")))
+			notice(errors,
+			       "%s has an arch flag; archs come from ARCH or a .arch setting "
+			       "alone, so move it there",
+			       variable->name);
+	}
+	if (in_makefile)
+		config->environment_key = hash_export_lines(config->environment_key);
+}
+
+static void load_limits(struct configuration *config, struct notices *notices)
+{
+	const char *memory = request_value("KERNELS_MEMORY");
+
+	if (memory && (!parse_size(memory, &config->memory) || config->memory < 1 << 20))
+		notice(&notices->errors, "KERNELS_MEMORY is '%s'; write a size such as 8G or 512M",
+		       memory);
+	config->launcher = shell_words_of("KERNELS_LAUNCHER", notices);
+	if (config->launcher.count &&
+	    !find_program(config->launcher.items[0], request_value("PATH")))
+		notice(&notices->errors,
+		       "KERNELS_LAUNCHER is '%s', which is not on PATH; install it, or "
+		       "unset the variable",
+		       config->launcher.items[0]);
+}
+
+static void load_choices(struct configuration *config, struct list *errors)
+{
+	struct list languages = request_list("KERNELS_EMBED", BLANKS ",;");
+	struct list hooks = request_list("KERNELS_HOOKS", BLANKS);
+
+	config->missing_nvcc = (enum missing_nvcc)option_choice(
+		"KERNELS_MISSING_NVCC", request_value("KERNELS_MISSING_NVCC"), "error skip fetch",
+		errors);
+	for (size_t i = 0; i < languages.count; i++) {
+		int choice =
+			option_choice("KERNELS_EMBED", languages.items[i], "c rust both", errors);
+
+		config->embed_c |= choice != 1;
+		config->embed_rust |= choice != 0;
+	}
+	for (size_t i = 0; i < hooks.count; i++)
+		if (!one_of(hooks.items[i], "all clean install uninstall"))
+			notice(errors,
+			       "KERNELS_HOOKS has '%s'; the choices are all, clean, install, "
+			       "uninstall",
+			       hooks.items[i]);
+}
+
+void configuration_load(struct configuration *config, struct notices *notices)
+{
+	struct list *errors = &notices->errors;
+	const char *debug = request.make.debug;
+
+	check_variable_names(errors);
+	load_folders(config, errors);
+	load_verbosity(config);
+	config->goals = request.make.goals;
+	config->always = make_has_option("B");
+	if (debug && !parse_switch(debug, &config->debug))
+		notice(errors, "DEBUG or KERNELS_DEBUG is '%s'; write 1 or 0", debug);
+	config->strict = option_switch("KERNELS_STRICT", false, errors);
+	config->split = option_switch("KERNELS_SPLIT", false, errors);
+	config->share_ptx = option_switch("KERNELS_SHARE_PTX", true, errors);
+	load_choices(config, errors);
+	load_limits(config, notices);
+	load_nvcc_flags(config, errors);
+	load_host_flags(config, notices);
+	load_environment(config, errors);
+}

@@ -1,0 +1,45 @@
+/* The variables that hold for the whole build. */
+#ifndef KMK_DECLARE_CONFIGURATION_H
+#define KMK_DECLARE_CONFIGURATION_H
+
+#include <stdint.h>
+
+#include "declare/flags.h"
+#include "declare/layout.h"
+#include "declare/notices.h"
+#include "declare/request.h"
+
+enum missing_nvcc { MISSING_IS_ERROR, MISSING_SKIPS, MISSING_FETCHES };
+
+struct configuration {
+	const char *build; /* the output folder, as rules spell it */
+	const char *state; /* our own files: BUILD/.kmk */
+	/* A hash of the makefile's name, so that makefiles that share a folder prune only their
+	 * own. */
+	uint64_t owner;
+	struct list goals;
+	int verbose;
+	bool always; /* make -B */
+	bool debug, strict, split, share_ptx, embed_c, embed_rust;
+	enum missing_nvcc missing_nvcc;
+	uint64_t memory; /* 0 if not given */
+	struct list launcher;
+	struct flags first_flags; /* before those of a library or source */
+	struct flags last_flags;  /* after them */
+	const char *ccbin;
+	struct list cflags, cxxflags, ldflags; /* the first two hold CPPFLAGS too */
+	struct list environment;               /* for every compiler, as process_run takes it */
+	uint64_t environment_key;              /* a hash of the variables that compilers read */
+};
+
+/* Reads them from the loaded request. What is wrong goes to the notices. */
+void configuration_load(struct configuration *config, struct notices *notices);
+/* The higher-ranking of KERNELS_ARCH and ARCH, and the like; NULL if both are blank. */
+const struct variable *long_or_short(const struct variable *long_name,
+                                     const struct variable *short_name);
+/* A list that counts only in a makefile or on the command line, so sub-makes share nothing. */
+struct list declared_words(const char *name, struct notices *notices);
+/* Whether a rule can name the path. A space can, behind a backslash, except in a list of words. */
+bool make_can_hold(const char *path, bool with_spaces);
+
+#endif

@@ -1,0 +1,46 @@
+#include "declare/layout.h"
+
+#include <stdlib.h>
+
+#include "base/path.h"
+#include "base/text.h"
+
+#define STATE_NAME ".kmk"
+
+char *layout_state(const char *build)
+{
+	return path_join(build, STATE_NAME);
+}
+
+char *layout_path(const char *state, enum place place, const char *name)
+{
+	static const char *const names[] = {
+		[PLACE_RECORDS] = "records",     [PLACE_SYSTEM] = "system",
+		[PLACE_KEPT] = "kept",           [PLACE_LOGS] = "logs",
+		[PLACE_TEMPORARY] = "temporary", [PLACE_WROTE] = "wrote",
+		[PLACE_CLANGD] = "clangd",       [PLACE_TOOLKIT] = "toolkit",
+		[PLACE_GPUS] = "gpus",           [PLACE_SLOTS] = "slots",
+	};
+
+	return concat(state, "/", names[place], name ? "/" : NULL, name, NULL);
+}
+
+char *layout_object(const char *binary, const char *name)
+{
+	return concat(STATE_NAME "/objects/", binary, "/", name, NULL);
+}
+
+bool layout_is_private(const char *file)
+{
+	return equal(file, STATE_NAME) || starts_with(file, STATE_NAME "/");
+}
+
+char *layout_install_mark(const char *state, const char *hash)
+{
+	return concat(state, "/installed-", hash, NULL);
+}
+
+long layout_run_process(const char *name)
+{
+	return starts_with(name, "run-") ? strtol(after_prefix(name, "run-"), NULL, 10) : 0;
+}

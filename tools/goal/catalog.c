@@ -1,0 +1,61 @@
+#include "goal/catalog.h"
+
+#include <stdio.h>
+
+#include "goal/explain.h"
+#include "ship/cargo.h"
+#include "ship/compdb.h"
+#include "ship/install.h"
+#include "ship/report.h"
+#include "ship/usage.h"
+
+const struct goal goal_table[] = {
+	{"why", AFTER_PLANNING, why_goal, "what would be rebuilt, and the reason for each"},
+	{"doctor", AFTER_NOTHING, doctor_goal, "toolkit, compiler, driver, GPUs and archs"},
+	{"report", AFTER_BUILDING, report_goal, "registers, occupancy, sizes and compile times"},
+	{"usage", AFTER_BUILDING, usage_goal,
+         "lines that use each library from C, Python, Rust, ghc"},
+	{"cargo", AFTER_BUILDING, cargo_goal, "build, and print cargo's directives"},
+	{"compdb", AFTER_PLANNING, compdb_goal, "write compile_commands.json for clangd"},
+	{"install", AFTER_BUILDING, install_goal,
+         "libraries, headers, .pc files, images, manifest"},
+	{"uninstall", AFTER_NOTHING, uninstall_goal, "remove what kernels-install wrote"},
+	{NULL, AFTER_NOTHING, NULL, NULL},
+};
+
+int help_goal(void)
+{
+	puts("Targets\n"
+	     "  kernels            build everything\n"
+	     "  build/NAME.cubin   build one output, declared or not (also .ptx, .fatbin, .o)\n"
+	     "  kernels-clean      remove what was built, and nothing else\n"
+	     "  kernels-retry      try skipped kernels again");
+	for (const struct goal *goal = goal_table; goal->name; goal++)
+		printf("  kernels-%-10s %s\n", goal->name, goal->help);
+	puts("  kernels-help       this text\n"
+	     "\n"
+	     "On the command line\n"
+	     "  ARCH=\"80 90a\"      sm_89, 8.9, 8.6+PTX, compute_80, 80-real, all, all-major, "
+	     "native\n"
+	     "  DEBUG=1            -G -g in place of -O3\n"
+	     "  V=1, V=2           show commands; also why each ran\n"
+	     "  BUILD_DIR=         the output folder (build)\n"
+	     "  NVCC=, CUDA_HOME=, CUDAHOSTCXX=, CUDNN_HOME=, NVCCFLAGS=, PREFIX=, LIBDIR=, "
+	     "DESTDIR=\n"
+	     "\n"
+	     "Before the include\n"
+	     "  KERNELS_CUBIN, KERNELS_PTX, KERNELS_FATBIN, KERNELS_OBJECT    sources or globs\n"
+	     "  KERNELS_SHARED, KERNELS_STATIC                                library names\n"
+	     "  KERNELS_EXCLUDE, KERNELS_FLAGS, KERNELS_DEFAULT_ARCH, KERNELS_MISSING_NVCC,\n"
+	     "  KERNELS_STRICT, KERNELS_EMBED, KERNELS_LAUNCHER, KERNELS_MEMORY, KERNELS_SPLIT,\n"
+	     "  KERNELS_SHARE_PTX, KERNELS_HOOKS, KERNELS_CUDA_SEARCH, KERNELS_PACKAGE\n"
+	     "  SOURCE.key, PATTERN.key    name optional if_present\n"
+	     "  LIBRARY.key                sources rdc exports verify libs ldflags cudart version "
+	     "headers\n"
+	     "  either                     flags host_flags try_flags needs arch min_arch split "
+	     "entries\n"
+	     "                             max_regs max_stack max_shared max_spills\n"
+	     "\n"
+	     "The top of kernels.mk explains each of them.");
+	return 0;
+}

@@ -1,0 +1,363 @@
+#include "goal/makefile.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "goal/catalog.h"
+#include "goal/guard.h"
+#include "goal/leftovers.h"
+#include "goal/prerequisites.h"
+#include "goal/summary.h"
+#include "graph/planner.h"
+#include "rule/kinds.h"
+#include "run/machine.h"
+#include "run/progress.h"
+#include "ship/manifest.h"
+#include "state/output.h"
+#include "state/stale.h"
+
+/* $(shell) turns line breaks into spaces, so kernels.mk puts them back. */
+#define NL "<NL>"
+#define CLEANING_GOALS "clean kernels-clean distclean mrproper realclean maintainer-clean"
+
+struct makefile {
+	struct plan *plan;
+	struct buffer text;
+	struct plan_facts facts; /* to append to the request */
+	struct list unmade;
+	struct list guarded;  /* the prerequisites that are the user's files */
+	struct list runnable; /* targets whose recipes are likely to run */
+	bool dry;             /* -n, -q or -t: a recipe that only informs must not count as work */
+	bool begins;
+};
+
+static void add_make_path(struct buffer *text, const char *path)
+{
+	buffer_add(text, strchr(path, ' ') ? replaced(path, " ", "\\ ") : path);
+	buffer_add_bytes(text, " ", 1);
+}
+
+static void add_make_paths(struct buffer *text, const struct list *paths)
+{
+	for (size_t i = 0; i < paths->count; i++)
+		add_make_path(text, paths->items[i]);
+}
+
+static void emit_outputs(struct makefile *makefile, struct list *outputs)
+{
+	list_sort(outputs);
+	buffer_add(&makefile->text, "KERNELS_OUTPUTS := ");
+	add_make_paths(&makefile->text, outputs);
+	makefile->text.size -= outputs->count > 0;
+	buffer_add(&makefile->text, NL);
+}
+
+static struct list paths_of_jobs(const struct plan *plan, bool listed_only)
+{
+	struct list paths = {0};
+
+	for (size_t i = 0; make_can_hold(plan->config.build, true) && i < plan->jobs.count; i++)
+		if (plan->jobs.items[i]->listed || !listed_only)
+			list_add(&paths, plan->jobs.items[i]->path);
+	return paths;
+}
+
+static void emit_goals(struct makefile *makefile, bool delegated)
+{
+	bool retrying = list_has(&makefile->plan->config.goals, "kernels-retry");
+
+	for (const struct goal *goal = goal_table; goal->name; goal++) {
+		const char *name = concat("kernels-", goal->name, NULL);
+		bool builds = goal->after == AFTER_BUILDING;
+		bool fetches = makefile->plan->must_fetch && goal->after != AFTER_NOTHING;
+
+		list_add(&makefile->runnable, name);
+		buffer_printf(&makefile->text, ".PHONY: %s" NL "%s: ", name, name);
+		if (delegated && (fetches || !makefile->plan->must_fetch))
+			buffer_printf(&makefile->text, "%s ; $(kmk-again) $@" NL,
+			              fetches ? ".kmk-fetch" : "");
+		else
+			buffer_printf(&makefile->text, "%s ; $(call kmk-do,$@,%s)" NL,
+			              builds ? "kernels" : "", goal->name);
+	}
+	buffer_add(&makefile->text, retrying && !delegated ? "kernels-retry: kernels" NL
+	                                                   : "kernels-retry: ; $(kmk-again) $@" NL);
+}
+
+/* What is planned now would not hold after a clean or a fetch, so a sub-make plans again. */
+static void emit_delegation(struct makefile *makefile, struct list *outputs)
+{
+	const struct plan *plan = makefile->plan;
+	struct list extras = {0};
+
+	emit_outputs(makefile, outputs);
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		if (plan->jobs.items[i]->extra &&
+		    list_has(&plan->config.goals, plan->jobs.items[i]->path))
+			list_add(&extras, plan->jobs.items[i]->path);
+	if (plan->must_fetch)
+		buffer_add(&makefile->text, ".kmk-fetch: ; $(kmk-prefix)$(kmk-tool) make fetch" NL
+		                            ".kmk-all: .kmk-fetch" NL);
+	buffer_add(&makefile->text, "kernels: .kmk-all" NL ".kmk-all: ; $(kmk-again) kernels ");
+	for (size_t i = 0; i < extras.count; i++)
+		buffer_printf(&makefile->text, "'%s' ", extras.items[i]);
+	buffer_add(&makefile->text, NL);
+	list_extend(outputs, &extras);
+	if (outputs->count) {
+		add_make_paths(&makefile->text, outputs);
+		buffer_add(&makefile->text, ": .kmk-all ; +" NL);
+	}
+	/* Without the fetch, which a dry run does not make, the sub-make would start another. */
+	if (plan->must_fetch && makefile->dry)
+		buffer_add(&makefile->text, "kmk-again := @:" NL);
+	emit_goals(makefile, true);
+}
+
+static void emit_begin(struct makefile *makefile, bool even_when_dry)
+{
+	buffer_add(&makefile->text, ".kmk-begin: ");
+	add_make_paths(&makefile->text, &makefile->plan->sources.missing);
+	buffer_printf(&makefile->text, "; %s$(call kmk-do,kernels,begin)" NL,
+	              even_when_dry ? "+" : "");
+}
+
+static void emit_failure(struct makefile *makefile)
+{
+	struct list outputs = paths_of_jobs(makefile->plan, true),
+		    all = paths_of_jobs(makefile->plan, false);
+
+	if (!outputs.count)
+		list_add(&outputs, ".kmk-begin");
+	emit_outputs(makefile, &outputs);
+	makefile->plan->sources.missing.count = 0;
+	emit_begin(makefile, true);
+	buffer_add(&makefile->text, "kernels ");
+	add_make_paths(&makefile->text, &all);
+	buffer_add(&makefile->text, ": .kmk-begin" NL);
+	emit_goals(makefile, false);
+}
+
+/*
+ * A prerequisite that is newer but no different would run the recipe every time. The record,
+ * whose time is ours to set, stands in for the output then.
+ */
+static const char *rule_target(struct makefile *makefile, const struct job *job, int64_t newest)
+{
+	if (job->staleness != UP_TO_DATE || newest <= sight(job->path)->modified)
+		return job->path;
+
+	const char *record = record_path(makefile->plan->config.state, job->id);
+	struct timespec time = {newest / 1000000000, newest % 1000000000}, times[] = {time, time};
+	if (sight(record)->modified < newest)
+		utimensat(AT_FDCWD, record, times, 0);
+	add_make_path(&makefile->text, job->path);
+	buffer_add(&makefile->text, ": ");
+	add_make_path(&makefile->text, record);
+	buffer_add(&makefile->text, "; +" NL);
+	return record;
+}
+
+static void emit_job(struct makefile *makefile, struct job *job)
+{
+	struct prerequisites needed = prerequisites_of(job);
+	const char *target = rule_target(makefile, job, needed.newest);
+	struct buffer *text = &makefile->text;
+	bool stale = job->staleness != UP_TO_DATE;
+	const struct job *leader = stale && job->rule->leader ? job->rule->leader(job) : NULL;
+	struct list focus = focus_words(job);
+
+	list_extend(&makefile->unmade, &needed.unmade);
+	list_extend(&makefile->guarded, &needed.guarded);
+	if (stale || !equal(request.make.shell ? request.make.shell : "", "/bin/sh"))
+		list_add(&makefile->runnable, target);
+	add_make_path(text, target);
+	buffer_add(text, ": ");
+	add_make_paths(text, &needed.files);
+	buffer_add(text, stale ? ".kmk-force | " : makefile->begins ? "| " : "");
+	buffer_add(text, makefile->begins ? ".kmk-begin " : "");
+	if (leader)
+		add_make_path(text, leader->path);
+	buffer_add(text, "; $(call kmk-job,");
+	buffer_add(text, target == job->path ? "$@" : job->path);
+	buffer_add(text, ",");
+	buffer_add(text, list_join(&focus, " "));
+	buffer_add(text, ")" NL);
+}
+
+/* For a host rule that needs an undeclared image. Objects are left to the host's own rules. */
+static void emit_patterns(struct makefile *makefile, const struct list *folders)
+{
+	struct list kinds = list_split("cubin ptx fatbin", " ");
+
+	for (size_t i = 0; i < folders->count && i < 24; i++) {
+		for (size_t j = 0; j < kinds.count; j++) {
+			add_make_path(&makefile->text,
+			              path_join(makefile->plan->config.build,
+			                        concat("%.", kinds.items[j], NULL)));
+			buffer_printf(&makefile->text, ": %s .kmk-force %s; $(call kmk-job,$@,)" NL,
+			              path_join(folders->items[i], "%.cu"),
+			              makefile->begins ? "| .kmk-begin " : "");
+		}
+	}
+}
+
+static void emit_source_rules(struct makefile *makefile)
+{
+	const struct plan *plan = makefile->plan;
+	struct list folders = list_split(". kernels", " "),
+		    guards = guard_lines(&makefile->guarded);
+
+	for (size_t i = 0; i < plan->sources.names.count; i++)
+		list_add(&folders, path_folder(plan->sources.names.items[i]));
+	list_sort(&folders);
+	buffer_printf(&makefile->text, "%s" NL, list_join(&guards, NL));
+	emit_patterns(makefile, &folders);
+	list_extend(&makefile->unmade, &plan->sources.missing);
+	list_sort(&makefile->unmade);
+	if (makefile->unmade.count) {
+		add_make_paths(&makefile->text, &makefile->unmade);
+		buffer_add(&makefile->text, ":" NL);
+	}
+}
+
+static void count_stale_jobs(struct makefile *makefile)
+{
+	struct plan *plan = makefile->plan;
+	struct plan_facts *facts = &makefile->facts;
+	size_t failed;
+
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct job *job = plan->jobs.items[i];
+
+		if (job->staleness == UP_TO_DATE && !job->extra) {
+			struct list warnings = job_warnings(job);
+
+			list_extend(&plan->notices.warnings, &warnings);
+		} else if (job->staleness != UP_TO_DATE) {
+			facts->stale++;
+			facts->announced += !job->rule->alias;
+			facts->compiles += job->rule->compiles;
+		}
+	}
+	facts->jobs = plan->jobs.count;
+	if (facts->stale)
+		facts->memory = machine_free_memory();
+	else
+		facts->summary = summary_text(plan, 0, &failed);
+}
+
+static void emit_build(struct makefile *makefile)
+{
+	struct plan *plan = makefile->plan;
+	struct list outputs = paths_of_jobs(plan, true), orphans = leftovers_adopt(plan);
+
+	jobs_examine(&plan->jobs);
+	jobs_refresh(&plan->jobs);
+	count_stale_jobs(makefile);
+
+	bool tidies = (!manifest_is_current(plan) && !makefile->facts.stale) || orphans.count;
+	bool informs = plan->notices.warnings.count || plan->notices.notes.count;
+	makefile->begins = tidies || plan->sources.missing.count || (informs && !makefile->dry);
+	makefile->facts.orphans = orphans;
+	makefile->facts.missing = plan->sources.missing;
+	makefile->facts.tidy = tidies;
+
+	emit_outputs(makefile, &outputs);
+	if (makefile->begins)
+		emit_begin(makefile, false);
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		emit_job(makefile, plan->jobs.items[i]);
+
+	struct jobs ordered = jobs_in_start_order(&plan->jobs);
+	buffer_printf(&makefile->text, "kernels: .kmk-all" NL ".kmk-all:: %s",
+	              makefile->begins ? ".kmk-begin " : "");
+	for (size_t i = 0; i < ordered.count; i++)
+		if (!ordered.items[i]->extra)
+			add_make_path(&makefile->text, ordered.items[i]->path);
+	/* Under -k, a second double-colon rule runs even though the first one failed. */
+	buffer_add(&makefile->text,
+	           makefile->dry ? NL : NL ".kmk-all:: ; $(call kmk-do,kernels,finish)" NL);
+	emit_source_rules(makefile);
+	emit_goals(makefile, false);
+}
+
+static size_t count_goals(const struct list *goals, const char *names)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < goals->count; i++)
+		count += one_of(goals->items[i], names);
+	return count;
+}
+
+/* Cleaning asks nothing of the toolkit or the GPU: the records name the outputs. */
+static void emit_cleaning(struct makefile *makefile)
+{
+	static struct plan plan;
+	struct list outputs = {0};
+	struct record record;
+
+	makefile->plan = &plan;
+	configuration_load(&plan.config, &plan.notices);
+
+	struct list ids = folder_names(layout_path(plan.config.state, PLACE_RECORDS, NULL));
+	for (size_t i = 0; i < ids.count; i++)
+		if (record_load(plan.config.state, ids.items[i], &record) &&
+		    !layout_is_private(record.file) &&
+		    make_can_hold(path_join(plan.config.build, record.file), true))
+			list_add(&outputs, path_join(plan.config.build, record.file));
+	emit_delegation(makefile, &outputs);
+}
+
+static void emit_planned(struct makefile *makefile, bool cleans)
+{
+	struct plan *plan = makefile->plan = plan_make(all_rules, NULL);
+	struct list outputs = paths_of_jobs(plan, true);
+
+	if (cleans)
+		buffer_add(&makefile->text, ".NOTPARALLEL:" NL);
+	if (plan->notices.errors.count)
+		emit_failure(makefile);
+	else if (cleans || plan->must_fetch)
+		emit_delegation(makefile, &outputs);
+	else
+		emit_build(makefile);
+	makefile->facts.errors = plan->notices.errors;
+	makefile->facts.warnings = plan->notices.warnings;
+	makefile->facts.notes = plan->notices.notes;
+	choice_pass_on(&plan->choice, &makefile->facts);
+}
+
+int makefile_print(void)
+{
+	struct makefile makefile = {.dry = make_has_option("nqt")};
+	struct list goals = request.make.goals;
+	size_t cleaning = count_goals(&goals, CLEANING_GOALS);
+	bool only_cleans =
+		goals.count && cleaning + count_goals(&goals, "kernels-help") == goals.count;
+
+	progress_remove();
+	request_complete();
+
+	/* Make 4.3 hands its job slots only to a recipe marked +, which a dry run would run. */
+	buffer_printf(&makefile.text, "kmk-prefix := %s" NL, makefile.dry ? "@" : "+@");
+	if (only_cleans)
+		emit_cleaning(&makefile);
+	else
+		emit_planned(&makefile, cleaning);
+	buffer_add(&makefile.text, "kmk-own-targets += ");
+	add_make_paths(&makefile.text, &makefile.runnable);
+	buffer_add(&makefile.text, NL);
+	request_extend(request_entries(&makefile.facts));
+	leftovers_sweep_runs(makefile.plan->config.state);
+	if (only_cleans || (makefile.dry && !makefile.plan->notices.errors.count)) {
+		unlink(request.path);
+		buffer_add(&makefile.text, "kmk-has-request := dry" NL);
+	}
+	return write_all(STDOUT_FILENO, makefile.text.data, makefile.text.size) ? 0
+	                                                                        : EXIT_BAD_INPUT;
+}

@@ -1,0 +1,12 @@
+/* What is said when a build ends. */
+#ifndef KMK_GOAL_SUMMARY_H
+#define KMK_GOAL_SUMMARY_H
+
+#include "graph/plan.h"
+
+/* "kernels: 3 built, 1 up to date, ...", from examined jobs. Sets *failed to their number. */
+char *summary_text(const struct plan *plan, size_t built, size_t *failed);
+/* Warns of outputs that this machine's GPUs or driver cannot load. */
+void summary_check_loading(struct plan *plan);
+
+#endif

@@ -1,0 +1,188 @@
+#include "graph/outputs.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/glob.h"
+#include "base/path.h"
+#include "graph/unit.h"
+
+bool rule_lists_sources(const struct rule *rule)
+{
+	return rule->variable && rule->compiles;
+}
+
+static struct archs only_arch(struct arch arch, bool real)
+{
+	struct archs one = {0};
+
+	arch.real = real;
+	arch.ptx = !real;
+	archs_add(&one, arch);
+	return one;
+}
+
+static struct job *add_cubin_for(struct plan *plan, struct unit *unit, struct arch arch)
+{
+	const char *file = concat(unit->name, arch_name(".sm_", arch), ".cubin", NULL);
+	struct job *job = map_get(&plan->by_file, file);
+
+	if (job && job->unit == unit)
+		return job;
+	job = job_add(plan, JOB_CUBIN, file, unit);
+	job->archs = only_arch(arch, true);
+	return job;
+}
+
+static void add_cubins(struct plan *plan, struct unit *unit)
+{
+	const char *file = concat(unit->name, ".cubin", NULL);
+	struct job *lowest = NULL;
+
+	for (size_t i = 0; i < unit->archs.count; i++) {
+		struct job *job = unit->archs.items[i].real
+		                          ? add_cubin_for(plan, unit, unit->archs.items[i])
+		                          : NULL;
+
+		lowest = lowest ? lowest : job;
+	}
+	if (unit->gpu_too_new)
+		notice(&plan->notices.errors,
+		       "a cubin cannot be built: %s; use that toolkit, build a fatbin or PTX, or "
+		       "set ARCH",
+		       plan->choice.gpu_too_new);
+	else if (!lowest && !unit->skip)
+		notice(&plan->notices.errors,
+		       "%s is wanted as a cubin, but its archs are all PTX only; add one such as "
+		       "sm_80",
+		       unit->source);
+	if (lowest)
+		job_depend(job_add(plan, JOB_COPY, file, unit), lowest);
+	else
+		job_add(plan, JOB_CUBIN, file, unit)->archs = (struct archs){0};
+}
+
+static struct unit *lone_unit(struct plan *plan, const char *source)
+{
+	struct unit *unit = map_get(&plan->lone_units, source);
+
+	if (!unit) {
+		unit = unit_make(plan, source, NULL);
+		map_put(&plan->lone_units, source, unit);
+	}
+	return unit;
+}
+
+void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source)
+{
+	if (!is_cuda_source(source)) {
+		notice(&plan->notices.errors, "%s in %s is not a .cu file; %s", source,
+		       plan->rules[kind]->variable,
+		       is_folder(source) ? format("write %s/**/*.cu", source)
+		                         : "host code belongs in a library's .sources");
+		return;
+	}
+	struct unit *unit = lone_unit(plan, source);
+	if (kind == JOB_CUBIN) {
+		add_cubins(plan, unit);
+		return;
+	}
+	struct job *job =
+		job_add(plan, kind, concat(unit->name, plan->rules[kind]->extension, NULL), unit);
+	if (kind == JOB_PTX && unit->archs.count)
+		job->archs = only_arch(unit->archs.items[0], false);
+}
+
+void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words)
+{
+	struct list sources = sources_expand(&plan->sources, plan->rules[kind]->variable, words);
+
+	for (size_t i = 0; i < sources.count; i++)
+		outputs_add_one(plan, kind, sources.items[i]);
+}
+
+/* The declared source with that output name, else the one file in the project with that stem. */
+static const char *source_named(struct plan *plan, const char *name)
+{
+	struct list found = {0};
+
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct unit *unit = plan->jobs.items[i]->unit;
+
+		if (unit && equal(unit->name, name) && is_cuda_source(unit->source))
+			list_add_new(&found, unit->source);
+	}
+	if (!found.count && !strchr(name, '/') && make_can_hold(name, false))
+		glob_expand(concat("**/", name, ".cu", NULL), plan->config.build, &found, NULL);
+	if (found.count > 1)
+		notice(&plan->notices.errors,
+		       "%s and %s could both be the output %s; declare the one you want, with a "
+		       ".name",
+		       found.items[0], found.items[1], name);
+	return found.count && make_can_hold(found.items[0], false) ? found.items[0] : NULL;
+}
+
+static void add_extra(struct plan *plan, const char *file)
+{
+	const char *extension = path_extension(file);
+	char *name = copy_span(file, (size_t)(extension - file));
+	size_t kind = 0, first = plan->jobs.count;
+	struct arch arch;
+
+	while (kind < JOB_KIND_COUNT && !(rule_lists_sources(plan->rules[kind]) &&
+	                                  equal(extension, plan->rules[kind]->extension)))
+		kind++;
+	if (kind == JOB_KIND_COUNT)
+		return;
+	bool one_arch = kind == JOB_CUBIN && starts_with(path_extension(name), ".sm_") &&
+	                arch_parse(path_extension(name) + 1, &arch);
+	if (one_arch)
+		*strrchr(name, '.') = '\0';
+
+	const char *source = source_named(plan, name);
+	if (source && one_arch) {
+		const struct job *job = add_cubin_for(plan, lone_unit(plan, source), arch);
+		const char *problem = archs_unsupported(&plan->toolkit, &job->archs);
+
+		if (problem)
+			notice(&plan->notices.errors, "%s: %s", job->path, problem);
+	} else if (source && equal(lone_unit(plan, source)->name, name)) {
+		outputs_add_one(plan, (enum job_kind)kind, source);
+	}
+	for (size_t i = first; i < plan->jobs.count; i++) {
+		plan->jobs.items[i]->extra = true;
+		plan->jobs.items[i]->listed = false;
+	}
+}
+
+struct job *plan_job_for(struct plan *plan, const char *path)
+{
+	const char *file = path_below(path_clean(path), plan->config.build);
+
+	if (file && !map_get(&plan->by_file, file))
+		add_extra(plan, file);
+	return file ? map_get(&plan->by_file, file) : NULL;
+}
+
+const struct unit *plan_renamed_source(struct plan *plan, const char *path)
+{
+	const char *name = path_stem(path), *source = source_named(plan, name);
+	const struct unit *unit = source ? lone_unit(plan, source) : NULL;
+
+	return unit && !equal(unit->name, name) ? unit : NULL;
+}
+
+void outputs_add_embedding(struct plan *plan, const char *file)
+{
+	size_t count = plan->jobs.count;
+	struct job *job = job_add(plan, JOB_EMBED, file, NULL);
+
+	job->listed = true;
+	job->skip = NULL;
+	for (size_t i = 0; i < count; i++)
+		if (plan->jobs.items[i]->rule->image)
+			job_depend(job, plan->jobs.items[i]);
+	for (size_t i = 0; i < plan->absent.count; i++)
+		if (plan->absent.items[i]->rule->image)
+			jobs_add(&job->absent_parts, plan->absent.items[i]);
+}

@@ -1,0 +1,20 @@
+/* The jobs for outputs that are made from one source: cubins, PTX, fatbins and objects. */
+#ifndef KMK_GRAPH_OUTPUTS_H
+#define KMK_GRAPH_OUTPUTS_H
+
+#include "graph/plan.h"
+
+/* Whether the rule's variable lists such sources, and not the names of binaries. */
+bool rule_lists_sources(const struct rule *rule);
+/* Adds the jobs of that kind for one source, or for all that a list's words stand for. */
+void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source);
+void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words);
+/* Adds the job for a source file that holds every image planned so far. */
+void outputs_add_embedding(struct plan *plan, const char *file);
+
+/* The job for a path; an undeclared output is added if a source has its name. Or NULL. */
+struct job *plan_job_for(struct plan *plan, const char *path);
+/* The source that would give this path, had a .name not given it another. Or NULL. */
+const struct unit *plan_renamed_source(struct plan *plan, const char *path);
+
+#endif

@@ -1,0 +1,52 @@
+#include "graph/plan.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+
+static void report_collision(struct plan *plan, const struct job *first, const struct job *second)
+{
+	const char *source = second->unit ? second->unit->source : second->file;
+
+	/* NAME.cubin collides too, and one message is enough. */
+	if (second->rule->per_arch && second->archs.count)
+		return;
+	notice(&plan->notices.errors,
+	       "%s and %s would both be %s; give one another name, as in\n"
+	       "  %s.name = %s_%s",
+	       first->unit ? first->unit->source : first->file, source, second->path, source,
+	       strchr(source, '/') ? path_base(path_folder(source)) : "other", second->name);
+}
+
+struct job *job_add(struct plan *plan, enum job_kind kind, const char *file, struct unit *unit)
+{
+	struct job *job = allocate(sizeof(*job));
+	const struct job *twin = map_get(&plan->by_file, file);
+
+	*job = (struct job){.kind = kind, .name = file, .file = file, .skip = plan->skip_all};
+	job->rule = plan->rules[kind];
+	job->config = &plan->config;
+	job->toolkit = &plan->toolkit;
+	job->path = path_join(plan->config.build, file);
+	job->id = job_id(file);
+	if (unit) {
+		job->unit = unit;
+		job->name = unit->name;
+		job->binary = unit->binary;
+		job->archs = unit->archs;
+		job->skip = unit->skip;
+		job->listed = !unit->binary;
+	}
+	if (unit && unit->absent) {
+		jobs_add(&plan->absent, job);
+	} else if (twin) {
+		report_collision(plan, twin, job);
+	} else {
+		map_put(&plan->by_file, file, job);
+		jobs_add(&plan->jobs, job);
+		if (unit && job->rule->compiles)
+			jobs_add(&unit->jobs, job);
+	}
+	return job;
+}

@@ -1,0 +1,73 @@
+/*
+ * A kind of job, as data. Each is defined by one file in rule/, and listed in rule/kinds.c. Code
+ * elsewhere asks for a trait, and never for the kind.
+ */
+#ifndef KMK_GRAPH_RULE_H
+#define KMK_GRAPH_RULE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct command;
+struct job;
+struct verdict;
+struct work;
+
+enum job_kind {
+	JOB_CUBIN,
+	JOB_PTX,
+	JOB_FATBIN,
+	JOB_OBJECT,
+	JOB_C,
+	JOB_CXX,
+	JOB_DEVICE_LINK,
+	JOB_STATIC,
+	JOB_SHARED,
+	JOB_EMBED,
+	JOB_COPY,
+	JOB_SONAME,
+	JOB_KIND_COUNT
+};
+
+/* How a rule's run ended. */
+enum result {
+	RESULT_MADE,     /* the product is ready for its checks */
+	RESULT_SAME,     /* so is the old one, which new inputs would not change */
+	RESULT_SKIPPED,  /* there is nothing to make it from */
+	RESULT_REJECTED, /* a tool refused the input */
+	RESULT_BROKEN,   /* the machine or the toolchain failed: never tolerated */
+};
+
+struct rule {
+	const char *name;        /* its "kind" in the manifest; NULL if it is not listed there */
+	const char *verb;        /* in its line of progress */
+	const char *variable;    /* the KERNELS_ list that declares it, or NULL */
+	const char *extension;   /* of a declared output */
+	const char *phase;       /* the flag that makes the compiler stop at this output */
+	const char *placeholder; /* the content of a skipped output; NULL for none */
+	const char *failure;     /* ends the sentence "NAME ..."; NULL for "could not be made" */
+
+	bool compiles; /* from a unit */
+	bool by_host;  /* the output is host code alone, and nvcc has no part in it */
+	bool image;    /* the output is device code that the driver loads: cubin, PTX or fatbin */
+	bool one_arch; /* which is for a single arch, and has no host pass */
+	bool per_arch; /* a unit has one such job for each arch */
+	bool binary;   /* the output is one form of a binary */
+	bool archive;  /* which is left to its user to link */
+	bool alias;    /* a second name for its one part: neither counted nor announced */
+	bool symlink;  /* which is a symbolic link */
+
+	/* What it runs; NULL if kmk writes the product itself. */
+	struct command (*command)(const struct job *job);
+	/* Adds to a hash whatever decides the product besides the command and the files read. */
+	uint64_t (*key)(const struct job *job, uint64_t key);
+	/* Makes work->product, and records the inputs. */
+	enum result (*run)(struct work *work);
+	/* Both are NULL if there are no checks. The hash is of what the checks ask. */
+	void (*check)(struct work *work, struct verdict *verdict);
+	uint64_t (*checks_key)(const struct job *job);
+	/* Another job that should end first, since this one may reuse its work. May be NULL. */
+	struct job *(*leader)(const struct job *job);
+};
+
+#endif

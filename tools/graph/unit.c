@@ -1,0 +1,179 @@
+#include "graph/unit.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+
+struct flags layered_flags(struct plan *plan, const struct layers *layers)
+{
+	const struct toolkit *toolkit = &plan->toolkit;
+	struct flags flags = {0};
+
+	flags_extend(&flags, &plan->config.first_flags);
+	for (size_t i = 0; i < layers->count; i++) {
+		const struct setting *setting = layers->items[i].subject->settings[KEY_FLAGS];
+
+		if (setting && setting->flags->ccbin)
+			notice(&plan->notices.errors,
+			       "%s has -ccbin, but every step needs the same host compiler; set "
+			       "CUDAHOSTCXX instead",
+			       setting->variable);
+		if (setting)
+			flags_extend(&flags, setting->flags);
+	}
+	flags_extend(&flags, &plan->config.last_flags);
+	/* 12.6 takes the flag, but only the help of 12.8 lists it. */
+	if (flags.compress_mode && !toolkit->problem && toolkit->release < 12060)
+		notice(&plan->notices.errors,
+		       "CUDA %s has no --compress-mode; use CUDA 12.8 or later, or -Xfatbin "
+		       "-compress-all",
+		       toolkit->version);
+	return flags;
+}
+
+/* A reason not to compile: a skip for an optional source, else an error. */
+static void unit_cannot_build(struct plan *plan, struct unit *unit, const char *variable,
+                              const char *problem)
+{
+	if (unit->optional)
+		unit->skip = copy_span(problem, strcspn(problem, "\n"));
+	else
+		notice(&plan->notices.errors, "%s: %s", variable, problem);
+}
+
+static void unit_apply_min_arch(struct plan *plan, struct unit *unit, const struct setting *least)
+{
+	struct arch arch;
+
+	if (!arch_parse(least->value, &arch)) {
+		notice(&plan->notices.errors, "%s is '%s'; write one arch, such as sm_80 or sm_90a",
+		       least->variable, least->value);
+		return;
+	}
+	struct list asked = archs_names(&unit->archs);
+	unit->archs = archs_from(&unit->archs, arch);
+	if (!unit->archs.count)
+		unit_cannot_build(plan, unit, least->variable,
+		                  format("%s needs %s%s, and the build is for %s\n"
+		                         "  add that arch to ARCH, or set %s.optional = 1",
+		                         unit->source, arch_name("sm_", arch),
+		                         arch.suffix ? "" : " or later", list_join(&asked, " "),
+		                         unit->source));
+}
+
+static void unit_choose_archs(struct plan *plan, struct unit *unit, const struct layers *layers)
+{
+	const struct setting *own = setting_for(layers, KEY_ARCH);
+	const struct setting *least = setting_for(layers, KEY_MIN_ARCH);
+	const char *problem;
+
+	if (own) {
+		unit->archs = choice_parse(&plan->choice, own->variable, own->value, GRAMMAR_OWN);
+	} else {
+		choice_make(&plan->choice);
+		unit->archs = plan->choice.archs;
+		unit->gpu_too_new = plan->choice.gpu_too_new;
+		problem = archs_unsupported(&plan->toolkit, &unit->archs);
+		if (problem) {
+			notice(&plan->notices.errors, "%s: %s", plan->choice.origin, problem);
+			return;
+		}
+	}
+	if (least && !plan->skip_all)
+		unit_apply_min_arch(plan, unit, least);
+	if ((own || least) && (problem = archs_unsupported(&plan->toolkit, &unit->archs)))
+		unit_cannot_build(plan, unit, own ? own->variable : least->variable, problem);
+}
+
+static const char *unit_output_name(struct plan *plan, const struct layers *layers)
+{
+	const struct layer *layer = layer_with(layers, KEY_NAME);
+
+	if (!layer)
+		return path_stem(layers->source);
+
+	const struct setting *setting = layer->subject->settings[KEY_NAME];
+	const char *name = replaced(setting->value, "%",
+	                            layer->stem ? layer->stem : path_stem(layers->source));
+	if (make_can_hold(name, false) && !strchr("./", *name) && !strstr(name, "/.") &&
+	    equal(name, path_clean(name)))
+		return name;
+	notice(&plan->notices.errors,
+	       "%s gives the name '%s', which Make cannot hold or which leaves the build folder; "
+	       "use "
+	       "letters, digits, _ and -",
+	       setting->variable, name);
+	return path_stem(layers->source);
+}
+
+static void unit_check_presence(struct plan *plan, struct unit *unit, const struct layers *layers)
+{
+	if (sight(unit->path)->exists)
+		return;
+	if (!setting_number(layers, KEY_IF_PRESENT, false)) {
+		list_add(&plan->sources.missing, unit->path);
+		return;
+	}
+	unit->absent = true;
+	if (plan->config.strict)
+		notice(&plan->notices.errors,
+		       "%s does not exist, and KERNELS_STRICT refuses .if_present; add it, or drop "
+		       "it "
+		       "from the list",
+		       unit->source);
+}
+
+static enum language unit_language(const struct unit *unit)
+{
+	bool as_cxx = list_has(&unit->host_flags, "c++") || list_has(&unit->host_flags, "-xc++");
+
+	if (is_cuda_source(unit->source))
+		return LANGUAGE_CUDA;
+	return ends_with(unit->source, ".c") && !as_cxx ? LANGUAGE_C : LANGUAGE_CXX;
+}
+
+struct unit *unit_make(struct plan *plan, const char *source, struct binary *binary)
+{
+	struct unit *unit = allocate(sizeof(*unit));
+	struct layers layers = settings_for(&plan->settings, source, binary ? binary->name : NULL);
+	struct layers own = layers;
+
+	list_add(&plan->sources.names, source);
+	unit->source = source;
+	unit->path = source_locate(source);
+	unit->binary = binary;
+	unit->name = unit_output_name(plan, &layers);
+	unit->flags = layered_flags(plan, &layers);
+	unit->host_flags = setting_sum(&layers, KEY_HOST_FLAGS);
+	unit->language = unit_language(unit);
+	unit->try_flags = setting_sum(&layers, KEY_TRY_FLAGS);
+	unit->needs = setting_sum(&layers, KEY_NEEDS);
+	unit->optional = setting_number(&layers, KEY_OPTIONAL, false) && !plan->config.strict;
+	unit->split = setting_number(&layers, KEY_SPLIT, plan->config.split);
+	unit->budget = (struct budget){setting_number(&layers, KEY_MAX_REGS, NO_LIMIT),
+	                               setting_number(&layers, KEY_MAX_STACK, NO_LIMIT),
+	                               setting_number(&layers, KEY_MAX_SHARED, NO_LIMIT),
+	                               setting_number(&layers, KEY_MAX_SPILLS, NO_LIMIT)};
+	/* A library's .entries are asked of the library, not of each member. */
+	if (binary) {
+		own.items++;
+		own.count--;
+	}
+	unit->entries = setting_words(&own, KEY_ENTRIES);
+
+	unit_check_presence(plan, unit, &layers);
+	if (unit->absent)
+		unit->skip = format("%s does not exist", source);
+	else if (unit->language == LANGUAGE_CUDA)
+		unit_choose_archs(plan, unit, &layers);
+	if (plan->skip_all && !unit->absent)
+		unit->skip = plan->skip_all;
+	for (size_t i = 0; i < unit->needs.count; i++)
+		if (!make_can_hold(unit->needs.items[i], true))
+			notice(&plan->notices.errors,
+			       "'%s' in a .needs setting has a character that Make cannot hold; "
+			       "rename it",
+			       unit->needs.items[i]);
+	return unit;
+}

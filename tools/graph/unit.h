@@ -1,0 +1,12 @@
+/* Making a unit: finding its source, and settling which settings and archs hold for it. */
+#ifndef KMK_GRAPH_UNIT_H
+#define KMK_GRAPH_UNIT_H
+
+#include "graph/plan.h"
+
+/* `binary` is the one that it is a member of, or NULL. Problems go to the plan's notices. */
+struct unit *unit_make(struct plan *plan, const char *source, struct binary *binary);
+/* The flags of the layers, between the build's first and last flags. */
+struct flags layered_flags(struct plan *plan, const struct layers *layers);
+
+#endif

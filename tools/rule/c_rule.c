@@ -1,0 +1,16 @@
+/* The object of a C source, as a member of a binary. */
+#include "compiler/host.h"
+#include "rule/compile.h"
+#include "rule/kinds.h"
+
+const struct rule c_rule = {
+	.name = "object",
+	.verb = "CC",
+	.phase = "-c",
+	.failure = "did not compile",
+	.compiles = true,
+	.by_host = true,
+	.command = host_compile_command,
+	.key = compile_key,
+	.run = compile_run,
+};

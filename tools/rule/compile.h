@@ -1,0 +1,11 @@
+/* What the rules that compile a source have in common. */
+#ifndef KMK_RULE_COMPILE_H
+#define KMK_RULE_COMPILE_H
+
+#include "run/work.h"
+
+/* A rule's `run` and `key`. */
+enum result compile_run(struct work *work);
+uint64_t compile_key(const struct job *job, uint64_t key);
+
+#endif

@@ -1,0 +1,133 @@
+/* The object that joins the relocatable device code of a binary's members. */
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "compiler/host.h"
+#include "compiler/nvcc.h"
+#include "rule/kinds.h"
+#include "rule/link.h"
+#include "rule/unit_checks.h"
+
+static bool is_device_archive(const struct found_library *found)
+{
+	return found->file && ends_with(found->file, ".a") && !equal(found->name, "cudart_static");
+}
+
+static struct command device_link_command(const struct job *job)
+{
+	const struct binary *binary = job->binary;
+	struct list flags = nvcc_host_flags(&job->config->cxxflags), archs = {0};
+	struct command command = {0};
+
+	nvcc_begin(&command, job->toolkit, &binary->flags);
+	command_add(&command, WORD_PHASE, "-dlink", NULL);
+	command_add(&command, WORD_FLAG, "-Xcompiler=-fPIC", NULL);
+	/* Else nvlink drops each kernel that the library does not launch, though its users may. */
+	if (!strstr(list_join(&binary->flags.nvcc, " "), "-host-info"))
+		command_add(&command, WORD_FLAG, "-Xnvlink=--ignore-host-info", NULL);
+	if (binary->flags.lto)
+		list_add(&flags, "-dlto");
+	for (size_t i = 0; i < binary->lib_count; i++) {
+		const struct found_library *found = &binary->libs[i];
+
+		if (is_device_archive(found) && found->folder)
+			list_add_new(&flags, concat("-L", found->folder, NULL));
+		if (is_device_archive(found) && !equal(found->name, "cudadevrt"))
+			list_add(&flags, concat("-l", found->name, NULL));
+	}
+	command_extend(&command, WORD_FLAG, &flags);
+	command_add_parts(&command, job);
+	for (size_t i = 0; i < job->archs.count; i++)
+		nvcc_add_arch(&archs, job->archs.items[i], job->archs.items[i], false);
+	command_extend(&command, WORD_ARCH, &archs);
+	command_add(&command, WORD_PLUMBING, "--objdir-as-tempdir", NULL);
+	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
+	return command;
+}
+
+static const char *sources_holding(const struct job *job, const char *symbol)
+{
+	struct list sources = {0};
+
+	for (size_t i = 0; i < job->parts.count; i++) {
+		struct buffer bytes = {0};
+
+		if (job->parts.items[i]->unit && file_read(job->parts.items[i]->path, &bytes) &&
+		    memmem(bytes.data, bytes.size, symbol, strlen(symbol) + 1))
+			list_add(&sources, job->parts.items[i]->unit->source);
+		buffer_free(&bytes);
+	}
+	return sources.count ? list_join(&sources, ", ") : NULL;
+}
+
+/* nvlink names a kernel, but not the file that it came from. */
+static const char *device_link_advice(const struct job *job, const char *error)
+{
+	const char *quote = strchr(error, '\'');
+	const char *symbol = quote ? copy_span(quote + 1, strcspn(quote + 1, "'")) : NULL;
+	const char *sources = symbol && *symbol ? sources_holding(job, symbol) : NULL;
+
+	if (!sources || strstr(error, "Undefined reference"))
+		return NULL;
+	return format("%s comes from %s; correct it there, or take that file out of %s.sources",
+	              symbol, sources, job->name);
+}
+
+static enum result device_link_step(struct work *work, struct list *files)
+{
+	const struct binary *binary = work->job->binary;
+
+	if (link_is_empty(work))
+		return RESULT_SKIPPED;
+	for (size_t i = 0; i < binary->lib_count; i++)
+		if (is_device_archive(&binary->libs[i]) && binary->libs[i].folder)
+			list_add(files, path_join(binary->libs[i].folder, binary->libs[i].file));
+
+	enum result result = work_run_command(work);
+	const char *error = first_error(buffer_text(&work->log));
+	if (result == RESULT_REJECTED && error)
+		work->advice = device_link_advice(work->job, error);
+	return result;
+}
+
+static enum result device_link_run(struct work *work)
+{
+	return link_run(work, device_link_step);
+}
+
+static void device_link_check(struct work *work, struct verdict *verdict)
+{
+	const struct job *job = work->job;
+
+	for (size_t i = 0; i < job->parts.count; i++) {
+		const struct job *member = job->parts.items[i];
+		size_t before = verdict->failures.count;
+
+		if (unit_has_budget(member->unit) && sight(member->path)->size)
+			gate_budget(work->product, &member->unit->budget,
+			            member->unit->flags.lto ? NULL : member->path, verdict);
+		for (size_t j = before; j < verdict->failures.count; j++)
+			verdict->failures.items[j] = concat(member->unit->source, ": ",
+			                                    verdict->failures.items[j], NULL);
+	}
+}
+
+static uint64_t device_link_checks_key(const struct job *job)
+{
+	uint64_t key = 0;
+
+	for (size_t i = 0; i < job->parts.count; i++)
+		key = hash_bytes(key, &job->parts.items[i]->unit->budget, sizeof(struct budget));
+	return key;
+}
+
+const struct rule device_link_rule = {
+	.verb = "DLINK",
+	.failure = "failed its device link",
+	.command = device_link_command,
+	.run = device_link_run,
+	.check = device_link_check,
+	.checks_key = device_link_checks_key,
+};

@@ -1,0 +1,66 @@
+#include "rule/host_link.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "compiler/depfile.h"
+#include "compiler/host.h"
+#include "rule/link.h"
+
+#define DEPENDENCY_FLAG "--dependency-file"
+
+struct command host_link_command(const struct job *job, const struct list *form)
+{
+	const struct binary *binary = job->binary;
+	struct list libraries = binary_link_flags(binary);
+	struct command command = {0};
+
+	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
+	command_extend(&command, WORD_FLAG, form);
+	command_extend(&command, WORD_FLAG, &job->config->cxxflags);
+	command_extend(&command, WORD_FLAG, &job->config->ldflags);
+	command_add_parts(&command, job);
+	if (binary->exports.count) {
+		const char *script = job_temporary(job, "exports.map");
+
+		command_add_file(&command, script,
+		                 concat("{ global: \"", list_join(&binary->exports, "\"; \""),
+		                        "\"; local: *; };\n", NULL));
+		command_add(&command, WORD_PLUMBING, concat("-Wl,--version-script=", script, NULL),
+		            NULL);
+	}
+	command_extend(&command, WORD_FLAG, &binary->ldflags);
+	command_add(&command, WORD_FLAG, "-Wl,--as-needed", NULL);
+	command_extend(&command, WORD_FLAG, &libraries);
+	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
+	command_add(&command, WORD_PLUMBING,
+	            concat("-Wl," DEPENDENCY_FLAG "=", depfile_path(job), NULL), NULL);
+	return command;
+}
+
+static enum result host_link_step(struct work *work, struct list *files)
+{
+	if (link_is_empty(work))
+		return RESULT_SKIPPED;
+
+	enum result result = work_run_command(work);
+	/* binutils has that flag, which is the last word, since 2.35. */
+	if (result == RESULT_REJECTED && strstr(buffer_text(&work->log), DEPENDENCY_FLAG)) {
+		work->command.count--;
+		work->log = (struct buffer){0};
+		result = work_run_command(work);
+	}
+
+	const char *text = file_text(depfile_path(work->job));
+	struct list read = depfile_parse(text ? text : "", WRITTEN_BY_LINKER);
+	for (size_t i = 0; i < read.count; i++)
+		if (!path_below(read.items[i], work->folder) && file_exists(read.items[i]))
+			list_add(files, read.items[i]);
+	return result;
+}
+
+enum result host_link_run(struct work *work)
+{
+	return link_run(work, host_link_step);
+}

@@ -1,0 +1,105 @@
+#include "rule/link.h"
+
+#include <string.h>
+
+#include "base/hash.h"
+#include "state/inputs.h"
+
+/* A skipped member is an empty file, and has no place in the library. */
+static struct list built_objects(const struct job *job)
+{
+	struct list paths = {0};
+
+	for (size_t i = 0; i < job->parts.count; i++)
+		if (sight(job->parts.items[i]->path)->size)
+			list_add(&paths, job->parts.items[i]->path);
+	return paths;
+}
+
+static const char *undefined_advice(const struct job *job)
+{
+	const struct jobs *members = &job->binary->members;
+	struct list skipped = {0};
+
+	for (size_t i = 0; i < members->count; i++)
+		if (!sight(members->items[i]->path)->size)
+			list_add(&skipped, members->items[i]->unit->source);
+	return format("a symbol is undefined; add the file that defines it to %s.sources, or its "
+	              "library to %s.libs%s",
+	              job->name, job->name,
+	              skipped.count
+	                      ? format("; skipped, and so left out: %s", list_join(&skipped, " "))
+	                      : "");
+}
+
+static void explain_link(struct work *work)
+{
+	const struct job *job = work->job;
+	const char *log = buffer_text(&work->log);
+
+	for (size_t i = 0; i < job->parts.count; i++)
+		if (job->parts.items[i]->unit)
+			log = replaced(log, job->parts.items[i]->path,
+			               job->parts.items[i]->unit->source);
+	work->log = (struct buffer){0};
+	buffer_add(&work->log, log);
+	if (strstr(log, "hidden symbol") && !job->binary->rdc)
+		work->advice =
+			format("if that is a kernel template from another file, set %s.rdc = 1, or "
+		               "add -static-global-template-stub=false to %s.flags",
+		               job->name, job->name);
+	else if (strstr(log, "ndefined reference") || strstr(log, "undefined symbol"))
+		work->advice = undefined_advice(job);
+}
+
+bool link_is_empty(struct work *work)
+{
+	const struct job *job = work->job;
+
+	if (built_objects(job).count ||
+	    (job->rule->binary && (job->binary->exports.count || job->binary->entries.count)))
+		return false;
+	work->record.reason = "none of its sources was built";
+	return true;
+}
+
+enum result link_run(struct work *work, link_step *step)
+{
+	const struct job *job = work->job;
+	struct list files = {0}, objects = built_objects(job);
+
+	for (size_t i = 0; i < job->parts.count; i++) {
+		list_add(&files, job->parts.items[i]->path);
+		if (!sight(job->parts.items[i]->path)->exists) {
+			work->advice = format("%s was removed while the build ran; run make again",
+			                      job->parts.items[i]->path);
+			return RESULT_BROKEN;
+		}
+	}
+	command_replace(&work->command, WORD_PART, &objects);
+
+	enum result result = step(work, &files);
+	if (result == RESULT_REJECTED)
+		explain_link(work);
+	else if (!inputs_record(job, &files, NULL, work->began, &work->record))
+		return work_cannot_write(work, job->config->state);
+	return result;
+}
+
+void binary_check(struct work *work, struct verdict *verdict)
+{
+	const struct binary *binary = work->job->binary;
+
+	if (binary->exports.count)
+		gate_exports(work->product, &binary->exports, verdict);
+	if (binary->entries.count)
+		gate_entries(work->product, &binary->entries, verdict);
+}
+
+uint64_t binary_checks_key(const struct job *job)
+{
+	const struct binary *binary = job->binary;
+
+	return hash_text(hash_list(hash_list(0, &binary->exports), &binary->entries),
+	                 binary->verify ? binary->verify : "");
+}

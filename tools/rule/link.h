@@ -1,0 +1,21 @@
+/* What the rules that are made from other jobs' outputs have in common. */
+#ifndef KMK_RULE_LINK_H
+#define KMK_RULE_LINK_H
+
+#include "run/work.h"
+
+/* Runs the rule's tool. Adds to `files` what that read besides the job's parts. */
+typedef enum result link_step(struct work *work, struct list *files);
+
+/*
+ * Takes the placeholders of skipped members out of the command, calls the step, and records the
+ * inputs, or explains the failure.
+ */
+enum result link_run(struct work *work, link_step *step);
+/* Whether every part was skipped and no check asks for anything, which then skips this job too. */
+bool link_is_empty(struct work *work);
+/* A rule's `check` and `checks_key` for a binary's .exports and .entries. */
+void binary_check(struct work *work, struct verdict *verdict);
+uint64_t binary_checks_key(const struct job *job);
+
+#endif

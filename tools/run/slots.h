@@ -1,0 +1,28 @@
+/*
+ * Taking turns in one build folder: one process for each output, and no more compilers than
+ * cores and memory allow. All of it is byte locks on STATE/slots, which the kernel drops when a
+ * process dies, so nothing is left to go stale.
+ */
+#ifndef KMK_RUN_SLOTS_H
+#define KMK_RUN_SLOTS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "run/jobserver.h"
+
+void slots_open(const char *state);
+/* With `wait` false, fails if another process is at work on that output. */
+bool slots_claim(const char *id, bool wait);
+
+/* Waits, in order of arrival, for a core and for `peak` bytes (0 if unknown) within `budget`. */
+void slots_enter(uint64_t peak, uint64_t budget);
+/* Takes up to `wanted` more slots of that size if they are free now, and returns how many. */
+int slots_widen(int wanted);
+/* `peak` is what the job used, as a guess for jobs that have never run. */
+void slots_leave(uint64_t peak);
+const struct jobserver *slots_jobserver(void);
+/* How many jobs Make would run at once. */
+int slots_width(void);
+
+#endif

@@ -1,0 +1,140 @@
+#include "run/work.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/statvfs.h>
+
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/words.h"
+#include "run/progress.h"
+
+#define MEMORY_ADVICE "lower -j, or set KERNELS_MEMORY"
+
+void work_announce(struct work *work, const char *verb)
+{
+	if (!work->announced)
+		progress_announce(work->job, verb);
+	work->announced = true;
+}
+
+char *work_file(const struct work *work, const char *name)
+{
+	return path_join(work->folder, name);
+}
+
+static const char *full_disk_advice(const struct work *work)
+{
+	return format("no space is left on the disk of %s; free some, and run make again",
+	              work->job->config->build);
+}
+
+enum result work_cannot_write(struct work *work, const char *path)
+{
+	work->advice = errno == ENOSPC || errno == EDQUOT
+	                       ? full_disk_advice(work)
+	                       : format("cannot write %s: %s; check the folder's owner and mode",
+	                                path, strerror(errno));
+	return RESULT_BROKEN;
+}
+
+/* Indented lines quote the source, which may hold any words. */
+static const char *line_with(const char *log, const char *phrases, const char *without)
+{
+	struct list wanted = list_split(phrases, "|");
+	char *rest = copy_text(log);
+
+	for (const char *line; (line = next_line(&rest));)
+		for (size_t i = 0; !strchr(" \t", *line) && i < wanted.count; i++)
+			if (strstr(line, wanted.items[i]) && !(without && strstr(line, without)))
+				return line;
+	return NULL;
+}
+
+const char *first_error(const char *log)
+{
+	return line_with(log,
+	                 ": error|error:|error   :|fatal   :|: fatal|; error|; fatal|"
+	                 "catastrophic error|undefined reference",
+	                 ": warning");
+}
+
+static bool disk_is_full(const struct work *work, const char *log)
+{
+	struct statvfs disk;
+
+	return line_with(log, "No space left|Disk quota exceeded", NULL) ||
+	       (statvfs(work->folder, &disk) == 0 && disk.f_blocks &&
+	        disk.f_bavail * disk.f_frsize < 256 << 10);
+}
+
+/* What failed, if it was the machine rather than the input. */
+static const char *machine_fault(const struct work *work, const char *tool,
+                                 const struct outcome *outcome)
+{
+	const char *log = outcome->output.data;
+
+	if (disk_is_full(work, log))
+		return full_disk_advice(work);
+	/* nvcc's shell reports a step's death by signal N as status 128 + N. */
+	if (outcome->status == 128 + SIGKILL ||
+	    line_with(log, "due to signal 9|Killed signal|error 0x89", NULL) ||
+	    starts_with(log, "Killed"))
+		return format("%s was killed, most likely for lack of memory; " MEMORY_ADVICE,
+		              tool);
+	if (line_with(log,
+	              "ut of memory|Cannot allocate memory|bad_alloc|Memory allocation failure|"
+	              "memory exhausted",
+	              "#error"))
+		return format("%s ran out of memory; " MEMORY_ADVICE, tool);
+	if ((outcome->status > 128 && outcome->status < 160) ||
+	    line_with(log, "died due to signal|killed by signal|Segmentation fault", "#error"))
+		return format("%s died of a signal%s", tool,
+		              outcome->signal ? format(" (%s)", strsignal(outcome->signal)) : "");
+	if (outcome->status == 126 || outcome->status == 127)
+		return format("%s or one of its steps could not be run; see make kernels-doctor",
+		              tool);
+	return NULL;
+}
+
+static bool work_start(struct work *work, const struct list *argv, struct outcome *outcome)
+{
+	if (work->job->config->verbose)
+		progress_say("%s", words_join(argv));
+
+	bool passed = process_run(argv, &work->environment, outcome);
+	if (outcome->peak > work->record.peak)
+		work->record.peak = outcome->peak;
+	return passed;
+}
+
+bool work_ask(struct work *work, const struct list *argv)
+{
+	struct outcome outcome;
+
+	return !process_interrupted() && work_start(work, argv, &outcome);
+}
+
+enum result work_run(struct work *work, const struct list *argv)
+{
+	struct outcome outcome;
+
+	if (process_interrupted())
+		return RESULT_BROKEN;
+	work_announce(work, NULL);
+
+	bool passed = work_start(work, argv, &outcome);
+	buffer_add(&work->log, outcome.output.data);
+	if (passed)
+		return RESULT_MADE;
+	work->advice = machine_fault(work, path_base(argv->items[0]), &outcome);
+	return work->advice ? RESULT_BROKEN : RESULT_REJECTED;
+}
+
+enum result work_run_command(struct work *work)
+{
+	struct list argv = command_words(&work->command, WORDS_ALL);
+
+	return work_run(work, &argv);
+}

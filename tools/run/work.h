@@ -1,0 +1,37 @@
+/* One job while it runs. */
+#ifndef KMK_RUN_WORK_H
+#define KMK_RUN_WORK_H
+
+#include "base/process.h"
+#include "compiler/command.h"
+#include "graph/job.h"
+#include "state/record.h"
+
+struct work {
+	struct job *job;
+	struct command command; /* from its rule; a run may narrow it, as to the flags that work */
+	const char *folder;     /* STATE/temporary/ID, empty at the start and removed at the end */
+	const char *product;    /* in that folder */
+	int64_t began;          /* that folder's time: the file system's clock at the start */
+	struct record record;
+	struct list environment;
+	struct buffer log;  /* all that the tools printed */
+	const char *advice; /* the cause and the fix, where we know more than the tools */
+	bool announced;
+};
+
+/* Prints the job's line of progress, once. A NULL verb is that of its rule. */
+void work_announce(struct work *work, const char *verb);
+/* Runs a tool, and adds what it prints to the log. */
+enum result work_run(struct work *work, const struct list *argv);
+/* As work_run, for the job's own command. */
+enum result work_run_command(struct work *work);
+/* As work_run, for a question whose answer is not shown. */
+bool work_ask(struct work *work, const struct list *argv);
+/* Notes that writing `path` failed, with errno as the cause. */
+enum result work_cannot_write(struct work *work, const char *path);
+char *work_file(const struct work *work, const char *name);
+/* The first line of a log that reports an error, or NULL. */
+const char *first_error(const char *log);
+
+#endif

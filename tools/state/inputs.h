@@ -1,0 +1,19 @@
+/* The files that a job read, and the paths whose absence it relied on. */
+#ifndef KMK_STATE_INPUTS_H
+#define KMK_STATE_INPUTS_H
+
+#include "graph/job.h"
+#include "state/record.h"
+
+/*
+ * Stamps the files into the record. One that changed after `began` (a file time) is marked so
+ * that the job stays stale. `absent` may be NULL. False if the state folder cannot be written.
+ */
+bool inputs_record(const struct job *job, const struct list *files, const struct list *absent,
+                   int64_t began, struct record *record);
+/* Every existing file in the job's loaded record, system headers too. */
+struct list inputs_files(const struct job *job);
+/* Adds the content of the .needs files, which a compile may read past the preprocessor. */
+uint64_t inputs_needed_key(const struct unit *unit, uint64_t key);
+
+#endif

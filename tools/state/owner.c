@@ -1,0 +1,120 @@
+#include "state/owner.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/path.h"
+#include "base/stamp.h"
+#include "declare/layout.h"
+
+static const char *link_target(const char *path)
+{
+	char target[PATH_MAX];
+	ssize_t length = readlink(path, target, sizeof(target));
+
+	return length < 0 ? NULL : copy_span(target, (size_t)length);
+}
+
+const char *owner_digest(const char *path)
+{
+	struct buffer bytes = {0};
+
+	if (link_target(path))
+		buffer_add(&bytes, link_target(path));
+	else if (!file_read(path, &bytes))
+		return NULL;
+
+	const char *digest = sha256_hex(bytes.data, bytes.size);
+	buffer_free(&bytes);
+	return digest;
+}
+
+static bool tree_has_sources(const char *folder)
+{
+	struct list names = folder_names(folder);
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *name = names.items[i], *path = path_join(folder, name);
+
+		if (layout_is_private(name) || starts_with(name, "kernels_embed."))
+			continue;
+		if (one_of(lowered(path_extension(name)), ".cu .cuh .c .cc .cpp .cxx .h .hpp") ||
+		    one_of(name, ".git GNUmakefile Makefile makefile") ||
+		    (!link_target(path) && is_folder(path) && tree_has_sources(path)))
+			return true;
+	}
+	return false;
+}
+
+static bool folder_holds_sources(const char *folder)
+{
+	const char *real = path_real(folder);
+
+	return equal(real, working_folder()) || path_below(working_folder(), real) ||
+	       tree_has_sources(folder);
+}
+
+bool owner_is_foreign(const char *path, const struct claim *claim)
+{
+	const char *target = link_target(path), *digest;
+
+	sight_again(path);
+	if (!target && !sight(path)->exists)
+		return false;
+	if (!target && sight(path)->folder)
+		return true;
+	if (target ? claim->link && equal(target, claim->link)
+	           : claim->content > CONTENT_UNKNOWN && stamp_take(path).content == claim->content)
+		return false;
+	if (claim->digests.count && (digest = owner_digest(path)) &&
+	    list_has(&claim->digests, digest))
+		return false;
+	return !claim->folder || folder_holds_sources(claim->folder);
+}
+
+static bool owner_allows(const char *path, const struct claim *claim)
+{
+	if (!owner_is_foreign(path, claim))
+		return true;
+	errno = EEXIST;
+	return false;
+}
+
+bool owner_remove(const char *path, const struct claim *claim)
+{
+	return owner_allows(path, claim) && (unlink(path) == 0 || errno == ENOENT);
+}
+
+bool owner_replace(const char *path, const struct claim *claim, const char *draft)
+{
+	bool replaced = (claim->declared || owner_allows(path, claim)) &&
+	                make_folders(path_folder(path)) && rename(draft, path) == 0;
+	int cause = errno;
+
+	sight_again(path);
+	errno = cause;
+	return replaced;
+}
+
+/* Renamed into place, so that a running program keeps the library that it has mapped. */
+bool owner_write(const char *path, const struct claim *claim, const struct buffer *bytes,
+                 mode_t mode)
+{
+	const char *draft = partial_file_path(path);
+	bool drafted = make_folders(path_folder(path)) &&
+	               (mode == S_IFLNK ? symlink(bytes->data, draft) == 0
+	                                : file_write(draft, bytes->data, bytes->size) &&
+	                                          (!mode || chmod(draft, mode) == 0));
+
+	if (drafted && owner_replace(path, claim, draft))
+		return true;
+	int cause = errno;
+	unlink(draft);
+	errno = cause;
+	return false;
+}

@@ -1,0 +1,165 @@
+#include "state/stale.h"
+
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "compiler/command.h"
+
+struct record *job_record(struct job *job)
+{
+	if (!job->record) {
+		job->record = allocate(sizeof(*job->record));
+		record_load(job->config->state, job->id, job->record);
+	}
+	return job->record;
+}
+
+struct record job_new_record(const struct job *job, const char *reason)
+{
+	return (struct record){.file = job->file,
+	                       .owner = job->config->owner,
+	                       .status = STATUS_FAILED,
+	                       .extra = job->extra,
+	                       .reason = reason};
+}
+
+char *job_held_path(const struct job *job)
+{
+	return layout_path(job->config->state, PLACE_KEPT,
+	                   concat(job->id, ".held", path_extension(job->file), NULL));
+}
+
+void job_keys(const struct job *job, uint64_t keys[BY_COUNT])
+{
+	const struct rule *rule = job->rule;
+	bool runs_tools = job_runs_tools(job);
+	struct command command = runs_tools ? rule->command(job) : (struct command){0};
+	uint64_t key = hash_list(hash_text(0, job->skip ? job->skip : ""), &command.file_texts);
+
+	key = command_hash(key, &command, WORDS_DECISIVE);
+	keys[BY_COMMAND] = rule->key && (runs_tools || !rule->command) ? rule->key(job, key) : key;
+	keys[BY_ARCHS] = command_hash(0, &command, WORD_ARCH);
+	keys[BY_TOOLCHAIN] = runs_tools ? job->toolkit->identity : 0;
+	keys[BY_ENVIRONMENT] = runs_tools ? job->config->environment_key : 0;
+	keys[BY_CHECKS] = runs_tools && rule->checks_key ? rule->checks_key(job) : 0;
+	keys[BY_MEMBERS] = 0;
+	for (size_t i = 0; i < job->parts.count; i++)
+		keys[BY_MEMBERS] = hash_text(keys[BY_MEMBERS], job->parts.items[i]->file);
+	free(command.words);
+}
+
+static enum staleness because(struct job *job, enum staleness staleness, const char *why)
+{
+	job->why = why;
+	return job->staleness = staleness;
+}
+
+static const char *skip_to_retry(const struct job *job)
+{
+	if (job->record->status != STATUS_SKIPPED || job->skip || !job->rule->compiles)
+		return NULL;
+	if (!job->unit->optional)
+		return "it was skipped, and is no longer optional";
+	if (job->record->retry)
+		return "it was skipped, and the cause may have gone";
+	return list_has(&job->config->goals, "kernels-retry") ? "kernels-retry asks for it" : NULL;
+}
+
+enum staleness job_examine(struct job *job)
+{
+	static const char *const changes[BY_CHECKS] = {
+		[BY_COMMAND] = "the command changed",
+		[BY_ARCHS] = "the archs changed",
+		[BY_TOOLCHAIN] = "nvcc or the host compiler changed",
+		[BY_ENVIRONMENT] = "a variable that the compilers read changed",
+		[BY_MEMBERS] = "its members changed",
+	};
+	struct record *record = job_record(job);
+	uint64_t keys[BY_COUNT];
+	const char *why;
+
+	if (record->status == STATUS_NONE)
+		return because(job, STALE_WHOLLY, "it has no record of a build");
+	if (job->config->always)
+		return because(job, STALE_WHOLLY, "make -B asks for it");
+	if (record->status == STATUS_FAILED && !record->held)
+		return because(job, STALE_WHOLLY, "it failed last time");
+	job_keys(job, keys);
+	for (size_t i = BY_CHECKS; i--;)
+		if (keys[i] != record->keys[i])
+			return because(job, STALE_WHOLLY, changes[i]);
+	if ((why = skip_to_retry(job)))
+		return because(job, STALE_WHOLLY, why);
+
+	const char *product = record->held ? job_held_path(job) : job->path;
+	if (!stamp_holds(product, &record->output, &record->touched))
+		return because(job, STALE_WHOLLY,
+		               sight(product)->exists ? "the output was altered"
+		                                      : "the output is missing");
+
+	const struct stamped_file *changed = stamped_changed(&record->inputs, &record->touched);
+	if (changed)
+		return because(job, STALE_INPUTS, describe_change(changed));
+	if (record->system && (why = system_set_change(job->config->state, record->system)))
+		return because(job, STALE_INPUTS, why);
+	if (record->held)
+		return because(job, STALE_CHECKS, "it failed a check last time");
+	if (keys[BY_CHECKS] != record->keys[BY_CHECKS] && record->status == STATUS_BUILT)
+		return because(job, STALE_CHECKS, "its checks changed");
+	return because(job, UP_TO_DATE, NULL);
+}
+
+void jobs_examine(const struct jobs *jobs)
+{
+	for (size_t i = 0; i < jobs->count; i++) {
+		struct job *job = jobs->items[i];
+
+		if (job->staleness == NOT_EXAMINED)
+			job_examine(job);
+		for (size_t j = 0; job->staleness == UP_TO_DATE && j < job->parts.count; j++)
+			if (job->parts.items[j]->staleness != UP_TO_DATE)
+				because(job, STALE_INPUTS,
+				        concat(job_title(job->parts.items[j]), " may change",
+				               NULL));
+	}
+}
+
+void jobs_refresh(const struct jobs *jobs)
+{
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct job *job = jobs->items[i];
+		struct record *record = job->record;
+
+		system_sets_refresh(job->config->state);
+		if (job->staleness != UP_TO_DATE ||
+		    (!record->touched && record->extra == job->extra &&
+		     record->owner == job->config->owner))
+			continue;
+		record->owner = job->config->owner;
+		record->extra = job->extra;
+		record->touched = false;
+		record_save(job->config->state, record);
+	}
+}
+
+void jobs_forget(const struct jobs *jobs)
+{
+	sightings_forget();
+	system_sets_forget();
+	for (size_t i = 0; i < jobs->count; i++) {
+		jobs->items[i]->record = NULL;
+		jobs->items[i]->staleness = NOT_EXAMINED;
+	}
+}
+
+uint64_t job_expected_time(struct job *job)
+{
+	const struct record *record = job_record(job);
+
+	if (record->duration || !job->rule->compiles)
+		return record->duration;
+	return (300 + sight(job->unit->path)->size / 16) *
+	       (job->archs.count ? job->archs.count : 1);
+}
