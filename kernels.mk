@@ -20,6 +20,7 @@
 #   KERNELS_FLAGS         nvcc flags for every source
 #   KERNELS_DEFAULT_ARCH  used when nothing is asked for and no GPU is found
 #   KERNELS_MISSING_NVCC  error, skip (write placeholders) or fetch (from NVIDIA's wheels)
+#   KERNELS_SKIP          1: write placeholders, though there is an nvcc
 #   KERNELS_CUDA_SEARCH   where to look for a toolkit last (/usr/local/cuda* /opt/cuda)
 #   KERNELS_STRICT        1: any skip, fallback arch or placeholder is an error
 #   KERNELS_LAUNCHER      ccache, sccache or another command to put before the compiler
@@ -47,6 +48,7 @@
 #   .exports .verify      symbols that must be defined; a function to call after linking
 #   .libs .ldflags        cublas, cudnn, cuda and the like; linker flags
 #   .cudart               static (the default) or shared
+#   .max_glibc            2.28: fail if the linked file needs a newer glibc
 #   .version .headers     soname and .pc version; headers to install
 #
 # On the command line: ARCH=sm_89 DEBUG=1 V=1 BUILD_DIR= NVCC= CUDA_HOME= CUDAHOSTCXX= NVCCFLAGS=
@@ -148,8 +150,9 @@ kmk-again = +@$(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
 # Read by the recipe, as hosts assign these after the include. A line break would end the command.
 kmk-places = $(foreach v,DESTDIR PREFIX LIBDIR INCLUDEDIR,$v=$(call kmk-quote,$(subst \
 	$(kmk-newline),\n,$(call kmk-value,$v))))
-kmk-run = $(kmk-prefix)$(if $(filter %install,$1),$(kmk-places) )$(kmk-tool) make $1 $(call \
-	kmk-quote,$(kmk-request))
+kmk-makefiles = KMK_MAKEFILES=$(call kmk-quote,$(filter-out %.d,$(MAKEFILE_LIST)))
+kmk-run = $(kmk-prefix)$(if $(filter %install,$1),$(kmk-places) )$(if $(filter cargo sdist,$1),$(strip \
+	$(kmk-makefiles)) )$(kmk-tool) make $1 $(call kmk-quote,$(kmk-request))
 kmk-do = $(if $(kmk-has-request),$(call kmk-run,$2),$(kmk-again) $1)
 kmk-job = $(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')
 .PHONY: $(kmk-own-targets) .kmk-force

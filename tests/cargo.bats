@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# kernels-cargo, under the real cargo and the example's build.rs.
+# kernels-cargo, under the real cargo and the build.rs of the first release.
 # shellcheck disable=SC2016 # the dollars are the hook's
 
 load helper
@@ -8,7 +8,8 @@ setup() {
 	enter_test_folder
 	mkdir 'a crate' && cd 'a crate' || return
 	unset CARGO_TARGET_DIR OUT_DIR
-	cp "$ROOT"/examples/cargo/{Cargo.toml,build.rs} .
+	cp "$FIXTURES/build-1.rs" build.rs
+	put Cargo.toml '[package]' 'name = "kernels-example"' 'version = "1.0.0"' 'edition = "2021"'
 	put src/main.rs 'fn main() { println!("{}", env!("KERNELS_DIR")); }'
 	use_fake_nvcc
 }
@@ -113,6 +114,74 @@ assert_fresh() {
 	done
 	build kernels-cargo NVCC="$FAKE/bin/nvcc"
 	refute_line cargo:rerun-if-env-changed=PATH
+}
+
+@test "a variable that the makefile takes from the environment reruns the build" {
+	need_tool cargo
+	kernel gpu/a.cu 'int tile = SIZE;'
+	makefile 'TILE ?= 16' 'KERNELS_PTX = gpu/a.cu' 'KERNELS_FLAGS = -DSIZE=$(TILE)' 'KERNELS_ARCH = 80'
+	cargo_build
+	UNRELATED=1 assert_fresh
+	TILE=32 cargo_build
+	grep -q 'tile = 32' "$(target/debug/kernels-example)/a.ptx"
+}
+
+@test "variables are found however they are read, and in makefiles after the include" {
+	kernel gpu/a.cu
+	put late.mk 'gpu/made.h: ; echo $${in_recipe} $(LATE) >$@'
+	makefile 'KERNELS_PTX = gpu/a.cu' 'lower ?= 1' 'more += 1' 'ifdef fast' 'endif' 'KIND = half' '# $(COMMENT)' \
+		'KERNELS_FLAGS = ${braced} $X $(FLAGS_$(KIND)) $(shell echo $$BY_SHELL) $(value raw)' include 'include late.mk'
+	FLAGS_other='' build kernels-cargo
+	for name in lower more fast braced X FLAGS_half FLAGS_other BY_SHELL raw in_recipe LATE; do
+		assert_line "cargo:rerun-if-env-changed=$name"
+	done
+	assert_line "cargo:rerun-if-changed=$(pwd -P)/late.mk"
+	refute_line --regexp '=(COMMENT|endif|HOME|PWD)$'
+}
+
+# The crate kernels-mk, around the kmk under test.
+use_crate() {
+	mkdir -p ../crate/include/tools
+	cp -r "$INSTALLED"/{bin,include} ../crate
+	cp -r "$ROOT/tools/cargo" ../crate/include/tools
+	cp "$ROOT/Cargo.toml" ../crate/include
+	cp "$ROOT/examples/cargo/build.rs" .
+	printf '%s\n' '[build-dependencies]' 'kernels-mk = { path = "../crate/include" }' >>Cargo.toml
+}
+
+@test "the crate shows errors without chatter, skips on docs.rs, and gives constants" {
+	need_tool cargo
+	use_crate
+	run ! cargo build --offline
+	assert_line --partial 'put a Makefile that ends in `include kernels.mk` beside Cargo.toml'
+	kernel gpu/a.cu BROKEN
+	put Makefile 'KERNELS_PTX = gpu/a.cu' 'KERNELS_EMBED = rust' 'KERNELS_ARCH = 80' 'KERNELS_STRICT = 1' 'include kernels.mk'
+	put src/main.rs '#![forbid(unsafe_code)]' 'mod k { include!(concat!(env!("KERNELS_DIR"), "/kernels.rs")); }' \
+		'const TEXT: &str = k::ptx::A;' 'const BYTES: &[u8] = k::A_PTX.bytes();' \
+		'const C_TEXT: Option<&std::ffi::CStr> = k::A_PTX.ptx();' \
+		'fn main() { assert_eq!(TEXT.as_bytes(), BYTES); println!("{:?}", C_TEXT.map(|c| c.to_str() == Ok(TEXT))); }'
+	run ! cargo build --offline
+	assert_line --partial 'gpu/a.cu(2): error: it is BROKEN'
+	refute_line --regexp 'panicked|\[1/2\]|\*\*\*|not remade'
+	DOCS_RS=1 cargo_build
+	assert_compiled
+	run -0 target/debug/kernels-example
+	assert_output None
+	kernel gpu/a.cu
+	cargo_build
+	run -0 target/debug/kernels-example
+	assert_output 'Some(true)'
+}
+
+@test "KERNELS_SKIP writes placeholders whatever the toolkit, until it is unset" {
+	kernel gpu/a.cu
+	makefile 'KERNELS_PTX = gpu/a.cu' 'KERNELS_ARCH = 80'
+	build KERNELS_SKIP=1 NVCC=broken
+	assert_equal "$(manifest a.ptx reason)" 'KERNELS_SKIP is set'
+	assert_settled KERNELS_SKIP=1
+	refuses 'KERNELS_STRICT refuses KERNELS_SKIP' KERNELS_SKIP=1 KERNELS_STRICT=1
+	build
+	assert_compiled 'ptx gpu/a.cu compute_80'
 }
 
 @test "with no nvcc there is a warning, and nothing to link" {

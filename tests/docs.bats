@@ -62,6 +62,7 @@ sample_project() {
 @test "the cargo page shows the example's build.rs" {
 	code_blocks rust "$ROOT/docs/cargo.md"
 	diff cargo-1.rust "$ROOT/examples/cargo/build.rs"
+	diff cargo-2.rust "$FIXTURES/build-1.rs"
 }
 
 @test "the reference has every variable, key and target, and the man page every option" {

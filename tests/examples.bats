@@ -33,10 +33,10 @@ enter_example() {
 	assert_line 'mamba2 10000'
 }
 
-@test "cargo builds once, with a short build.rs and a space in OUT_DIR" {
+@test "cargo builds once, through the crate and with a space in OUT_DIR" {
 	need_tool cargo
 	enter_example cargo
-	assert [ "$(wc -l <build.rs)" -le 25 ]
+	mkdir ../../tools && cp -r "$ROOT/tools/cargo" ../../tools && cp "$ROOT/Cargo.toml" ../..
 	export CARGO_TARGET_DIR="$PWD/the target"
 	run -0 cargo run --offline
 	assert_line 'gemv_q8_0 on 8.6: Some(gemv_q8_0.sm_80.cubin)'

@@ -74,3 +74,16 @@ setup() {
 	need_toolkit 12.4
 	refuses "has no --compress-mode" CUDA_HOME="$TOOLKIT" ARCH="75 80 90"
 }
+
+@test ".max_glibc names the symbols that need more, and a new limit links nothing" {
+	use_fake_nvcc
+	put new.c '#define _GNU_SOURCE' '#include <unistd.h>' 'int id(void) { return gettid() + getpid(); }'
+	makefile 'KERNELS_SHARED = a' 'a.sources = new.c' 'a.max_glibc = 2.30'
+	build
+	build_fails a.max_glibc=2.28
+	assert_jobs 'CHECK liba.so'
+	assert_line --partial 'than .max_glibc = 2.28 allows, for gettid@GLIBC_2.30;'
+	refuses "a.max_glibc is '28'; write a release, such as 2.28" a.max_glibc=28
+	makefile 'KERNELS_STATIC = a' 'a.sources = new.c' 'a.max_glibc = 2.30'
+	refuses 'a.max_glibc needs a linked file'
+}

@@ -115,7 +115,8 @@ manifest() {
 		build/kernels.json
 }
 
+# Besides the manifest, and the libraries' files for CMake.
 assert_outputs() {
-	assert_equal "$(find build -path '*/.kmk' -prune -o ! -type d -printf '%P\n' | sort)" \
+	assert_equal "$(find build \( -name .kmk -o -path build/cmake \) -prune -o ! -type d -printf '%P\n' | sort)" \
 		"$(printf '%s\n' kernels.json "$@" | sort)"
 }

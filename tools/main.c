@@ -12,6 +12,7 @@
 #include "cuda/probe.h"
 #include "declare/notices.h"
 #include "goal/recipes.h"
+#include "ship/include_path.h"
 
 static const struct subcommand {
 	const char *name;
@@ -23,6 +24,7 @@ static const struct subcommand {
 	{"symbols", symbols_command, "list or check host symbols and kernels"},
 	{"runs-on", runs_on_command, "tell which GPUs can run a binary"},
 	{"diff", diff_command, "compare two builds, and fail on a regression"},
+	{"path", path_command, "print the path of kernels.mk"},
 	{"make", make_command, NULL},
 };
 

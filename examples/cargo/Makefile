@@ -9,4 +9,4 @@ CUDA_COMPUTE_CAP     ?= 80
 ../../kernels/gemm/%.cu.name = gemm_%
 planned/%.cu.if_present      = 1
 
-include ../../kernels.mk
+include kernels.mk

@@ -14,7 +14,12 @@
 	"KERNELS_EXCLUDE KERNELS_FLAGS KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_STRICT "  \
 	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX "           \
 	"KERNELS_HOOKS KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR "              \
-	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE"
+	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE KERNELS_SKIP"
+
+struct list known_variables(void)
+{
+	return list_split(KNOWN_VARIABLES, " ");
+}
 
 bool make_can_hold(const char *path, bool with_spaces)
 {
@@ -60,7 +65,7 @@ struct list declared_words(const char *name, struct notices *notices)
 
 static void check_variable_names(struct list *errors)
 {
-	struct list known = list_split(KNOWN_VARIABLES, " ");
+	struct list known = known_variables();
 
 	for (size_t i = 0; i < request.count; i++) {
 		const struct variable *variable = request.variables[i];
@@ -296,6 +301,7 @@ void configuration_load(struct configuration *config, struct notices *notices)
 	if (debug && !parse_switch(debug, &config->debug))
 		notice(errors, "DEBUG or KERNELS_DEBUG is '%s'; write 1 or 0", debug);
 	config->strict = option_switch("KERNELS_STRICT", false, errors);
+	config->skip = option_switch("KERNELS_SKIP", false, errors);
 	config->split = option_switch("KERNELS_SPLIT", false, errors);
 	config->share_ptx = option_switch("KERNELS_SHARE_PTX", true, errors);
 	load_choices(config, errors);

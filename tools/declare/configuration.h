@@ -21,6 +21,7 @@ struct configuration {
 	int verbose;
 	bool always; /* make -B */
 	bool debug, strict, split, share_ptx, embed_c, embed_rust;
+	bool skip; /* KERNELS_SKIP: placeholders, whatever the machine has */
 	enum missing_nvcc missing_nvcc;
 	uint64_t memory; /* 0 if not given */
 	struct list launcher;
@@ -34,6 +35,8 @@ struct configuration {
 
 /* Reads them from the loaded request. What is wrong goes to the notices. */
 void configuration_load(struct configuration *config, struct notices *notices);
+/* The KERNELS_ names that may be set. */
+struct list known_variables(void);
 /* The higher-ranking of KERNELS_ARCH and ARCH, and the like; NULL if both are blank. */
 const struct variable *long_or_short(const struct variable *long_name,
                                      const struct variable *short_name);

@@ -1,5 +1,6 @@
 #include "declare/settings.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/glob.h"
@@ -40,6 +41,7 @@ static const struct key_rule {
 	[KEY_CUDART] = {"cudart", ON_LIBRARY, AS_NAMES},
 	[KEY_VERSION] = {"version", ON_LIBRARY, AS_NAMES},
 	[KEY_HEADERS] = {"headers", ON_LIBRARY, AS_WORDS},
+	[KEY_MAX_GLIBC] = {"max_glibc", ON_LIBRARY, AS_NAMES},
 };
 
 bool is_cuda_source(const char *path)
@@ -248,6 +250,21 @@ long setting_number(const struct layers *layers, enum key key, long preset)
 	const struct setting *setting = setting_for(layers, key);
 
 	return setting ? (long)setting->number : preset;
+}
+
+int setting_release(const struct layers *layers, enum key key, const char *example)
+{
+	const struct setting *setting = setting_for(layers, key);
+	const char *major = copy_span(example, strcspn(example, ".") + 1);
+	const char *minor = setting ? after_prefix(setting->value, major) : NULL;
+
+	if (minor && strlen(minor) <= 2 && !minor[strspn(minor, "0123456789")] &&
+	    strtol(minor, NULL, 10))
+		return (int)strtol(minor, NULL, 10);
+	if (setting)
+		notice(&layers->notices->errors, "%s is '%s'; write a release, such as %s",
+		       setting->variable, setting->value, example);
+	return 0;
 }
 
 struct list setting_sum(const struct layers *layers, enum key key)

@@ -33,6 +33,7 @@ enum key {
 	KEY_CUDART,
 	KEY_VERSION,
 	KEY_HEADERS,
+	KEY_MAX_GLIBC,
 	KEY_COUNT
 };
 
@@ -80,6 +81,8 @@ const struct layer *layer_with(const struct layers *layers, enum key key);
 const struct setting *setting_for(const struct layers *layers, enum key key);
 struct list setting_words(const struct layers *layers, enum key key);
 long setting_number(const struct layers *layers, enum key key, long preset);
+/* The number after the dot of a release such as `example`, or 0. Another first part is an error. */
+int setting_release(const struct layers *layers, enum key key, const char *example);
 /* The words of every layer, from the least specific on. */
 struct list setting_sum(const struct layers *layers, enum key key);
 /* Counts the exact subjects that a glob could match as used. */

@@ -99,6 +99,7 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 	binary->shared_cudart = cudart && equal(lowered(cudart), "shared");
 	binary->version = binary_one_word(plan, layers, KEY_VERSION);
 	binary->verify = binary_one_word(plan, layers, KEY_VERIFY);
+	binary->max_glibc = setting_release(layers, KEY_MAX_GLIBC, "2.28");
 	binary->exports = setting_words(layers, KEY_EXPORTS);
 	binary->entries = setting_words(layers, KEY_ENTRIES);
 	list_extend(&binary->ldflags, &binary->flags.link);
@@ -238,6 +239,11 @@ void binary_add(struct plan *plan, const char *name, const bool forms[JOB_KIND_C
 	if (binary->verify && !forms[JOB_SHARED])
 		notice(&plan->notices.errors,
 		       "%s.verify needs a .so to load; add %s to KERNELS_SHARED, or remove it",
+		       name, name);
+	if (binary->max_glibc && forms[JOB_STATIC] && !forms[JOB_SHARED])
+		notice(&plan->notices.errors,
+		       "%s.max_glibc needs a linked file, and an archive is not one; set it on "
+		       "what links %s, or remove it",
 		       name, name);
 
 	struct list libs = {0}, named = setting_words(&layers, KEY_LIBS);

@@ -41,6 +41,7 @@ struct binary {
 	const char *name;
 	const char *version, *soname; /* the first may be NULL */
 	const char *verify;
+	int max_glibc; /* 28 for 2.28; 0 for no limit */
 	bool rdc, shared_cudart;
 	struct flags flags;
 	struct list exports, entries, headers, ldflags;

@@ -7,6 +7,19 @@
 
 #define DEFAULT_SOURCES "kernels/**/*.cu"
 
+/* The toolkit is not even looked for, since a broken one must not matter. */
+static void plan_skipping(struct plan *plan)
+{
+	plan->skip_all = plan->toolkit.problem = "KERNELS_SKIP is set";
+	if (plan->config.strict)
+		notice(&plan->notices.errors,
+		       "KERNELS_STRICT refuses KERNELS_SKIP; unset one of them");
+	else
+		notice(&plan->notices.warnings,
+		       "every kernel is skipped, and its output is a placeholder: %s",
+		       plan->skip_all);
+}
+
 static void plan_toolkit(struct plan *plan)
 {
 	const struct configuration *config = &plan->config;
@@ -105,7 +118,10 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 	plan->rules = rules;
 	plan->focus = focus;
 	configuration_load(&plan->config, &plan->notices);
-	plan_toolkit(plan);
+	if (plan->config.skip)
+		plan_skipping(plan);
+	else
+		plan_toolkit(plan);
 	plan->choice = (struct arch_choice){.config = &plan->config,
 	                                    .toolkit = &plan->toolkit,
 	                                    .notices = &plan->notices,

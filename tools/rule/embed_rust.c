@@ -1,6 +1,7 @@
 #include "rule/embed_rust.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -25,22 +26,25 @@ static const char embed_rust_items[] =
 	"    /// Why it has no bytes.\n"
 	"    pub skipped: Option<&'static str>,\n"
 	"    data: &'static [u8],\n"
+	"    has_nul: bool,\n"
 	"}\n"
 	"\n" RUST_ITEM "impl Image {\n"
 	"    /// The file's exact bytes. Their address suits `cuModuleLoadData`: a NUL follows "
 	"PTX.\n"
-	"    pub fn bytes(&self) -> &'static [u8] {\n"
-	"        &self.data[..self.data.len() - usize::from(self.is_ptx())]\n"
+	"    pub const fn bytes(&self) -> &'static [u8] {\n"
+	"        match self.data {\n"
+	"            [bytes @ .., _] if self.has_nul => bytes,\n"
+	"            bytes => bytes,\n"
+	"        }\n"
 	"    }\n"
 	"\n"
 	"    /// The text with its NUL, if this is PTX that was built.\n"
-	"    pub fn ptx(&self) -> Option<&'static self::core::ffi::CStr> {\n"
-	"        let text = if self.is_ptx() { self.data } else { &[] };\n"
-	"        self::core::ffi::CStr::from_bytes_with_nul(text).ok()\n"
-	"    }\n"
-	"\n"
-	"    fn is_ptx(&self) -> bool {\n"
-	"        self.kind == \"ptx\" && self.skipped.is_none()\n"
+	"    pub const fn ptx(&self) -> Option<&'static self::core::ffi::CStr> {\n"
+	"        let text = if self.has_nul { self.data } else { &[] };\n"
+	"        match self::core::ffi::CStr::from_bytes_with_nul(text) {\n"
+	"            Ok(text) => Some(text),\n"
+	"            Err(_) => None,\n"
+	"        }\n"
 	"    }\n"
 	"}\n"
 	"\n"
@@ -124,17 +128,38 @@ static void embed_rust_add_bytes(struct buffer *text, const struct job *job, con
 	buffer_free(&bytes);
 }
 
+static bool embed_is_ptx(const struct embedded *image)
+{
+	return image->job->kind == JOB_PTX;
+}
+
 static void embed_rust_add_image(struct buffer *text, const struct embedded *image)
 {
 	buffer_printf(
 		text,
 		"\n/// The image of this file name.\n" RUST_ITEM "pub static %s: Image = Image {\n"
 		"    name: %s,\n    file: %s,\n    kind: \"%s\",\n    archs: \"%s\",\n"
-		"    skipped: %s,\n    data: %s,\n};\n",
+		"    skipped: %s,\n    data: %s,\n    has_nul: %s,\n};\n",
 		image->identifier, embed_rust_string(image->job->name),
 		embed_rust_string(image->job->file), image->job->rule->name, image->archs,
 		image->skipped ? format("Some(%s)", embed_rust_string(image->skipped)) : "None",
-		image->digest ? concat("bytes_", image->digest, NULL) : "&[]");
+		image->digest ? concat("bytes_", image->digest, NULL) : "&[]",
+		image->digest && embed_is_ptx(image) ? "true" : "false");
+}
+
+/* A constant costs nothing unless it is used. Making one from the bytes would keep rustc busy. */
+static void embed_rust_add_text(struct buffer *text, const struct embedded *image)
+{
+	const char *name = image->identifier, *file = image->job->file;
+	const char *ptx = image->digest ? file_text(image->job->path) : NULL;
+	size_t length = strlen(name) - (ends_with(name, "_PTX") ? strlen("_PTX") : 0);
+
+	buffer_printf(text, "    /// The PTX of this name.\n    pub const %.*s: &str = %s;\n",
+	              (int)length, name,
+	              ptx && embed_is_utf8(file) && embed_is_utf8(ptx)
+	                      ? format("include_str!(%s)", embed_rust_string(file))
+	                      : embed_rust_string(ptx ? ptx : ""));
+	free((char *)ptx);
 }
 
 void embed_rust(const struct embedding *embedding, struct buffer *text)
@@ -151,7 +176,14 @@ void embed_rust(const struct embedding *embedding, struct buffer *text)
 	}
 	for (size_t i = 0; i < embedding->image_count; i++)
 		embed_rust_add_image(text, &embedding->images[i]);
-	buffer_add(text, "\n/// Every image, in order of file name.\n" RUST_ITEM
+	buffer_add(
+		text,
+		"\n/// Each PTX file as text, which is empty if the file was skipped.\n" RUST_ITEM
+		"pub mod ptx {\n");
+	for (size_t i = 0; i < embedding->image_count; i++)
+		if (embed_is_ptx(&embedding->images[i]))
+			embed_rust_add_text(text, &embedding->images[i]);
+	buffer_add(text, "}\n\n/// Every image, in order of file name.\n" RUST_ITEM
 	                 "pub static IMAGES: &[&Image] = &[\n");
 	for (size_t i = 0; i < embedding->image_count; i++)
 		buffer_printf(text, "    &%s,\n", embedding->images[i].identifier);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "check/glibc.h"
 #include "state/inputs.h"
 
 /* A skipped member is an empty file, and has no place in the library. */
@@ -94,12 +95,15 @@ void binary_check(struct work *work, struct verdict *verdict)
 		gate_exports(work->product, &binary->exports, verdict);
 	if (binary->entries.count)
 		gate_entries(work->product, &binary->entries, verdict);
+	if (binary->max_glibc && !work->job->rule->archive)
+		gate_glibc(work->product, binary->max_glibc, verdict);
 }
 
 uint64_t binary_checks_key(const struct job *job)
 {
 	const struct binary *binary = job->binary;
 
-	return hash_text(hash_list(hash_list(0, &binary->exports), &binary->entries),
+	return hash_text(hash_list(hash_list((uint64_t)binary->max_glibc, &binary->exports),
+	                           &binary->entries),
 	                 binary->verify ? binary->verify : "");
 }

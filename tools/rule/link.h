@@ -14,7 +14,7 @@ typedef enum result link_step(struct work *work, struct list *files);
 enum result link_run(struct work *work, link_step *step);
 /* Whether every part was skipped and no check asks for anything, which then skips this job too. */
 bool link_is_empty(struct work *work);
-/* A rule's `check` and `checks_key` for a binary's .exports and .entries. */
+/* A rule's `check` and `checks_key` for a binary's .exports, .entries and .max_glibc. */
 void binary_check(struct work *work, struct verdict *verdict);
 uint64_t binary_checks_key(const struct job *job);
 

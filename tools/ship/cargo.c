@@ -12,18 +12,14 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "ship/consumer.h"
+#include "ship/make_text.h"
 #include "state/output.h"
 #include "state/stale.h"
-
-#define CARGO_OWN_VARIABLES                                                                        \
-	"KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR KERNELS_FLAGS "              \
-	"KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_CUDA_SEARCH KERNELS_STRICT "            \
-	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX"
 
 struct cargo {
 	struct plan *plan;
 	struct list written; /* folders that builds write in */
-	struct list watched, warnings;
+	struct list makefiles, watched, warnings;
 	struct map seen;
 	struct buffer out;
 };
@@ -100,20 +96,6 @@ static void cargo_watch_stamped(struct cargo *cargo, const struct stamped *files
 			cargo_watch(cargo, files->items[i].path);
 }
 
-/* Make's list does not mark a space in a name, so words are added until they name a file. */
-static void cargo_watch_makefiles(struct cargo *cargo)
-{
-	struct list words = request.make.makefiles, parts = {0};
-
-	for (size_t i = 0; i < words.count; i++) {
-		list_add(&parts, words.items[i]);
-		if (file_exists(list_join(&parts, " ")) && !is_folder(list_join(&parts, " "))) {
-			cargo_watch(cargo, list_join(&parts, " "));
-			parts.count = 0;
-		}
-	}
-}
-
 static void cargo_watch_job(struct cargo *cargo, struct job *job)
 {
 	cargo_watch_stamped(cargo, &job_record(job)->inputs);
@@ -135,7 +117,8 @@ static void cargo_add_paths(struct cargo *cargo)
 	const struct plan *plan = cargo->plan;
 
 	cargo_find_written(cargo);
-	cargo_watch_makefiles(cargo);
+	for (size_t i = 0; i < cargo->makefiles.count; i++)
+		cargo_watch(cargo, cargo->makefiles.items[i]);
 	for (size_t i = 0; i < plan->toolkit.programs.count; i++)
 		if (file_exists(plan->toolkit.programs.items[i].path))
 			cargo_watch(cargo, plan->toolkit.programs.items[i].path);
@@ -161,15 +144,18 @@ static void cargo_add_paths(struct cargo *cargo)
 static void cargo_add_variables(struct cargo *cargo)
 {
 	const struct toolkit *toolkit = &cargo->plan->toolkit;
-	struct list names = list_split(CARGO_OWN_VARIABLES, " "), inputs = request.make.inputs;
+	struct list names = makefile_variables(&cargo->makefiles), known = known_variables();
+	struct list inputs = request.make.inputs;
 	bool named = !toolkit->problem && toolkit->origin &&
 	             one_of(toolkit->origin, "NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT");
 
-	list_extend(&names, &inputs);
+	list_extend(&names, &known);
+	for (size_t i = 0; i < inputs.count; i++)
+		if (!one_of(inputs.items[i], named ? "V HOME PATH" : "V HOME"))
+			list_add(&names, inputs.items[i]);
 	list_sort(&names);
 	for (size_t i = 0; i < names.count; i++)
-		if (!one_of(names.items[i], named ? "V HOME PATH" : "V HOME"))
-			cargo_say(cargo, "rerun-if-env-changed", names.items[i]);
+		cargo_say(cargo, "rerun-if-env-changed", names.items[i]);
 }
 
 static void cargo_add_library(struct cargo *cargo, const struct binary *library)
@@ -207,7 +193,7 @@ static void cargo_add_warnings(struct cargo *cargo, const struct list *warnings)
 
 int cargo_goal(struct plan *plan)
 {
-	struct cargo cargo = {.plan = plan};
+	struct cargo cargo = {.plan = plan, .makefiles = makefiles_read()};
 
 	cargo_add_paths(&cargo);
 	cargo_add_variables(&cargo);
