@@ -1,7 +1,6 @@
 #include "rule/embed_rust.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
@@ -112,13 +111,19 @@ static void embed_rust_add_bytes(struct buffer *text, const struct job *job, con
 
 	if ((ptx || !plain) && !file_read(job->path, &bytes))
 		die("cannot read %s: %s; run make again", job->path, strerror(errno));
+
+	bool is_text = ptx && plain && embed_is_utf8(buffer_text(&bytes));
+	if (ptx)
+		buffer_printf(text, "macro_rules! text_%s { () => { %s }; }\n", digest,
+		              is_text ? format("include_str!(%s)", file)
+		                      : embed_rust_string(buffer_text(&bytes)));
 	buffer_printf(
 		text,
 		"#[allow(dead_code, non_upper_case_globals)]\nstatic bytes_%s: &[u8] = ", digest);
 	if (plain && !ptx) {
 		buffer_printf(text, "&Aligned(*include_bytes!(%s)).0;\n", file);
-	} else if (plain && embed_is_utf8(bytes.data)) {
-		buffer_printf(text, "concat!(include_str!(%s), \"\\0\").as_bytes();\n", file);
+	} else if (is_text) {
+		buffer_printf(text, "concat!(text_%s!(), \"\\0\").as_bytes();\n", digest);
 	} else {
 		buffer_add(text, "&Aligned(*b\"");
 		for (size_t i = 0; i < bytes.size + ptx; i++)
@@ -150,16 +155,12 @@ static void embed_rust_add_image(struct buffer *text, const struct embedded *ima
 /* A constant costs nothing unless it is used. Making one from the bytes would keep rustc busy. */
 static void embed_rust_add_text(struct buffer *text, const struct embedded *image)
 {
-	const char *name = image->identifier, *file = image->job->file;
-	const char *ptx = image->digest ? file_text(image->job->path) : NULL;
+	const char *name = image->identifier;
 	size_t length = strlen(name) - (ends_with(name, "_PTX") ? strlen("_PTX") : 0);
 
 	buffer_printf(text, "    /// The PTX of this name.\n    pub const %.*s: &str = %s;\n",
 	              (int)length, name,
-	              ptx && embed_is_utf8(file) && embed_is_utf8(ptx)
-	                      ? format("include_str!(%s)", embed_rust_string(file))
-	                      : embed_rust_string(ptx ? ptx : ""));
-	free((char *)ptx);
+	              image->digest ? format("text_%s!()", image->digest) : "\"\"");
 }
 
 void embed_rust(const struct embedding *embedding, struct buffer *text)
