@@ -32,6 +32,7 @@
 #
 # SOURCE.key, PATTERN.key (one %) or LIBRARY.key
 #   .flags .host_flags    more flags for nvcc; for the host compiler
+#   .std                  c++20: the standard of CUDA and C++ files alike
 #   .try_flags            host flags, used only if supported
 #   .needs                files or targets to make before the compile
 #   .arch .min_arch       build for these archs; leave out those below this
@@ -46,8 +47,10 @@
 #   .sources              .cu, .c, .cc and .cpp files or globs
 #   .rdc                  1: relocatable device code, linked inside the library
 #   .exports .verify      symbols that must be defined; a function to call after linking
-#   .libs .ldflags        cublas, cudnn, cuda and the like; linker flags
-#   .cudart               static (the default) or shared
+#   .libs .ldflags        cublas, cudnn, openmp, mpi and the like; linker flags
+#   .optional_libs        as .libs, if found; then HAVE_NAME is defined, or MACRO of NAME=MACRO
+#   .packages             pkg-config names, for the compiles and the link
+#   .cudart               static (the default), shared or none
 #   .max_glibc            2.28: fail if the linked file needs a newer glibc
 #   .version .headers     soname and .pc version; headers to install
 #
@@ -125,6 +128,7 @@ kmk-unasked := PTXAS_FLAGS OCG_FLAGS CUDAFE_FLAGS NVVM_FLAGS NVLINK_FLAGS LLVMC_
 kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBLE_DEVICES \
 	NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT CUDAHOSTCXX CUDNN_HOME NCCL_HOME CONDA_PREFIX \
 	VIRTUAL_ENV PYTHONPATH PATH HOME VPATH NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS \
+	CUDA_TARGET_ROOT MPICXX MPI_HOME PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR \
 	NVCC_CCBIN $(kmk-unasked) $(if $(strip $(kmk-libraries) $(call kmk-value,KERNELS_OBJECT) \
 	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS)
 

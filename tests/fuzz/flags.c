@@ -1,17 +1,17 @@
 /* Flags that are accepted hold no arch flag, and nothing that nvcc's shell would run. */
-#include "declare/flags.h"
+#include "compiler/flag_words.h"
 #include "text.h"
 
 static void fuzz_text(char *text)
 {
 	struct flags flags = {0};
-	struct list argv = {0};
 
 	/* These would read files. */
-	if (strstr(text, "optf") || strstr(text, "options-file") || flags_parse(text, &flags) ||
-	    flags.option_files.count)
+	if (strstr(text, "optf") || strchr(text, '@') || strstr(text, "options-file") ||
+	    flags_parse(text, &flags) || flags.option_files.count)
 		return;
-	flags_add_to_command(&flags, &argv);
+
+	struct list argv = flag_words_for_nvcc(&flags, NULL, NVCC_LINKS_DEVICE_CODE);
 	for (size_t i = 0; i < argv.count; i++) {
 		const char *word = argv.items[i];
 

@@ -7,6 +7,7 @@
 #include "base/dynamic.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "check/exports.h"
 #include "check/names.h"
 
 enum { GATE_CALL_SECONDS = 30 };
@@ -53,7 +54,7 @@ void gate_exports(const char *path, const struct list *names, struct verdict *ve
 	if (problem || (problem = names_read_symbols(&input, &symbols)))
 		list_add(&verdict->failures, format("its symbols cannot be read: %s", problem));
 	for (size_t i = 0; i < names->count && !problem; i++)
-		names_check_symbol(&symbols, names->items[i], verdict);
+		export_check(&symbols, names->items[i], verdict);
 	free(symbols.items);
 	input_close(&input);
 }

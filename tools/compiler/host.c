@@ -1,6 +1,7 @@
 #include "compiler/host.h"
 
 #include "base/text.h"
+#include "compiler/flag_words.h"
 
 const char *host_language(const struct unit *unit)
 {
@@ -33,15 +34,18 @@ struct command host_compile_command(const struct job *job)
 	const struct toolkit *toolkit = job->toolkit;
 	const struct unit *unit = job->unit;
 	struct list includes = binary_include_flags(job->binary);
+	struct list flags = flag_words_for_host(&unit->flags, host_language(unit));
 	struct command command = {0};
 
 	command_extend(&command, WORD_LAUNCHER, &job->config->launcher);
 	command_add(&command, WORD_PROGRAM, toolkit->host, NULL);
-	command_add(&command, WORD_FLAG, "-x", host_language(unit),
-	            job->config->debug ? "-g" : "-O3", NULL);
-	command_extend(&command, WORD_FLAG, &unit->flags.host);
+	command_add(&command, WORD_FLAG, "-x", host_language(unit), NULL);
+	command_extend(&command, WORD_FLAG, &flags);
 	command_extend(&command, WORD_FLAG, &includes);
 	command_extend(&command, WORD_FLAG, packager_flags(job));
+	if (unit->flags.host_standard && unit->language == LANGUAGE_CXX)
+		command_add(&command, WORD_FLAG, concat("-std=", unit->flags.host_standard, NULL),
+		            NULL);
 	command_extend(&command, WORD_FLAG, &unit->host_flags);
 	for (size_t i = 0; i < toolkit->include_folders.count; i++)
 		if (!list_has(&toolkit->host_include_folders, toolkit->include_folders.items[i]))
@@ -62,6 +66,16 @@ void command_add_parts(struct command *command, const struct job *job)
 		command_add(command, WORD_PART, job->parts.items[i]->path, NULL);
 }
 
+struct list binary_link_options(const struct binary *binary)
+{
+	struct list words = flag_words_for_link(&binary->flags);
+
+	for (size_t i = 0; i < binary->runtime_words.count; i++)
+		list_add_new(&words, binary->runtime_words.items[i]);
+	list_extend(&words, &binary->ldflags);
+	return words;
+}
+
 struct list binary_link_flags(const struct binary *binary)
 {
 	struct list flags = {0};
@@ -74,6 +88,8 @@ struct list binary_link_flags(const struct binary *binary)
 		library_add_flags(&binary->libs[i], &flags);
 	}
 	/* Launch stubs need libstdc++; before glibc 2.34, cudart needs the last three. */
-	list_add_all(&flags, "-lstdc++", "-lm", "-ldl", "-lrt", "-lpthread", NULL);
+	list_add_all(&flags,
+	             list_has(&binary->runtime_words, "-stdlib=libc++") ? "-lc++" : "-lstdc++",
+	             "-lm", "-ldl", "-lrt", "-lpthread", NULL);
 	return flags;
 }

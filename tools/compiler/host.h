@@ -13,6 +13,8 @@ const char *host_language(const struct unit *unit);
 const struct list *packager_flags(const struct job *job);
 /* The flags that find the headers of a binary's .libs. `binary` may be NULL. */
 struct list binary_include_flags(const struct binary *binary);
+/* Its words for the host link, before the libraries: from its flags, its members' and .ldflags. */
+struct list binary_link_options(const struct binary *binary);
 /* What a program that holds the binary's objects must link after them. */
 struct list binary_link_flags(const struct binary *binary);
 /* Adds the outputs of the job's parts, in order. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/path.h"
+#include "compiler/flag_words.h"
 #include "compiler/host.h"
 #include "compiler/launcher.h"
 
@@ -51,16 +52,35 @@ static void add_host_flags(struct command *command, enum word_role role, const s
 	command_extend(command, role, &flags);
 }
 
-void nvcc_begin(struct command *command, const struct toolkit *toolkit, const struct flags *flags)
+static void nvcc_begin_with(struct command *command, const struct toolkit *toolkit,
+                            struct list words)
 {
-	struct list words = {0};
-
 	for (size_t i = 0; i < toolkit->nvcc.count; i++)
 		command_add(command, i ? WORD_FLAG : WORD_PROGRAM, toolkit->nvcc.items[i], NULL);
 	if (toolkit->ccbin)
 		command_add(command, WORD_FLAG, "-ccbin", toolkit->ccbin, NULL);
-	flags_add_to_command(flags, &words);
 	command_extend(command, WORD_FLAG, &words);
+}
+
+void nvcc_begin(struct command *command, const struct toolkit *toolkit, const struct flags *flags)
+{
+	nvcc_begin_with(command, toolkit, flag_words_for_nvcc(flags, NULL, NVCC_COMPILES));
+}
+
+void nvcc_begin_device_link(struct command *command, const struct toolkit *toolkit,
+                            const struct flags *flags)
+{
+	nvcc_begin_with(command, toolkit, flag_words_for_nvcc(flags, NULL, NVCC_LINKS_DEVICE_CODE));
+}
+
+static struct list unit_flag_words(const struct job *job)
+{
+	struct list host = {0};
+
+	if (!job->rule->image)
+		list_extend(&host, packager_flags(job));
+	list_extend(&host, &job->unit->host_flags);
+	return flag_words_for_nvcc(&job->unit->flags, &host, NVCC_COMPILES);
 }
 
 /* The long spelling: with -gencode, ccache hashes the working folder. */
@@ -85,7 +105,7 @@ static void add_stable_names(const struct job *job, struct command *command)
 
 	if (job->binary)
 		name = concat(job->binary->name, "/", name, NULL);
-	if (toolkit_can(job, "--frandom-seed"))
+	if (toolkit_can(job, "--frandom-seed") && !flags_have(&job->unit->flags, MEANS_SEED))
 		command_add(command, WORD_FLAG, concat("--frandom-seed=", name, NULL), NULL);
 	if (toolkit_can(job, "--orig_src_path_name")) {
 		const char *flag = concat("--orig_src_path_name=", name, NULL);
@@ -136,7 +156,7 @@ struct command nvcc_compile_command(const struct job *job)
 	struct command command = {0};
 
 	command_extend(&command, WORD_LAUNCHER, &config->launcher);
-	nvcc_begin(&command, job->toolkit, &job->unit->flags);
+	nvcc_begin_with(&command, job->toolkit, unit_flag_words(job));
 	add_compile_flags(job, &command);
 	for (size_t i = 0; i < job->archs.count; i++)
 		nvcc_add_arch(&archs, job->archs.items[i], job->archs.items[i],
@@ -153,6 +173,9 @@ struct command nvcc_compile_command(const struct job *job)
 		            job_temporary(job, NULL), NULL);
 	else if (!launcher_is(config, "sccache"))
 		command_add(&command, WORD_PLUMBING, "--objdir-as-tempdir", NULL);
+	/* Not among the flags, which other calls reuse for PTX. */
+	if (job->unit->language == LANGUAGE_CUDA && !ends_with(job->unit->path, ".cu"))
+		command_add(&command, WORD_SOURCE, "-x", "cu", NULL);
 	command_add(&command, WORD_SOURCE, job->unit->path, NULL);
 	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
 	/* ccache takes a command without -c for a link. nvcc obeys the earlier phase. */

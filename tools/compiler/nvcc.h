@@ -7,6 +7,9 @@
 
 /* nvcc, its host compiler and these flags: how each of its commands starts. */
 void nvcc_begin(struct command *command, const struct toolkit *toolkit, const struct flags *flags);
+/* The same, with the flags that only a device link reads. */
+void nvcc_begin_device_link(struct command *command, const struct toolkit *toolkit,
+                            const struct flags *flags);
 /* The whole command for a job that compiles a CUDA source. */
 struct command nvcc_compile_command(const struct job *job);
 /* Those of the host compiler's flags that are fit for a .cu file, each behind -Xcompiler. */

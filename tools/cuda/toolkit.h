@@ -17,6 +17,8 @@ struct toolkit {
 	struct list nvcc;    /* the program, and any arguments that came with it */
 	const char *origin;  /* the variable or place that led to it */
 	const char *ccbin;   /* the host compiler that was asked for, or NULL */
+	/* nvcc's -target-dir: the one that was asked for or that a cross build needs, or NULL. */
+	const char *target_folder;
 
 	const char *version; /* "13.0.88" */
 	int release;         /* 13000 */
@@ -28,7 +30,9 @@ struct toolkit {
 	const char *host; /* the host compiler's path */
 	const char *host_version;
 	const char *ar;
-	struct list host_include_folders;
+	struct list host_include_folders, host_library_folders;
+	const char *target; /* what the host compiler builds for: "aarch64-linux-gnu" */
+	bool cross;         /* that is another CPU, so nothing that is built can run here */
 
 	struct stamped programs;
 	uint64_t identity; /* a hash of their content */

@@ -10,9 +10,10 @@
 #include "base/process.h"
 #include "base/sealed.h"
 #include "base/words.h"
+#include "cuda/target.h"
 #include "cuda/toolkit.h"
 
-#define TOOLKIT_HEADING "kmk-toolkit 1"
+#define TOOLKIT_HEADING "kmk-toolkit 2"
 
 struct inquiry {
 	struct toolkit *toolkit;
@@ -47,6 +48,8 @@ static char *nvcc_dry_run(struct inquiry *inquiry)
 	list_extend(&nvcc, &inquiry->toolkit->nvcc);
 	if (inquiry->toolkit->ccbin)
 		list_add_all(&nvcc, "-ccbin", inquiry->toolkit->ccbin, NULL);
+	if (inquiry->toolkit->target_folder)
+		list_add_all(&nvcc, "-target-dir", inquiry->toolkit->target_folder, NULL);
 	return inquire(inquiry, &nvcc, "--dryrun -ptx -x cu /dev/null -o /dev/null");
 }
 
@@ -107,7 +110,7 @@ static void read_dry_run(struct inquiry *inquiry, char *text)
 			list_add_new(&toolkit->abilities, "--orig_src_path_name");
 	}
 	if (passes == 1)
-		list_add(&toolkit->abilities, ABILITY_ONE_PASS);
+		list_add_new(&toolkit->abilities, ABILITY_ONE_PASS);
 }
 
 static bool query_layout(struct inquiry *inquiry)
@@ -131,6 +134,31 @@ static bool query_layout(struct inquiry *inquiry)
 		               "compiler; point NVCC or CUDA_HOME at a CUDA toolkit",
 		               toolkit->nvcc.items[0], toolkit->origin);
 	return toolkit->host != NULL;
+}
+
+static bool query_target(struct inquiry *inquiry)
+{
+	struct toolkit *toolkit = inquiry->toolkit;
+	struct list host = {&toolkit->host, 1};
+	/* gcc would list LIBRARY_PATH too, which may differ when the answer is next used. */
+	list_add(&inquiry->environment, "LIBRARY_PATH");
+	const char *triple = inquire(inquiry, &host, "-dumpmachine");
+	char *search = triple ? inquire(inquiry, &host, "-print-search-dirs") : NULL;
+
+	if (!search)
+		return false;
+	toolkit->target = trimmed(triple);
+	for (const char *line; (line = next_line(&search));) {
+		const char *value = after_prefix(line, "libraries: =");
+		struct list folders = list_split(value ? value : "", ":");
+
+		for (size_t i = 0; i < folders.count; i++)
+			list_add_new(&toolkit->host_library_folders, path_real(folders.items[i]));
+	}
+	if (toolkit->target_folder || !target_is_foreign(toolkit->target))
+		return true;
+	toolkit->target_folder = target_folder_instead(toolkit);
+	return !toolkit->target_folder || query_layout(inquiry);
 }
 
 static void set_version(struct toolkit *toolkit, const char *version)
@@ -280,10 +308,13 @@ static void toolkit_save(const struct toolkit *toolkit, const char *path, const 
 	sealed_add(&lines, "host", toolkit->host);
 	sealed_add(&lines, "host-version", toolkit->host_version);
 	sealed_add(&lines, "ar", toolkit->ar);
+	sealed_add(&lines, "target", toolkit->target);
+	sealed_add(&lines, "target-folder", toolkit->target_folder);
 	sealed_add_each(&lines, "include", &toolkit->include_folders);
 	sealed_add_each(&lines, "library", &toolkit->library_folders);
 	sealed_add_each(&lines, "stubs", &toolkit->stub_folders);
 	sealed_add_each(&lines, "host-include", &toolkit->host_include_folders);
+	sealed_add_each(&lines, "host-library", &toolkit->host_library_folders);
 	sealed_add_each(&lines, "ability", &toolkit->abilities);
 	stamped_print(&lines, "program", &toolkit->programs);
 	sealed_write(path, TOOLKIT_HEADING, &lines);
@@ -303,6 +334,10 @@ static void toolkit_read_field(struct toolkit *toolkit, const char *key, const c
 		toolkit->host_version = value;
 	else if (equal(key, "ar"))
 		toolkit->ar = value;
+	else if (equal(key, "target"))
+		toolkit->target = value;
+	else if (equal(key, "target-folder"))
+		toolkit->target_folder = value;
 	else if (equal(key, "include"))
 		list_add(&toolkit->include_folders, value);
 	else if (equal(key, "library"))
@@ -311,6 +346,8 @@ static void toolkit_read_field(struct toolkit *toolkit, const char *key, const c
 		list_add(&toolkit->stub_folders, value);
 	else if (equal(key, "host-include"))
 		list_add(&toolkit->host_include_folders, value);
+	else if (equal(key, "host-library"))
+		list_add(&toolkit->host_library_folders, value);
 	else if (equal(key, "ability"))
 		list_add(&toolkit->abilities, value);
 	else if (equal(key, "program"))
@@ -355,6 +392,7 @@ static char *toolkit_key(const struct inquiry *inquiry, bool any_host)
 	uint64_t key = hash_list(hash_list(any_host, &toolkit->nvcc), &inquiry->environment);
 
 	key = hash_text(key, path_real(toolkit->nvcc.items[0]));
+	key = hash_text(key, toolkit->target_folder ? toolkit->target_folder : "");
 	return hash_name(hash_text(hash_text(key, host), found ? found : ""));
 }
 
@@ -373,7 +411,8 @@ static bool toolkit_ask(struct inquiry *inquiry, bool any_host, const char *stat
 	list_add(&inquiry->environment, concat("TMPDIR=", state, NULL));
 	for (size_t i = 0; i < toolkit->nvcc.count; i++)
 		watch_program(toolkit, find_program(toolkit->nvcc.items[i], inquiry->path));
-	if (!query_abilities(inquiry) || !query_layout(inquiry) || !query_host(inquiry, any_host))
+	if (!query_abilities(inquiry) || !query_layout(inquiry) || !query_target(inquiry) ||
+	    !query_host(inquiry, any_host))
 		return false;
 	watch_toolkit(inquiry);
 	for (size_t i = 0; i < toolkit->programs.count; i++)
@@ -393,6 +432,9 @@ void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool
 			return;
 		toolkit_save(toolkit, path, key);
 	}
+	toolkit->cross = target_is_foreign(toolkit->target);
+	if (toolkit->target_folder)
+		list_add_all(&toolkit->nvcc, "-target-dir", toolkit->target_folder, NULL);
 	toolkit->identity = hash_text(0, toolkit->host_version);
 	for (size_t i = 0; i < toolkit->programs.count; i++)
 		toolkit->identity =

@@ -8,6 +8,8 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "cuda/target.h"
+#include "declare/tool_words.h"
 
 #define KNOWN_VARIABLES                                                                            \
 	"KERNELS_CUBIN KERNELS_PTX KERNELS_FATBIN KERNELS_OBJECT KERNELS_SHARED KERNELS_STATIC "   \
@@ -152,7 +154,9 @@ static void load_verbosity(struct configuration *config)
 static const char *load_flags(const char *name, struct flags *flags, struct list *errors)
 {
 	struct flags more = {0};
-	const char *problem = request_value(name) ? flags_parse(request_value(name), &more) : NULL;
+	const char *text = request_value(name) ? request_value(name) : "";
+	const char *problem = starts_with(name, "NVCC_") ? flags_parse_variable(text, &more)
+	                                                 : flags_parse(text, &more);
 
 	if (problem)
 		notice(errors, "%s %s", name, problem);
@@ -163,16 +167,40 @@ static const char *load_flags(const char *name, struct flags *flags, struct list
 /* NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS move to the command line, where a cache sees them. */
 static void load_nvcc_flags(struct configuration *config, struct list *errors)
 {
-	const char *choices[6] = {request_value("NVCC_CCBIN")};
+	const char *choices[7] = {request_value("NVCC_CCBIN")};
 
-	flags_parse(config->debug ? "-G -g" : "-O3", &config->first_flags);
+	flags_parse(config->debug ? "-G -g" : "", &config->first_flags);
+	config->first_flags.release = !config->debug;
 	choices[1] = load_flags("NVCC_PREPEND_FLAGS", &config->first_flags, errors);
-	choices[2] = request_value("CUDAHOSTCXX");
-	choices[3] = load_flags("KERNELS_FLAGS", &config->first_flags, errors);
-	choices[4] = load_flags("NVCCFLAGS", &config->last_flags, errors);
-	choices[5] = load_flags("NVCC_APPEND_FLAGS", &config->last_flags, errors);
+	choices[2] = target_compiler_for_cargo(request_value);
+	choices[3] = request_value("CUDAHOSTCXX");
+	choices[4] = load_flags("KERNELS_FLAGS", &config->first_flags, errors);
+	choices[5] = load_flags("NVCCFLAGS", &config->last_flags, errors);
+	choices[6] = load_flags("NVCC_APPEND_FLAGS", &config->last_flags, errors);
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		config->ccbin = choices[i] ? choices[i] : config->ccbin;
+	config->target_folder = flags_value(flags_have(&config->last_flags, MEANS_TARGET_FOLDER)
+	                                            ? &config->last_flags
+	                                            : &config->first_flags,
+	                                    MEANS_TARGET_FOLDER);
+}
+
+/* nvcc takes flags from the value of NVCC too, and its steps from PTXAS_FLAGS and the like. */
+static void load_step_files(struct configuration *config)
+{
+	const char *command =
+		request_value("NVCC") ? request_value("NVCC") : request_value("CUDACXX");
+	struct list words = {0};
+	struct flags flags = {0};
+
+	flags_parse(command ? command : "", &flags);
+	flags_add_files(&flags, true, &config->step_files);
+	list_extend(&config->step_files, &flags.option_files);
+	for (size_t i = 0; i < request.make.unasked.count; i++)
+		if (ends_with(request.make.unasked.items[i], "_FLAGS") &&
+		    request_value(request.make.unasked.items[i]))
+			words_split(request_value(request.make.unasked.items[i]), &words);
+	tool_words_opened(&words, &config->step_files);
 }
 
 /* A host's own -MMD -MF would take the dependency file away from us. */
@@ -307,6 +335,7 @@ void configuration_load(struct configuration *config, struct notices *notices)
 	load_choices(config, errors);
 	load_limits(config, notices);
 	load_nvcc_flags(config, errors);
+	load_step_files(config);
 	load_host_flags(config, notices);
 	load_environment(config, errors);
 }

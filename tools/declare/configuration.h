@@ -27,7 +27,8 @@ struct configuration {
 	struct list launcher;
 	struct flags first_flags; /* before those of a library or source */
 	struct flags last_flags;  /* after them */
-	const char *ccbin;
+	const char *ccbin, *target_folder;
+	struct list step_files; /* that nvcc's steps read because a variable names them */
 	struct list cflags, cxxflags, ldflags; /* the first two hold CPPFLAGS too */
 	struct list environment;               /* for every compiler, as process_run takes it */
 	uint64_t environment_key;              /* a hash of the variables that compilers read */

@@ -8,137 +8,226 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "declare/nvcc_words.h"
+#include "declare/tool_words.h"
 
 /* nvcc runs its steps through a shell, and quotes little of what it puts there. */
 #define SHELL_SYNTAX "$`;|&<>()\n"
-#define OUTPUT_FLAGS                                                                               \
-	"-o --output-file -odir --output-directory -c --compile -ptx --ptx -cubin --cubin "        \
-	"-fatbin --fatbin -E --preprocess -dlink --device-link -lib --lib -shared --shared -link " \
-	"--link "                                                                                  \
-	"-run --run -cuda --cuda -optix-ir --optix-ir -ltoir --ltoir -dw --device-w -M -MM -MD "   \
-	"-MMD -MF "                                                                                \
-	"-MT -MP --generate-dependencies --generate-nonsystem-dependencies --dependency-output "   \
-	"--generate-dependencies-with-compile --generate-nonsystem-dependencies-with-compile "     \
-	"--generate-dependency-targets --dependency-target-name -keep --keep -keep-dir "           \
-	"--keep-dir "                                                                              \
-	"-save-temps --save-temps -clean --clean-targets -dryrun --dryrun -fdevice-syntax-only "   \
-	"--fdevice-syntax-only"
+#define OPEN_QUOTE "has a quote that is never closed; close it, or put a backslash before it"
+#define WARNING_KINDS                                                                              \
+	"all-warnings conversion cross-execution-space-call default-stream-launch "                \
+	"deprecated-declarations ext-lambda-captures-this missing-launch-bounds reorder"
 
 struct flag_reader {
-	struct list words;
-	size_t at;
-	const char *word, *value, *problem;
-	int depth;
+	struct flags *flags;
+	struct list open_files; /* the options files that are being read */
+	/* In a makefile, a macro's commas and backslashes are its own. Elsewhere they are nvcc's.
+	 */
+	bool literal_macros;
 };
 
-static char *backslashed(const char *text, const char *special)
+static void flags_append(struct flags *flags, const struct flag *flag)
 {
-	struct buffer result = {0};
+	flags->items = grow(flags->items, flags->count, sizeof(flag));
+	flags->items[flags->count++] = flag;
+}
 
-	for (; *text; text++) {
-		if (strchr(special, *text))
-			buffer_add(&result, "\\");
-		buffer_add_bytes(&result, text, 1);
+void flags_set_rdc(struct flags *flags, bool rdc)
+{
+	flags->rdc_chosen = true;
+	flags->rdc = rdc;
+	flags->lto &= rdc;
+}
+
+static void flags_take(struct flags *flags, struct nvcc_match match, const char *value)
+{
+	struct flag *flag = allocate(sizeof(*flag));
+	enum meaning meaning = match.option->meaning;
+
+	*flag = (struct flag){match.option, match.name, value};
+	flags_append(flags, flag);
+	flags->keeps_lines |= meaning == MEANS_LINES;
+	flags->own_threads |= meaning == MEANS_THREADS;
+	flags->any_host |= meaning == MEANS_ANY_HOST;
+	flags->lto |= meaning == MEANS_LTO;
+	if (meaning == MEANS_FOLDER)
+		list_add(&flags->folders, path_clean(value));
+	else if (meaning == MEANS_SYSTEM_FOLDER)
+		list_add(&flags->system_folders, path_clean(value));
+	else if (meaning == MEANS_INCLUDE)
+		list_add(&flags->included, path_clean(value));
+	else if (meaning == MEANS_HOST_COMPILER)
+		flags->ccbin = value;
+	else if (meaning == MEANS_STANDARD)
+		flags->standard = value;
+	else if (meaning == MEANS_RDC)
+		flags_set_rdc(flags, equal(value, "true"));
+	else if (meaning == MEANS_RDC_ON || meaning == MEANS_RDC_OFF || meaning == MEANS_LTO)
+		flags_set_rdc(flags, meaning != MEANS_RDC_OFF);
+}
+
+void flags_add(struct flags *flags, const char *name, const char *value)
+{
+	flags_take(flags, nvcc_option_find(name), value);
+}
+
+static char *arch_flag_problem(const char *word)
+{
+	return format("has the arch flag '%s'; archs come from ARCH or a .arch setting alone, so "
+	              "move it there",
+	              word);
+}
+
+static char *shell_code_problem(const char *text)
+{
+	if (!strpbrk(text, SHELL_SYNTAX))
+		return NULL;
+	return format("has %s, which nvcc would run as shell code; remove it", word_quote(text));
+}
+
+static const char *read_flag_words(struct flag_reader *reader, const struct list *words);
+
+/* Read here, so that their content is checked and counts as part of the command. */
+static const char *read_options_file(const struct flag_reader *reader, const char *path)
+{
+	struct flag_reader inner = {.flags = reader->flags};
+	struct list words = {0};
+	const char *text = file_text(path);
+
+	list_add(&reader->flags->option_files, path);
+	if (!text)
+		return format("names the options file %s: %s", path, strerror(errno));
+	if (list_has(&reader->open_files, path_real(path)))
+		return format("names %s, which includes itself", path);
+	if (!nvcc_file_words(text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0), &words))
+		return format("names %s, which has a quote that is never closed; close it", path);
+	list_extend(&inner.open_files, &reader->open_files);
+	list_add(&inner.open_files, path_real(path));
+	return read_flag_words(&inner, &words);
+}
+
+/* nvcc pastes the item into a shell command, where it may be several words. */
+static const char *read_passed_on(struct flags *flags, struct nvcc_match match, const char *item)
+{
+	struct list words = {0};
+
+	if (!words_split(item, &words))
+		return format("has an open quote in %s; close it", item);
+	for (size_t i = 0; i < words.count; i++)
+		flags_take(flags, match, words.items[i]);
+	return NULL;
+}
+
+static const char *read_path(struct flags *flags, struct nvcc_match match, const char *path)
+{
+	size_t length = strlen(path);
+
+	if (length > 2 && *path == '"' && path[length - 1] == '"')
+		path = copy_span(path + 1, length - 2);
+	flags_take(flags, match, path);
+	/* nvcc escapes a dollar in a folder to search, and nowhere else. */
+	if (!strpbrk(path, "`\"'\\") &&
+	    (!strchr(path, '$') || match.option->meaning == MEANS_FOLDER ||
+	     match.option->meaning == MEANS_SYSTEM_FOLDER))
+		return NULL;
+	return format("has the path %s, and nvcc cannot pass on its quotes, backslashes or "
+	              "backticks; rename it, or use a relative path",
+	              word_quote(path));
+}
+
+static const char *read_flag_value(const struct flag_reader *reader, struct nvcc_match match,
+                                   const char *value)
+{
+	const char *choices = match.option->detail;
+
+	switch (match.option->meaning) {
+	case MEANS_OPTIONS_FILE:
+		return read_options_file(reader, value);
+	case MEANS_FOLDER:
+	case MEANS_SYSTEM_FOLDER:
+	case MEANS_INCLUDE:
+	case MEANS_LIBRARY_FOLDER:
+		return read_path(reader->flags, match, value);
+	case MEANS_FOR_COMPILER:
+	case MEANS_FOR_STEP:
+	case MEANS_FOR_NVLINK:
+	case MEANS_FOR_LINKER:
+	case MEANS_FOR_ARCHIVER:
+		return read_passed_on(reader->flags, match, value);
+	case MEANS_DEFINE:
+	case MEANS_UNDEFINE:
+		flags_take(reader->flags, match, value);
+		return NULL;
+	default:
+		if (choices && !one_of(value, choices))
+			return format("has %s=%s; the choices are %s", match.name, value,
+			              replaced(choices, " ", ", "));
+		flags_take(reader->flags, match, value);
+		return shell_code_problem(value);
 	}
-	return buffer_text(&result);
 }
 
-/* nvcc splits a value at commas, unless they are quoted or follow a backslash. */
-static char *nvcc_escaped(const char *text)
+static const char *read_flag_values(const struct flag_reader *reader, struct nvcc_match match)
 {
-	return backslashed(text, "\\,\"");
+	enum meaning meaning = match.option->meaning;
+	const char *problem = NULL;
+
+	if (match.option->takes == TAKES_ONE ||
+	    (reader->literal_macros && (meaning == MEANS_DEFINE || meaning == MEANS_UNDEFINE)))
+		return read_flag_value(reader, match, match.value);
+
+	struct list items = nvcc_items(match.value);
+	for (size_t i = 0; i < items.count && !problem; i++)
+		problem = read_flag_value(reader, match, items.items[i]);
+	return problem;
 }
 
-static struct list nvcc_items(const char *value)
+static const char *read_switch(struct flags *flags, struct nvcc_match match, const char *word)
 {
-	struct list items = {0};
-	struct buffer item = {0};
-	bool quoted = false;
+	enum meaning meaning = match.option->meaning;
 
-	for (;; value++) {
-		if (!*value || (*value == ',' && !quoted)) {
-			if (item.size)
-				list_add(&items, item.data);
-			item = (struct buffer){0};
-			if (!*value)
-				return items;
+	if (meaning == MEANS_ARCH)
+		return arch_flag_problem(word);
+	if (meaning == MEANS_REFUSED)
+		return format("has '%s', but %s", word, match.option->detail);
+	if (match.value)
+		return format("has '%s', but %s takes no value; remove the value", word,
+		              match.name);
+	if (meaning == MEANS_THREAD_LIBRARY)
+		flags_add(flags, "-Xcompiler", word);
+	else
+		flags_take(flags, match, NULL);
+	return shell_code_problem(word);
+}
+
+static const char *read_flag_words(struct flag_reader *reader, const struct list *words)
+{
+	const char *problem = NULL;
+
+	for (size_t i = 0; i < words->count && !problem; i++) {
+		const char *word = words->items[i];
+		struct nvcc_match match = nvcc_option_find(word);
+
+		if (match.option->takes == TAKES_NOTHING) {
+			problem = read_switch(reader->flags, match, word);
 			continue;
 		}
-		quoted ^= *value == '"';
-		value += *value == '\\' && value[1];
-		buffer_add_bytes(&item, value, 1);
+		if (!match.value && i + 1 < words->count)
+			match.value = words->items[++i];
+		problem = match.value && *match.value
+		                  ? read_flag_values(reader, match)
+		                  : format("has %s without a value; give it one", word);
 	}
-}
-
-char *flag_passed_on(const char *option, const char *word)
-{
-	return concat(option, "=", nvcc_escaped(word_quote(word)), NULL);
-}
-
-/* Matches "NAME VALUE" and "NAME=VALUE" for either name, and "-IVALUE" for a one-letter name. */
-static bool flag_takes(struct flag_reader *reader, const char *brief, const char *full)
-{
-	const char *rest = after_prefix(reader->word, full);
-
-	if (!rest || (*rest && *rest != '=')) {
-		rest = after_prefix(reader->word, brief);
-		if (!rest || (*rest && *rest != '=' && !strchr("IDUOLl", brief[strlen(brief) - 1])))
-			return false;
-	}
-	reader->value = rest + (*rest == '=');
-	if (!*rest && reader->at < reader->words.count)
-		reader->value = reader->words.items[reader->at++];
-	if (!*reader->value)
-		reader->problem = format("has %s without a value; give it one", reader->word);
-	return true;
-}
-
-static bool is_flag(const char *word, const char *names)
-{
-	return one_of(copy_span(word, strcspn(word, "=")), names);
-}
-
-static void refuse_arch_flag(struct flag_reader *reader, const char *word)
-{
-	if (is_flag(word, "-arch --gpu-architecture -code --gpu-code -gencode --generate-code "
-	                  "--gpu-name --arch"))
-		reader->problem =
-			format("has the arch flag '%s'; archs come from ARCH or a .arch setting "
-		               "alone, so move it there",
-		               word);
-}
-
-static void take_macro(struct flag_reader *reader, struct flags *flags, const char *option)
-{
-	/* nvcc puts the value between double quotes for its shell, and escapes only those. */
-	list_add(&flags->nvcc,
-	         concat(option, nvcc_escaped(backslashed(reader->value, "\\$`")), NULL));
-	list_add(&flags->host, concat(option, reader->value, NULL));
-}
-
-static void take_paths(struct flag_reader *reader, struct flags *flags, const char *option,
-                       struct list *paths)
-{
-	struct list items = nvcc_items(reader->value);
-	bool joined = equal(option, "-I");
-
-	if (strpbrk(reader->value, joined || paths != &flags->included ? "`\"'\\" : "`\"'\\$"))
-		reader->problem =
-			format("has the path %s, and nvcc cannot pass on its quotes, backslashes "
-		               "or backticks; rename it, or use a relative path",
-		               word_quote(reader->value));
-	for (size_t i = 0; i < items.count; i++) {
-		list_add(paths, path_clean(items.items[i]));
-		list_add(&flags->nvcc, concat(option, joined ? "" : "=", items.items[i], NULL));
-		list_add_all(&flags->host, option, items.items[i], NULL);
-	}
+	return problem;
 }
 
 void flags_note_host(struct flags *flags, const struct list *words)
 {
-	for (size_t i = 0; i < words->count; i++) {
-		const char *word = words->items[i];
-		const char *next = i + 1 < words->count ? words->items[i + 1] : ".";
+	struct list opened = tool_words_opened(words, NULL);
+
+	for (size_t i = 0; i < opened.count; i++) {
+		const char *word = opened.items[i];
+		const char *next = i + 1 < opened.count ? opened.items[i + 1] : ".";
 
 		if (starts_with(word, "-I"))
 			list_add(&flags->folders, path_clean(word[2] ? word + 2 : next));
@@ -155,205 +244,166 @@ void flags_note_host(struct flags *flags, const struct list *words)
 	}
 }
 
-static void take_passed_on(struct flag_reader *reader, struct flags *flags, const char *option)
+/* An option for another program and its value may come in two flags, so this sees them all. */
+static const char *check_passed_on(struct flags *flags)
 {
-	struct list items = nvcc_items(reader->value), words = {0};
+	struct list device = flags_values(flags, MEANS_FOR_STEP),
+		    link = flags_values(flags, MEANS_FOR_NVLINK);
+	struct list host = flags_values(flags, MEANS_FOR_COMPILER),
+		    unknown = flags_values(flags, MEANS_UNKNOWN);
 
-	for (size_t i = 0; i < items.count; i++)
-		if (!words_split(items.items[i], &words))
-			reader->problem =
-				format("has an open quote in %s; close it", reader->value);
-	for (size_t i = 0; i < words.count; i++) {
-		const char *word = words.items[i];
-
-		refuse_arch_flag(reader, word);
+	list_extend(&device, &link);
+	device = tool_words_opened(&device, NULL);
+	for (size_t i = 0; i < device.count; i++) {
+		if (nvcc_option_find(device.items[i]).option->meaning == MEANS_ARCH)
+			return arch_flag_problem(device.items[i]);
 		flags->keeps_lines |=
-			one_of(word, "-g --device-debug -lineinfo --generate-line-info");
-		list_add(&flags->nvcc, flag_passed_on(option, word));
-		if (equal(option, "-Xlinker"))
-			list_add_all(&flags->link, option, word, NULL);
-		else if (equal(option, "-Xcompiler") &&
-		         is_flag(word, "-fopenmp -pthread -fsanitize --coverage"))
-			list_add(&flags->link, word);
+			one_of(device.items[i], "-g --device-debug -lineinfo --generate-line-info");
 	}
-	if (equal(option, "-Xcompiler"))
-		flags_note_host(flags, &words);
+	for (size_t i = 0; i < host.count; i++)
+		if (one_of(host.items[i], "-o -E -S -M -MM -MF -fsyntax-only"))
+			return format("hands the host compiler '%s', but kernels.mk chooses what "
+			              "is written and where; remove it",
+			              host.items[i]);
+	list_extend(&host, &unknown);
+	flags_note_host(flags, &host);
+	if (flags_have(flags, MEANS_LTO) && !flags->lto)
+		return "has -dlto, which needs relocatable device code, and then turns that off; "
+		       "remove one of the two";
+	return NULL;
 }
 
-static bool take_step_options(struct flag_reader *reader, struct flags *flags)
+static const char *flags_parse_words(const struct list *words, bool literal_macros,
+                                     struct flags *flags)
 {
-	static const char *const steps[][2] = {
-		{"-Xcompiler", "--compiler-options"}, {"-Xptxas", "--ptxas-options"},
-		{"-Xnvlink", "--nvlink-options"},     {"-Xlinker", "--linker-options"},
-		{"-Xfatbin", "--fatbin-options"},     {"-Xcudafe", "--cudafe-options"},
-		{"-Xcicc", "--cicc-options"},
-	};
+	struct flags parsed = {0};
+	struct flag_reader reader = {.flags = &parsed, .literal_macros = literal_macros};
+	const char *problem = read_flag_words(&reader, words);
 
-	for (size_t i = 0; i < COUNT_OF(steps); i++) {
-		if (flag_takes(reader, steps[i][0], steps[i][1])) {
-			take_passed_on(reader, flags, steps[i][0]);
-			return true;
-		}
-	}
-	return false;
-}
-
-static const char *flags_read(const char *text, struct flags *flags, int depth);
-
-/* Read here, so that their content is checked and counts as part of the command. */
-static void take_option_files(struct flag_reader *reader, struct flags *flags)
-{
-	struct list paths = nvcc_items(reader->value);
-
-	for (size_t i = 0; i < paths.count && !reader->problem; i++) {
-		const char *text = file_text(paths.items[i]);
-
-		list_add(&flags->option_files, paths.items[i]);
-		if (!text)
-			reader->problem = format("names the options file %s: %s", paths.items[i],
-			                         strerror(errno));
-		else if (reader->depth > 8)
-			reader->problem = format("names %s, which includes itself", paths.items[i]);
-		else
-			reader->problem =
-				flags_read(text + (starts_with(text, "\xef\xbb\xbf") ? 3 : 0),
-			                   flags, reader->depth + 1);
-	}
-}
-
-static void take_plain_flag(struct flag_reader *reader, struct flags *flags)
-{
-	const char *word = reader->word;
-
-	refuse_arch_flag(reader, word);
-	if (is_flag(word, OUTPUT_FLAGS))
-		reader->problem =
-			format("has '%s', but kernels.mk chooses what is written and where; "
-		               "remove it (V=1 shows each command)",
-		               word);
-	flags->keeps_lines |= one_of(word, "-G --device-debug -g --debug -lineinfo "
-	                                   "--generate-line-info -src-in-ptx --source-in-ptx") ||
-	                      is_flag(word, "-sanitize --sanitize");
-	flags->own_threads |= is_flag(word, "-t --threads -split-compile --split-compile "
-	                                    "-split-compile-extended --split-compile-extended") ||
-	                      (starts_with(word, "-t") && strspn(word + 2, "0123456789"));
-	flags->any_host |= ends_with(word, "-allow-unsupported-compiler");
-	flags->compress_mode |= is_flag(word, "-compress-mode --compress-mode");
-	list_add(&flags->nvcc, word);
-}
-
-/* nvcc does not link our libraries, so what it would hand to the linker is noted for that. */
-static void note_link_flag(struct flag_reader reader, struct flags *flags)
-{
-	if (flag_takes(&reader, "-cudart", "--cudart")) {
-		flags->cudart = reader.value;
-	} else if (flag_takes(&reader, "-L", "--library-path")) {
-		struct list folders = nvcc_items(reader.value);
-
-		for (size_t i = 0; i < folders.count; i++)
-			list_add(&flags->link, concat("-L", folders.items[i], NULL));
-	} else if (!is_flag(reader.word, "-lineinfo -lto -ltoir -lib -link -ldir") &&
-	           flag_takes(&reader, "-l", "--library")) {
-		struct list names = nvcc_items(reader.value);
-
-		for (size_t i = 0; i < names.count; i++)
-			if (one_of(names.items[i], "cudart cudart_static"))
-				flags->cudart =
-					equal(names.items[i], "cudart") ? "shared" : "static";
-			else
-				list_add(&flags->libraries, concat("-l", names.items[i], NULL));
-	}
-}
-
-/* Flags whose text nvcc would hand to its shell as it is. */
-static void take_unquoted_flag(struct flag_reader *reader, struct flags *flags)
-{
-	note_link_flag(*reader, flags);
-	if (flag_takes(reader, "-ccbin", "--compiler-bindir"))
-		flags->ccbin = reader->value;
-	else if (!starts_with(reader->word, "-Ofc") && flag_takes(reader, "-O", "--optimize"))
-		flags->optimize = reader->value;
-	else if (flag_takes(reader, "-std", "--std"))
-		flags->standard = reader->value;
-	else if (flag_takes(reader, "-maxrregcount", "--maxrregcount"))
-		flags->max_registers = reader->value;
-	else if (flag_takes(reader, "-rdc", "--relocatable-device-code"))
-		flags->rdc = equal(reader->value, "true");
-	else if (one_of(reader->word, "-dc --device-c"))
-		flags->rdc = true;
-	else if (one_of(reader->word, "-dlto --dlink-time-opt -lto --lto"))
-		flags->lto = flags->rdc = true;
-	else
-		take_plain_flag(reader, flags);
-	if (strpbrk(reader->value, SHELL_SYNTAX))
-		reader->problem = format("has %s, which nvcc would run as shell code; remove it",
-		                         word_quote(reader->value));
-}
-
-static const char *flags_read(const char *text, struct flags *flags, int depth)
-{
-	struct flag_reader reader = {.depth = depth};
-
-	if (!words_split(text, &reader.words))
-		return "has a quote that is never closed; close it, or put a backslash before it";
-	while (reader.at < reader.words.count && !reader.problem) {
-		reader.value = reader.word = reader.words.items[reader.at++];
-		if (flag_takes(&reader, "-D", "--define-macro"))
-			take_macro(&reader, flags, "-D");
-		else if (flag_takes(&reader, "-U", "--undefine-macro"))
-			take_macro(&reader, flags, "-U");
-		else if (flag_takes(&reader, "-I", "--include-path"))
-			take_paths(&reader, flags, "-I", &flags->folders);
-		else if (flag_takes(&reader, "-isystem", "--system-include"))
-			take_paths(&reader, flags, "-isystem", &flags->system_folders);
-		else if (flag_takes(&reader, "-include", "--pre-include"))
-			take_paths(&reader, flags, "-include", &flags->included);
-		else if (flag_takes(&reader, "-optf", "--options-file"))
-			take_option_files(&reader, flags);
-		else if (!take_step_options(&reader, flags))
-			take_unquoted_flag(&reader, flags);
-	}
-	return reader.problem;
+	if (!problem)
+		problem = check_passed_on(&parsed);
+	flags_extend(flags, &parsed);
+	return problem;
 }
 
 const char *flags_parse(const char *text, struct flags *flags)
 {
-	return flags_read(text, flags, 0);
+	struct list words = {0};
+
+	return words_split(text, &words) ? flags_parse_words(&words, true, flags) : OPEN_QUOTE;
+}
+
+const char *flags_parse_variable(const char *text, struct flags *flags)
+{
+	struct list words = {0};
+
+	return nvcc_variable_words(text, &words) ? flags_parse_words(&words, false, flags)
+	                                         : OPEN_QUOTE;
+}
+
+const char *flags_set_standard(struct flags *flags, const char *value)
+{
+	const char *year = lowered(value);
+
+	year += starts_with(year, "-std=") ? strlen("-std=") : 0;
+	year += starts_with(year, "c++") ? strlen("c++") : 0;
+	if (strlen(year) != 2 || strspn(year, "0123456789") != 2)
+		return format(
+			"is '%s'; write a C++ standard as nvcc names it, such as c++17 or c++20",
+			value);
+	flags->standard = flags->host_standard = concat("c++", year, NULL);
+	return NULL;
 }
 
 void flags_extend(struct flags *flags, const struct flags *more)
 {
-	list_extend(&flags->nvcc, &more->nvcc);
-	list_extend(&flags->host, &more->host);
+	for (size_t i = 0; i < more->count; i++)
+		flags_append(flags, more->items[i]);
 	list_extend(&flags->folders, &more->folders);
 	list_extend(&flags->system_folders, &more->system_folders);
 	list_extend(&flags->included, &more->included);
 	list_extend(&flags->option_files, &more->option_files);
-	list_extend(&flags->link, &more->link);
-	list_extend(&flags->libraries, &more->libraries);
-	flags->cudart = more->cudart ? more->cudart : flags->cudart;
 	flags->ccbin = more->ccbin ? more->ccbin : flags->ccbin;
-	flags->optimize = more->optimize ? more->optimize : flags->optimize;
 	flags->standard = more->standard ? more->standard : flags->standard;
-	flags->max_registers = more->max_registers ? more->max_registers : flags->max_registers;
+	flags->host_standard = more->host_standard ? more->host_standard : flags->host_standard;
+	flags->release |= more->release;
 	flags->keeps_lines |= more->keeps_lines;
-	flags->rdc |= more->rdc;
 	flags->lto |= more->lto;
 	flags->own_threads |= more->own_threads;
 	flags->any_host |= more->any_host;
-	flags->compress_mode |= more->compress_mode;
+	if (more->rdc_chosen || more->rdc)
+		flags_set_rdc(flags, more->rdc);
 }
 
-void flags_add_to_command(const struct flags *flags, struct list *argv)
+static const struct flag *flags_last(const struct flags *flags, enum meaning meaning)
 {
-	if (flags->optimize)
-		list_add(argv, concat("-O", flags->optimize, NULL));
-	if (flags->standard)
-		list_add(argv, concat("-std=", flags->standard, NULL));
-	if (flags->max_registers)
-		list_add(argv, concat("-maxrregcount=", flags->max_registers, NULL));
-	/* Not -dc, which ccache mistakes for -c. */
-	if (flags->rdc)
-		list_add(argv, "-rdc=true");
-	list_extend(argv, &flags->nvcc);
+	for (size_t i = flags->count; i-- > 0;)
+		if (flags->items[i]->option->meaning == meaning)
+			return flags->items[i];
+	return NULL;
+}
+
+bool flags_have(const struct flags *flags, enum meaning meaning)
+{
+	return flags_last(flags, meaning) != NULL;
+}
+
+const char *flags_value(const struct flags *flags, enum meaning meaning)
+{
+	const struct flag *flag = flags_last(flags, meaning);
+
+	return flag ? flag->value : NULL;
+}
+
+struct list flags_values(const struct flags *flags, enum meaning meaning)
+{
+	struct list values = {0};
+
+	for (size_t i = 0; i < flags->count; i++)
+		if (flags->items[i]->option->meaning == meaning)
+			list_add(&values, flags->items[i]->value ? flags->items[i]->value
+			                                         : flags->items[i]->name);
+	return values;
+}
+
+static bool forwards_to_compiler(const struct flags *flags)
+{
+	return flags_have(flags, MEANS_FORWARD_TO_COMPILER) ||
+	       flags_have(flags, MEANS_FORWARD_TO_BOTH);
+}
+
+struct list flags_for_compiler(const struct flags *flags)
+{
+	struct list words = flags_values(flags, MEANS_FOR_COMPILER);
+
+	if (forwards_to_compiler(flags)) {
+		struct list unknown = flags_values(flags, MEANS_UNKNOWN);
+
+		list_extend(&words, &unknown);
+	}
+	return words;
+}
+
+struct list flags_unjudged(const struct flags *flags)
+{
+	struct list words = {0}, kinds = flags_values(flags, MEANS_WARNING_KIND);
+
+	if (!forwards_to_compiler(flags) && !flags_have(flags, MEANS_FORWARD_TO_LINKER))
+		words = flags_values(flags, MEANS_UNKNOWN);
+	for (size_t i = 0; i < kinds.count; i++)
+		if (!one_of(kinds.items[i], WARNING_KINDS))
+			list_add(&words, concat("-Werror=", kinds.items[i], NULL));
+	return words;
+}
+
+void flags_add_files(const struct flags *flags, bool device_link, struct list *files)
+{
+	struct list words = flags_values(flags, MEANS_FOR_STEP), host = flags_for_compiler(flags);
+	struct list link = device_link ? flags_values(flags, MEANS_FOR_NVLINK) : (struct list){0};
+
+	list_extend(&words, &host);
+	list_extend(&words, &link);
+	tool_words_opened(&words, files);
+	if (flags_have(flags, MEANS_INPUT_FILE))
+		list_add_new(files, path_clean(flags_value(flags, MEANS_INPUT_FILE)));
 }

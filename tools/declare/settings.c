@@ -10,7 +10,7 @@
 #include "declare/request.h"
 
 enum key_place { ON_SOURCE = 1, ON_LIBRARY = 2, ON_BOTH = 3 };
-enum key_type { AS_NAMES, AS_WORDS, AS_FLAGS, AS_SWITCH, AS_SIZE };
+enum key_type { AS_NAMES, AS_WORDS, AS_FLAGS, AS_STANDARD, AS_SWITCH, AS_SIZE };
 
 static const struct key_rule {
 	const char *name;
@@ -20,6 +20,7 @@ static const struct key_rule {
 	[KEY_FLAGS] = {"flags", ON_BOTH, AS_FLAGS},
 	[KEY_HOST_FLAGS] = {"host_flags", ON_BOTH, AS_WORDS},
 	[KEY_TRY_FLAGS] = {"try_flags", ON_BOTH, AS_WORDS},
+	[KEY_STD] = {"std", ON_BOTH, AS_STANDARD},
 	[KEY_NEEDS] = {"needs", ON_BOTH, AS_WORDS},
 	[KEY_ARCH] = {"arch", ON_BOTH, AS_NAMES},
 	[KEY_MIN_ARCH] = {"min_arch", ON_BOTH, AS_NAMES},
@@ -37,6 +38,8 @@ static const struct key_rule {
 	[KEY_EXPORTS] = {"exports", ON_LIBRARY, AS_NAMES},
 	[KEY_VERIFY] = {"verify", ON_LIBRARY, AS_NAMES},
 	[KEY_LIBS] = {"libs", ON_LIBRARY, AS_NAMES},
+	[KEY_OPTIONAL_LIBS] = {"optional_libs", ON_LIBRARY, AS_NAMES},
+	[KEY_PACKAGES] = {"packages", ON_LIBRARY, AS_NAMES},
 	[KEY_LDFLAGS] = {"ldflags", ON_LIBRARY, AS_WORDS},
 	[KEY_CUDART] = {"cudart", ON_LIBRARY, AS_NAMES},
 	[KEY_VERSION] = {"version", ON_LIBRARY, AS_NAMES},
@@ -90,6 +93,9 @@ static const char *setting_parse(struct setting *setting, enum key_type type)
 	case AS_FLAGS:
 		setting->flags = allocate(sizeof(*setting->flags));
 		return flags_parse(setting->value, setting->flags);
+	case AS_STANDARD:
+		setting->flags = allocate(sizeof(*setting->flags));
+		return flags_set_standard(setting->flags, setting->value);
 	case AS_SWITCH:
 		if (!parse_switch(setting->value, &on))
 			return format("is '%s'; write 1 or 0", setting->value);

@@ -12,6 +12,7 @@ enum key {
 	KEY_FLAGS,
 	KEY_HOST_FLAGS,
 	KEY_TRY_FLAGS,
+	KEY_STD,
 	KEY_NEEDS,
 	KEY_ARCH,
 	KEY_MIN_ARCH,
@@ -29,6 +30,8 @@ enum key {
 	KEY_EXPORTS,
 	KEY_VERIFY,
 	KEY_LIBS,
+	KEY_OPTIONAL_LIBS,
+	KEY_PACKAGES,
 	KEY_LDFLAGS,
 	KEY_CUDART,
 	KEY_VERSION,
@@ -41,7 +44,7 @@ struct setting {
 	const char *variable, *value;
 	struct list words;
 	uint64_t number;     /* a size, or 1 for a switch that is on */
-	struct flags *flags; /* of KEY_FLAGS */
+	struct flags *flags; /* of KEY_FLAGS and KEY_STD */
 };
 
 /* The source, pattern or library before the dot. */

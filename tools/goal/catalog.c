@@ -53,10 +53,10 @@ int help_goal(void)
 	     "  SOURCE.key, PATTERN.key    name optional if_present\n"
 	     "  LIBRARY.key                sources rdc exports verify libs ldflags cudart version "
 	     "headers\n"
-	     "                             max_glibc\n"
+	     "                             max_glibc optional_libs packages\n"
 	     "  either                     flags host_flags try_flags needs arch min_arch split "
 	     "entries\n"
-	     "                             max_regs max_stack max_shared max_spills\n"
+	     "                             max_regs max_stack max_shared max_spills std\n"
 	     "\n"
 	     "The top of kernels.mk explains each of them.");
 	return 0;

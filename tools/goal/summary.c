@@ -4,6 +4,17 @@
 
 #include "state/stale.h"
 
+static const char *summary_left_out(const struct plan *plan)
+{
+	struct list names = {0};
+
+	for (size_t i = 0; i < plan->binary_count; i++)
+		list_extend(&names, &plan->binaries[i]->left_out);
+	list_sort(&names);
+	return names.count ? concat("; not found, so left out: ", list_join(&names, " "), NULL)
+	                   : "";
+}
+
 char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 {
 	size_t good = 0, skipped = plan->absent.count, untried = 0;
@@ -27,10 +38,10 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 	}
 	*failed = failures.count;
 	list_sort(&failures);
-	return format("kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s", built,
+	return format("kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s%s", built,
 	              good > built ? good - built : 0, skipped,
 	              untried ? format("%zu left to do, ", untried) : "", *failed,
-	              *failed ? ": " : "", list_join(&failures, " "));
+	              *failed ? ": " : "", list_join(&failures, " "), summary_left_out(plan));
 }
 
 /* The cubins of one source are one choice of images, as those in a fatbin are. */
@@ -77,7 +88,7 @@ void summary_check_loading(struct plan *plan)
 			has_ptx = has_ptx || starts_with(job->record->archs, "compute_");
 		}
 	}
-	if (!outputs.count)
+	if (!outputs.count || plan->toolkit.cross)
 		return;
 
 	struct gpus gpus = gpus_at_hand(plan, has_ptx);

@@ -72,6 +72,10 @@ const struct gpus *choice_gpus(struct arch_choice *choice)
 	if (choice->gpus)
 		return choice->gpus;
 	choice->gpus = allocate(sizeof(*choice->gpus));
+	if (choice->toolkit->cross) {
+		choice->gpus->reason = "those of this machine do not count in a cross build";
+		return choice->gpus;
+	}
 	if (request.planned.gpus) {
 		gpus_read(choice->gpus, request.planned.gpus);
 		choice->gpus->reason = request.planned.no_gpu ? request.planned.no_gpu : "";

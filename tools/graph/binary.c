@@ -5,53 +5,9 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "check/exports.h"
+#include "graph/binary_libs.h"
 #include "graph/unit.h"
-
-static void binary_find_one(struct plan *plan, struct binary *binary, const char *name)
-{
-	struct found_library found;
-	const char *problem = library_find(&plan->toolkit, request_value, name, &found);
-
-	if (problem)
-		notice(&plan->notices.errors, "%s.libs: %s", binary->name, problem);
-	binary->libs = grow(binary->libs, binary->lib_count, sizeof(found));
-	binary->libs[binary->lib_count++] = found;
-}
-
-/* People also write -lcublas and libcublas.so, and seldom remember the case of cublasLt. */
-static const char *library_bare_name(const char *word)
-{
-	struct list mixed_case = list_split("cublasLt nvJitLink cusparseLt cusolverMg", " ");
-
-	word += starts_with(word, "-l") ? 2 : starts_with(word, "lib") ? 3 : 0;
-	if (strstr(word, ".so"))
-		word = copy_span(word, (size_t)(strstr(word, ".so") - word));
-	for (size_t i = 0; i < mixed_case.count; i++)
-		if (equal(lowered(word), lowered(mixed_case.items[i])))
-			return mixed_case.items[i];
-	return one_of(lowered(word), "cublas cudnn cuda nvrtc nccl cufft curand cusolver cusparse")
-	               ? lowered(word)
-	               : word;
-}
-
-static void binary_find_libs(struct plan *plan, struct binary *binary, const struct list *words)
-{
-	if (plan->toolkit.problem)
-		return;
-	for (size_t i = 0; i < words->count; i++) {
-		const char *name = library_bare_name(words->items[i]);
-
-		if (equal(name, "cudart"))
-			notice(&plan->notices.errors,
-			       "%s.libs has cudart, which is always linked; choose "
-			       "how with %s.cudart = static or shared",
-			       binary->name, binary->name);
-		binary_find_one(plan, binary, name);
-	}
-	if (binary->rdc)
-		binary_find_one(plan, binary, "cudadevrt");
-	binary_find_one(plan, binary, binary->shared_cudart ? "cudart" : "cudart_static");
-}
 
 static const char *binary_one_word(struct plan *plan, const struct layers *layers, enum key key)
 {
@@ -68,8 +24,9 @@ static void binary_check_words(struct plan *plan, struct binary *binary, const c
 	struct list *errors = &plan->notices.errors;
 	const char *version = binary->version;
 
-	if (cudart && !one_of(lowered(cudart), "static shared"))
-		notice(errors, "%s.cudart is '%s'; write static or shared", binary->name, cudart);
+	if (cudart && !one_of(lowered(cudart), "static shared none"))
+		notice(errors, "%s.cudart is '%s'; write static, shared or none", binary->name,
+		       cudart);
 	if (version && (!strspn(version, "0123456789") || !make_can_hold(version, false) ||
 	                strchr(version, '/'))) {
 		notice(errors, "%s.version is '%s'; write numbers, as in 1.2.0", binary->name,
@@ -77,10 +34,11 @@ static void binary_check_words(struct plan *plan, struct binary *binary, const c
 		binary->version = NULL;
 	}
 	for (size_t i = 0; i < binary->exports.count; i++)
-		if (strpbrk(binary->exports.items[i], "\"\\*?"))
-			notice(errors, "%s.exports has '%s'; write exact symbol names",
-			       binary->name, binary->exports.items[i]);
-	if (binary->verify && binary->exports.count && !list_has(&binary->exports, binary->verify))
+		if (export_problem(binary->exports.items[i]))
+			notice(errors, "%s.exports has '%s'; %s", binary->name,
+			       binary->exports.items[i], export_problem(binary->exports.items[i]));
+	if (binary->verify && binary->exports.count &&
+	    !exports_hold(&binary->exports, binary->verify))
 		notice(errors, "%s.verify calls %s, which %s.exports hides; add it there",
 		       binary->name, binary->verify, binary->name);
 }
@@ -88,22 +46,18 @@ static void binary_check_words(struct plan *plan, struct binary *binary, const c
 static void binary_read_settings(struct plan *plan, struct binary *binary,
                                  const struct layers *layers)
 {
-	const struct setting *rdc = setting_for(layers, KEY_RDC);
 	const char *cudart = binary_one_word(plan, layers, KEY_CUDART);
 	struct list headers = setting_words(layers, KEY_HEADERS);
-	struct list ldflags = setting_words(layers, KEY_LDFLAGS);
 
-	binary->flags = layered_flags(plan, layers);
-	binary->rdc = (rdc && rdc->number) || binary->flags.rdc;
-	cudart = cudart ? cudart : binary->flags.cudart;
-	binary->shared_cudart = cudart && equal(lowered(cudart), "shared");
+	binary->flags = layered_flags(plan, layers, NULL);
+	binary->rdc = binary->flags.rdc;
+	binary->cudart = cudart ? lowered(cudart) : NULL;
 	binary->version = binary_one_word(plan, layers, KEY_VERSION);
 	binary->verify = binary_one_word(plan, layers, KEY_VERIFY);
 	binary->max_glibc = setting_release(layers, KEY_MAX_GLIBC, "2.28");
 	binary->exports = setting_words(layers, KEY_EXPORTS);
 	binary->entries = setting_words(layers, KEY_ENTRIES);
-	list_extend(&binary->ldflags, &binary->flags.link);
-	list_extend(&binary->ldflags, &ldflags);
+	binary->ldflags = setting_words(layers, KEY_LDFLAGS);
 	if (!plan->focus)
 		binary->headers = sources_expand(&plan->sources,
 		                                 concat(binary->name, ".headers", NULL), &headers);
@@ -119,19 +73,18 @@ static void binary_add_member(struct plan *plan, struct binary *binary, const ch
 {
 	static const enum job_kind kinds[] = {
 		[LANGUAGE_CUDA] = JOB_OBJECT, [LANGUAGE_C] = JOB_C, [LANGUAGE_CXX] = JOB_CXX};
-	bool cuda = is_cuda_source(source);
+	struct unit *unit = unit_make(plan, source, binary);
 
-	if (!cuda && !is_host_source(source)) {
+	if (unit->language > LANGUAGE_CXX) {
 		notice(&plan->notices.errors,
-		       "%s in %s.sources is not a .cu, .c, .cc or .cpp file; take it off the list",
+		       "%s in %s.sources is not a .cu, .c, .cc or .cpp file; take it off the list, "
+		       "or name its language with -x in its .flags",
 		       source, binary->name);
 		return;
 	}
-	struct unit *unit = unit_make(plan, source, binary);
 	if (plan->skip_all)
 		return;
-	unit->flags.rdc |= binary->rdc;
-	if (unit->flags.rdc && !binary->rdc && cuda)
+	if (unit->flags.rdc && !binary->rdc && unit->language == LANGUAGE_CUDA)
 		notice(&plan->notices.errors,
 		       "%s is compiled with -rdc, and %s has no device link; set %s.rdc = 1",
 		       source, binary->name, binary->name);
@@ -186,7 +139,7 @@ static struct job *binary_add_job(struct plan *plan, struct binary *binary, enum
 
 static void binary_add_links(struct plan *plan, struct binary *binary, bool shared, bool archived)
 {
-	struct archs archs = binary->rdc ? device_link_archs(binary) : (struct archs){0};
+	struct archs archs = binary->device_link ? device_link_archs(binary) : (struct archs){0};
 	const char *base = concat("lib", binary->name, NULL);
 	struct job *device_link = NULL;
 
@@ -246,12 +199,11 @@ void binary_add(struct plan *plan, const char *name, const bool forms[JOB_KIND_C
 		       "what links %s, or remove it",
 		       name, name);
 
-	struct list libs = {0}, named = setting_words(&layers, KEY_LIBS);
-	list_extend(&libs, &named);
-	list_extend(&libs, &binary->flags.libraries);
-	binary_find_libs(plan, binary, &libs);
+	struct list libs = setting_words(&layers, KEY_LIBS);
+	binary_find_libs(plan, binary, &layers, &libs);
 	if (plan->focus) {
 		binary_add_member(plan, binary, plan->focus->source);
+		binary_finish_libs(plan, binary);
 		return;
 	}
 
@@ -259,5 +211,6 @@ void binary_add(struct plan *plan, const char *name, const bool forms[JOB_KIND_C
 		sources_expand(&plan->sources, concat(name, ".sources", NULL), &words);
 	for (size_t i = 0; i < sources.count; i++)
 		binary_add_member(plan, binary, sources.items[i]);
+	binary_finish_libs(plan, binary);
 	binary_add_links(plan, binary, forms[JOB_SHARED], forms[JOB_STATIC]);
 }

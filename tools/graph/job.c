@@ -51,5 +51,5 @@ char *job_draft(const struct job *job)
 
 bool unit_is_linked_later(const struct unit *unit)
 {
-	return unit->binary && unit->binary->rdc;
+	return unit->binary && unit->flags.rdc;
 }

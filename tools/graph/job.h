@@ -9,6 +9,7 @@
 #include "check/gate.h"
 #include "cuda/libraries.h"
 #include "declare/configuration.h"
+#include "declare/outside.h"
 #include "graph/rule.h"
 
 struct jobs {
@@ -16,7 +17,7 @@ struct jobs {
 	size_t count;
 };
 
-enum language { LANGUAGE_CUDA, LANGUAGE_C, LANGUAGE_CXX };
+enum language { LANGUAGE_CUDA, LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_PTX, LANGUAGE_UNKNOWN };
 
 /* A source in two binaries is two units, and a third if it is also built on its own. */
 struct unit {
@@ -27,7 +28,8 @@ struct unit {
 	struct binary *binary; /* that it is a member of, or NULL */
 	struct flags flags;
 	struct list host_flags, try_flags, entries;
-	struct list needs; /* its .needs: files or targets to make before the compile */
+	struct list needs;      /* its .needs: files or targets to make before the compile */
+	struct list flag_files; /* that the tools read because a flag names them */
 	struct archs archs;
 	struct budget budget;
 	bool optional, split;
@@ -41,9 +43,15 @@ struct binary {
 	const char *name;
 	const char *version, *soname; /* the first may be NULL */
 	const char *verify;
-	int max_glibc; /* 28 for 2.28; 0 for no limit */
-	bool rdc, shared_cudart;
-	struct flags flags;
+	int max_glibc;      /* 28 for 2.28; 0 for no limit */
+	const char *cudart; /* "static", "shared", "none", or NULL for the default */
+	bool rdc;
+	bool device_link;   /* with rdc, and for code that needs one without it */
+	struct flags flags; /* its own, then those of its members that are for a link */
+	struct outside outside;
+	struct list left_out;        /* its .optional_libs that were not found */
+	struct list runtime_words;   /* what its members' host flags ask of the link, as -fopenmp */
+	struct list device_archives; /* outside files that its device link reads */
 	struct list exports, entries, headers, ldflags;
 	struct found_library *libs; /* .libs, then the CUDA runtime */
 	size_t lib_count;

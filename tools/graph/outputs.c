@@ -75,14 +75,17 @@ static struct unit *lone_unit(struct plan *plan, const char *source)
 
 void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source)
 {
-	if (!is_cuda_source(source)) {
-		notice(&plan->notices.errors, "%s in %s is not a .cu file; %s", source,
+	struct unit *unit = lone_unit(plan, source);
+
+	if (unit->language != LANGUAGE_CUDA) {
+		notice(&plan->notices.errors, "%s in %s is not %s; %s", source,
 		       plan->rules[kind]->variable,
+		       is_cuda_source(source) ? "CUDA under its -x flag" : "a .cu file",
 		       is_folder(source) ? format("write %s/**/*.cu", source)
-		                         : "host code belongs in a library's .sources");
+		                         : "host code belongs in a library's .sources, and CUDA "
+		                           "code under another name needs -x cu in its .flags");
 		return;
 	}
-	struct unit *unit = lone_unit(plan, source);
 	if (kind == JOB_CUBIN) {
 		add_cubins(plan, unit);
 		return;
@@ -109,7 +112,7 @@ static const char *source_named(struct plan *plan, const char *name)
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct unit *unit = plan->jobs.items[i]->unit;
 
-		if (unit && equal(unit->name, name) && is_cuda_source(unit->source))
+		if (unit && equal(unit->name, name) && unit->language == LANGUAGE_CUDA)
 			list_add_new(&found, unit->source);
 	}
 	if (!found.count && !strchr(name, '/') && make_can_hold(name, false))

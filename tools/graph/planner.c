@@ -2,8 +2,10 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "cuda/target.h"
 #include "graph/binary.h"
 #include "graph/outputs.h"
+#include "graph/unit.h"
 
 #define DEFAULT_SOURCES "kernels/**/*.cu"
 
@@ -26,11 +28,14 @@ static void plan_toolkit(struct plan *plan)
 	struct toolkit *toolkit = &plan->toolkit;
 
 	toolkit->ccbin = config->ccbin;
+	toolkit->target_folder = config->target_folder;
 	toolkit_find(toolkit, request_value);
 	if (!toolkit->problem)
 		toolkit_query(toolkit, &config->environment,
 		              config->first_flags.any_host || config->last_flags.any_host,
 		              layout_path(config->state, PLACE_TOOLKIT, NULL));
+	if (!toolkit->problem)
+		toolkit->problem = target_problem(toolkit, request_value);
 	if (!toolkit->problem)
 		return;
 	toolkit->archs = (struct archs){0};
@@ -145,6 +150,7 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 		       "there is nothing to build; set KERNELS_CUBIN, KERNELS_PTX, KERNELS_FATBIN, "
 		       "KERNELS_OBJECT, KERNELS_SHARED or KERNELS_STATIC before the include, or "
 		       "put .cu files in kernels/");
+	units_check_host_flags(plan);
 	list_sort(&plan->sources.names);
 	list_sort(&plan->sources.missing);
 	settings_check_use(&plan->settings, &plan->sources.names);

@@ -4,27 +4,47 @@
 
 #include "base/memory.h"
 #include "base/path.h"
+#include "declare/tool_words.h"
 
-struct flags layered_flags(struct plan *plan, const struct layers *layers)
+static void add_layer_flags(struct plan *plan, const struct subject *subject, struct flags *flags)
+{
+	const struct setting *own = subject->settings[KEY_FLAGS], *rdc = subject->settings[KEY_RDC];
+
+	if (rdc && *rdc->value)
+		flags_set_rdc(flags, rdc->number);
+	if (subject->settings[KEY_STD])
+		flags_extend(flags, subject->settings[KEY_STD]->flags);
+	if (!own)
+		return;
+	if (own->flags->ccbin)
+		notice(&plan->notices.errors,
+		       "%s has -ccbin, but every step needs the same host compiler; set "
+		       "CUDAHOSTCXX instead",
+		       own->variable);
+	if (flags_have(own->flags, MEANS_TARGET_FOLDER))
+		notice(&plan->notices.errors,
+		       "%s has -target-dir, which must be the same for every step; move it to "
+		       "KERNELS_FLAGS",
+		       own->variable);
+	flags_extend(flags, own->flags);
+}
+
+struct flags layered_flags(struct plan *plan, const struct layers *layers,
+                           const struct binary *binary)
 {
 	const struct toolkit *toolkit = &plan->toolkit;
 	struct flags flags = {0};
 
+	if (binary)
+		flags_extend(&flags, &binary->outside.flags);
 	flags_extend(&flags, &plan->config.first_flags);
-	for (size_t i = 0; i < layers->count; i++) {
-		const struct setting *setting = layers->items[i].subject->settings[KEY_FLAGS];
-
-		if (setting && setting->flags->ccbin)
-			notice(&plan->notices.errors,
-			       "%s has -ccbin, but every step needs the same host compiler; set "
-			       "CUDAHOSTCXX instead",
-			       setting->variable);
-		if (setting)
-			flags_extend(&flags, setting->flags);
-	}
+	for (size_t i = 0; i < layers->count; i++)
+		add_layer_flags(plan, layers->items[i].subject, &flags);
 	flags_extend(&flags, &plan->config.last_flags);
+	/* nvcc refuses LTO with -G, unless -dopt asks for optimised code all the same. */
+	flags.lto &= !plan->config.debug || flags_have(&flags, MEANS_DEVICE_OPTIMIZE);
 	/* 12.6 takes the flag, but only the help of 12.8 lists it. */
-	if (flags.compress_mode && !toolkit->problem && toolkit->release < 12060)
+	if (flags_have(&flags, MEANS_COMPRESSION) && !toolkit->problem && toolkit->release < 12060)
 		notice(&plan->notices.errors,
 		       "CUDA %s has no --compress-mode; use CUDA 12.8 or later, or -Xfatbin "
 		       "-compress-all",
@@ -126,11 +146,34 @@ static void unit_check_presence(struct plan *plan, struct unit *unit, const stru
 
 static enum language unit_language(const struct unit *unit)
 {
+	const char *said = flags_value(&unit->flags, MEANS_LANGUAGE);
 	bool as_cxx = list_has(&unit->host_flags, "c++") || list_has(&unit->host_flags, "-xc++");
 
-	if (is_cuda_source(unit->source))
+	if (ends_with(unit->source, ".ptx"))
+		return LANGUAGE_PTX;
+	if (said ? equal(said, "cu") : is_cuda_source(unit->source))
 		return LANGUAGE_CUDA;
-	return ends_with(unit->source, ".c") && !as_cxx ? LANGUAGE_C : LANGUAGE_CXX;
+	if (!said && !is_host_source(unit->source))
+		return LANGUAGE_UNKNOWN;
+	return (said ? equal(said, "c") : ends_with(unit->source, ".c")) && !as_cxx ? LANGUAGE_C
+	                                                                            : LANGUAGE_CXX;
+}
+
+static void unit_find_flag_files(const struct plan *plan, struct unit *unit)
+{
+	struct list words = {0};
+
+	if (unit->language == LANGUAGE_C || unit->language == LANGUAGE_CXX) {
+		words = flags_for_compiler(&unit->flags);
+	} else {
+		flags_add_files(&unit->flags, false, &unit->flag_files);
+		list_extend(&unit->flag_files, &plan->config.step_files);
+	}
+	list_extend(&words,
+	            unit->language == LANGUAGE_C ? &plan->config.cflags : &plan->config.cxxflags);
+	list_extend(&words, &unit->host_flags);
+	list_extend(&words, &unit->try_flags);
+	tool_words_opened(&words, &unit->flag_files);
 }
 
 struct unit *unit_make(struct plan *plan, const char *source, struct binary *binary)
@@ -144,10 +187,11 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 	unit->path = source_locate(source);
 	unit->binary = binary;
 	unit->name = unit_output_name(plan, &layers);
-	unit->flags = layered_flags(plan, &layers);
+	unit->flags = layered_flags(plan, &layers, binary);
 	unit->host_flags = setting_sum(&layers, KEY_HOST_FLAGS);
 	unit->language = unit_language(unit);
 	unit->try_flags = setting_sum(&layers, KEY_TRY_FLAGS);
+	unit_find_flag_files(plan, unit);
 	unit->needs = setting_sum(&layers, KEY_NEEDS);
 	unit->optional = setting_number(&layers, KEY_OPTIONAL, false) && !plan->config.strict;
 	unit->split = setting_number(&layers, KEY_SPLIT, plan->config.split);
@@ -176,4 +220,28 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 			       "rename it",
 			       unit->needs.items[i]);
 	return unit;
+}
+
+void units_check_host_flags(struct plan *plan)
+{
+	struct map judged = {0};
+
+	for (int by_host = 0; by_host < 2; by_host++) {
+		for (size_t i = 0; i < plan->jobs.count; i++) {
+			const struct job *job = plan->jobs.items[i];
+
+			if (!job->rule->compiles || job->rule->by_host != by_host)
+				continue;
+
+			struct list words = flags_unjudged(&job->unit->flags);
+			for (size_t j = 0; j < words.count; j++)
+				if (map_mark(&judged, words.items[j]) && by_host)
+					notice(&plan->notices.errors,
+					       "the flags of %s have '%s', which is not one of "
+					       "nvcc's; put the host compiler's flags in "
+					       ".host_flags, or behind -Xcompiler",
+					       job->unit->source, words.items[j]);
+		}
+	}
+	map_free(&judged);
 }

@@ -12,6 +12,7 @@
 #include "compiler/nvcc.h"
 #include "compiler/preprocessed.h"
 #include "compiler/search.h"
+#include "declare/tool_words.h"
 #include "rule/reuse.h"
 #include "rule/share.h"
 #include "run/machine.h"
@@ -109,17 +110,17 @@ static uint64_t preprocess(struct compile *compile)
 {
 	const struct job *job = compile->job;
 	struct work *work = compile->work;
-	struct list argv =
-		command_words(&work->command, WORDS_OF_COMPILER | WORD_TRIED | WORD_ARCH);
+	struct list argv = command_words(&work->command,
+	                                 WORDS_OF_COMPILER | WORD_TRIED | WORD_ARCH | WORD_SOURCE);
 	struct list dependencies = nvcc_dependency_flags(job);
 
 	if (job->rule->by_host || nvcc_preprocesses_once(job)) {
 		list_add(&argv, "-E");
 		list_extend(&argv, &dependencies);
-		list_add_all(&argv, job->unit->path, "-o", work_file(work, "source.ii"), NULL);
+		list_add_all(&argv, "-o", work_file(work, "source.ii"), NULL);
 	} else {
 		list_add_all(&argv, "-M", "-MP", "-MF", depfile_path(job), "--keep", "--keep-dir",
-		             work->folder, job->unit->path, NULL);
+		             work->folder, NULL);
 	}
 	unlink(depfile_path(job));
 
@@ -258,9 +259,16 @@ static enum result advise(struct work *work, enum result result)
 		   *library = work->job->binary ? work->job->binary->name : NULL;
 	const char *rdc = library ? format("set %s.rdc = 1", library)
 	                          : "put both files in a library with .rdc = 1";
+	const struct flags *flags = &work->job->unit->flags;
+	struct list words = command_words(&work->command, WORDS_ALL);
 
 	if (result == RESULT_REJECTED && strstr(log, "Unresolved extern function"))
 		work->advice = format("it calls a device function of another file; %s", rdc);
+	if (result == RESULT_REJECTED && work->job->unit->language == LANGUAGE_CXX &&
+	    flags->standard && !host_words_last(&words, "-std="))
+		work->advice = format("-std=%s among its flags is for CUDA sources alone; if this "
+		                      "file needs it too, write %s.std = %s",
+		                      flags->standard, library, flags->standard);
 	/* CUDA 13 only warns, and leaves a reference that no other file can satisfy. */
 	if (result == RESULT_MADE && work->job->kind == JOB_OBJECT && strstr(log, "#20280-D")) {
 		work->advice =

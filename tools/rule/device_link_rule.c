@@ -4,39 +4,37 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "compiler/flag_words.h"
 #include "compiler/host.h"
 #include "compiler/nvcc.h"
+#include "declare/tool_words.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
 #include "rule/unit_checks.h"
-
-static bool is_device_archive(const struct found_library *found)
-{
-	return found->file && ends_with(found->file, ".a") && !equal(found->name, "cudart_static");
-}
 
 static struct command device_link_command(const struct job *job)
 {
 	const struct binary *binary = job->binary;
 	struct list flags = nvcc_host_flags(&job->config->cxxflags), archs = {0};
+	struct list nvlink = flags_values(&binary->flags, MEANS_FOR_NVLINK);
 	struct command command = {0};
 
-	nvcc_begin(&command, job->toolkit, &binary->flags);
+	nvcc_begin_device_link(&command, job->toolkit, &binary->flags);
 	command_add(&command, WORD_PHASE, "-dlink", NULL);
 	command_add(&command, WORD_FLAG, "-Xcompiler=-fPIC", NULL);
 	/* Else nvlink drops each kernel that the library does not launch, though its users may. */
-	if (!strstr(list_join(&binary->flags.nvcc, " "), "-host-info"))
+	if (!strstr(list_join(&nvlink, " "), "-host-info"))
 		command_add(&command, WORD_FLAG, "-Xnvlink=--ignore-host-info", NULL);
 	if (binary->flags.lto)
 		list_add(&flags, "-dlto");
-	for (size_t i = 0; i < binary->lib_count; i++) {
-		const struct found_library *found = &binary->libs[i];
-
-		if (is_device_archive(found) && found->folder)
-			list_add_new(&flags, concat("-L", found->folder, NULL));
-		if (is_device_archive(found) && !equal(found->name, "cudadevrt"))
-			list_add(&flags, concat("-l", found->name, NULL));
-	}
+	/* nvcc adds -lcudadevrt, and must find the one that the host link will take. */
+	for (size_t i = 0; i < binary->lib_count; i++)
+		if (binary->libs[i].folder && equal(binary->libs[i].name, "cudadevrt"))
+			list_add(&flags,
+			         flag_passed_on("-Xnvlink",
+			                        concat("-L", binary->libs[i].folder, NULL)));
+	for (size_t i = 0; i < binary->device_archives.count; i++)
+		list_add(&flags, flag_passed_on("-Xnvlink", binary->device_archives.items[i]));
 	command_extend(&command, WORD_FLAG, &flags);
 	command_add_parts(&command, job);
 	for (size_t i = 0; i < job->archs.count; i++)
@@ -81,9 +79,10 @@ static enum result device_link_step(struct work *work, struct list *files)
 
 	if (link_is_empty(work))
 		return RESULT_SKIPPED;
-	for (size_t i = 0; i < binary->lib_count; i++)
-		if (is_device_archive(&binary->libs[i]) && binary->libs[i].folder)
-			list_add(files, path_join(binary->libs[i].folder, binary->libs[i].file));
+	list_extend(files, &binary->device_archives);
+	list_extend(files, &work->job->config->step_files);
+	flags_add_files(&binary->flags, true, files);
+	tool_words_opened(&work->job->config->cxxflags, files);
 
 	enum result result = work_run_command(work);
 	const char *error = first_error(buffer_text(&work->log));

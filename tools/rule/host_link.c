@@ -4,8 +4,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "check/exports.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"
+#include "declare/tool_words.h"
 #include "rule/link.h"
 
 #define DEPENDENCY_FLAG "--dependency-file"
@@ -13,7 +15,7 @@
 struct command host_link_command(const struct job *job, const struct list *form)
 {
 	const struct binary *binary = job->binary;
-	struct list libraries = binary_link_flags(binary);
+	struct list libraries = binary_link_flags(binary), options = binary_link_options(binary);
 	struct command command = {0};
 
 	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
@@ -24,14 +26,18 @@ struct command host_link_command(const struct job *job, const struct list *form)
 	if (binary->exports.count) {
 		const char *script = job_temporary(job, "exports.map");
 
-		command_add_file(&command, script,
-		                 concat("{ global: \"", list_join(&binary->exports, "\"; \""),
-		                        "\"; local: *; };\n", NULL));
+		command_add_file(&command, script, exports_version_script(&binary->exports));
 		command_add(&command, WORD_PLUMBING, concat("-Wl,--version-script=", script, NULL),
 		            NULL);
 	}
-	command_extend(&command, WORD_FLAG, &binary->ldflags);
+	command_extend(&command, WORD_FLAG, &options);
 	command_add(&command, WORD_FLAG, "-Wl,--as-needed", NULL);
+	/* The flag changes only the -lstdc++ that g++ adds by itself. */
+	struct list said = command_words(&command, WORD_FLAG);
+	for (size_t i = 0; i < libraries.count; i++)
+		if (equal(libraries.items[i], "-lstdc++") &&
+		    host_words_last(&said, "-static-libstdc++"))
+			libraries.items[i] = "-l:libstdc++.a";
 	command_extend(&command, WORD_FLAG, &libraries);
 	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
 	command_add(&command, WORD_PLUMBING,
@@ -43,6 +49,9 @@ static enum result host_link_step(struct work *work, struct list *files)
 {
 	if (link_is_empty(work))
 		return RESULT_SKIPPED;
+
+	struct list words = command_words(&work->command, WORD_FLAG);
+	tool_words_opened(&words, files);
 
 	enum result result = work_run_command(work);
 	/* binutils has that flag, which is the last word, since 2.35. */

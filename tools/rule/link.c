@@ -49,6 +49,10 @@ static void explain_link(struct work *work)
 			format("if that is a kernel template from another file, set %s.rdc = 1, or "
 		               "add -static-global-template-stub=false to %s.flags",
 		               job->name, job->name);
+	else if (strstr(log, "__cudaRegisterLinkedBinary") && !job->binary->device_link)
+		work->advice =
+			format("one of its libraries holds relocatable device code; set %s.rdc = 1",
+		               job->name);
 	else if (strstr(log, "ndefined reference") || strstr(log, "undefined symbol"))
 		work->advice = undefined_advice(job);
 }

@@ -1,6 +1,7 @@
 #include "rule/share.h"
 
 #include "base/hash.h"
+#include "compiler/flag_words.h"
 #include "compiler/nvcc.h"
 #include "compiler/search.h"
 
@@ -77,10 +78,12 @@ uint64_t share_key(const struct job *job, uint64_t key)
 
 struct arch_use share_confirm(const struct job *job, const struct list *files)
 {
+	struct list words = flag_words_for_nvcc(&job->unit->flags, NULL, NVCC_COMPILES);
 	struct arch_use use = {0};
 
 	arch_use_of_files(&use, files);
-	arch_use_scan(&use, list_join(&job->unit->flags.nvcc, "\n"));
+	arch_use_of_files(&use, &job->unit->flag_files);
+	arch_use_scan(&use, list_join(&words, "\n"));
 	arch_use_scan(&use, list_join(&job->unit->host_flags, "\n"));
 	return use;
 }

@@ -1,15 +1,24 @@
 /* libNAME.a. */
+#include "base/file.h"
 #include "compiler/host.h"
+#include "declare/tool_words.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
 
 static struct command static_command(const struct job *job)
 {
+	const char *chosen = flags_value(&job->binary->flags, MEANS_ARCHIVER);
+	struct list options = flags_values(&job->binary->flags, MEANS_FOR_ARCHIVER);
 	struct command command = {0};
 
-	command_add(&command, WORD_PROGRAM, job->toolkit->ar ? job->toolkit->ar : "ar", NULL);
+	if (chosen)
+		command_add(&command, WORD_FLAG, chosen, NULL);
+	else
+		command_add(&command, WORD_PROGRAM, job->toolkit->ar ? job->toolkit->ar : "ar",
+		            NULL);
 	/* q keeps members of one name apart, and D leaves out times and owners. */
 	command_add(&command, WORD_FLAG, "qcsD", NULL);
+	command_extend(&command, WORD_FLAG, &options);
 	command_add(&command, WORD_OUTPUT, job_draft(job), NULL);
 	command_add_parts(&command, job);
 	return command;
@@ -17,7 +26,12 @@ static struct command static_command(const struct job *job)
 
 static enum result static_step(struct work *work, struct list *files)
 {
-	(void)files;
+	const char *chosen = flags_value(&work->job->binary->flags, MEANS_ARCHIVER);
+	struct list words = command_words(&work->command, WORD_FLAG);
+
+	if (chosen && (chosen = find_program(chosen, request_value("PATH"))))
+		list_add(files, chosen);
+	tool_words_opened(&words, files);
 	return link_is_empty(work) ? RESULT_SKIPPED : work_run_command(work);
 }
 

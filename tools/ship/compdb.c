@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
+#include "compiler/flag_words.h"
 #include "compiler/host.h"
 #include "run/progress.h"
 #include "ship/consumer.h"
@@ -53,14 +54,14 @@ static struct list compdb_cuda_base(const struct plan *plan)
 
 static struct list compdb_cuda_command(const struct list *base, const struct unit *unit)
 {
-	struct list argv = {0};
+	struct list argv = {0}, preprocessor = flag_words_for_preprocessor(&unit->flags);
 
 	list_extend(&argv, base);
 	list_add(&argv,
 	         concat("-std=", unit->flags.standard ? unit->flags.standard : "c++17", NULL));
 	if (unit->flags.rdc)
 		list_add(&argv, "-fgpu-rdc");
-	list_extend(&argv, &unit->flags.host);
+	list_extend(&argv, &preprocessor);
 	for (size_t i = 0; i < unit->host_flags.count; i++)
 		if (*unit->host_flags.items[i] == '-' &&
 		    strchr("DUI", unit->host_flags.items[i][1]) &&

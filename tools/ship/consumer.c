@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "compiler/host.h"
+#include "declare/tool_words.h"
 #include "state/stale.h"
 
 bool consumer_can_use(struct job *job)
@@ -85,7 +86,7 @@ static void consumer_add_ldflags(struct list *flags, const struct list *ldflags)
 		if (starts_with(word, "-L"))
 			list_add(flags, concat("-L", consumer_path(word + 2), NULL));
 		else if (starts_with(word, "-l") || starts_with(word, "-Wl,-rpath,/") ||
-		         starts_with(word, "-Wl,-rpath=/") || one_of(word, "-pthread -fopenmp"))
+		         starts_with(word, "-Wl,-rpath=/") || host_word_needs_runtime(word))
 			list_add(flags, word);
 		else if (*word != '-' && one_of(path_extension(word), ".a .so"))
 			list_add_all(flags, concat("-L", consumer_path(path_folder(word)), NULL),
@@ -96,10 +97,11 @@ static void consumer_add_ldflags(struct list *flags, const struct list *ldflags)
 struct list consumer_dependencies(const struct job *job)
 {
 	const struct binary *library = job->binary;
-	struct list flags = {0}, own = binary_link_flags(library);
+	struct list flags = {0}, own = binary_link_flags(library),
+		    options = binary_link_options(library);
 
 	if (job->rule->archive) {
-		consumer_add_ldflags(&flags, &library->ldflags);
+		consumer_add_ldflags(&flags, &options);
 		list_extend(&flags, &own);
 	}
 	/* The linker looks for what a .so needs, and the machine may have no driver. */

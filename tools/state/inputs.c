@@ -125,6 +125,8 @@ bool inputs_record(const struct job *job, const struct list *files, const struct
 		for (size_t i = 0; i < job->unit->needs.count; i++)
 			if (sight(job->unit->needs.items[i])->exists)
 				gather(&gathering, &gathering.project, job->unit->needs.items[i]);
+		for (size_t i = 0; i < job->unit->flag_files.count; i++)
+			gather(&gathering, &gathering.project, job->unit->flag_files.items[i]);
 	}
 	for (size_t i = 0; !job->rule->compiles && i < files->count; i++) {
 		const char *path = files->items[i];
@@ -147,6 +149,8 @@ uint64_t inputs_needed_key(const struct unit *unit, uint64_t key)
 {
 	for (size_t i = 0; i < unit->needs.count; i++)
 		key = hash_number(key, stamp_take(unit->needs.items[i]).content);
+	for (size_t i = 0; i < unit->flag_files.count; i++)
+		key = hash_number(key, stamp_take(unit->flag_files.items[i]).content);
 	return key;
 }
 

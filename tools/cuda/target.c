@@ -1,0 +1,128 @@
+#include "cuda/target.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+#include "base/file.h"
+#include "base/glob.h"
+#include "base/mapping.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "image/archive.h"
+#include "image/elf.h"
+
+static const struct target_cpu {
+	const char *name, *spellings;
+	unsigned machine; /* as in an ELF header */
+} target_cpus[] = {
+	{"x86_64", "x86_64 amd64", EM_X86_64},
+	{"aarch64", "aarch64 arm64", EM_AARCH64},
+	{"powerpc64le", "powerpc64le ppc64le", EM_PPC64},
+	{"riscv64", "riscv64 riscv64gc", EM_RISCV},
+};
+
+static const struct target_cpu *known_cpu(const char *triple)
+{
+	const char *first = copy_span(triple, strcspn(triple, "-"));
+
+	for (size_t i = 0; i < COUNT_OF(target_cpus); i++)
+		if (one_of(first, target_cpus[i].spellings))
+			return &target_cpus[i];
+	return NULL;
+}
+
+const char *target_cpu(const char *triple)
+{
+	const struct target_cpu *cpu = known_cpu(triple);
+
+	return cpu ? cpu->name : copy_span(triple, strcspn(triple, "-"));
+}
+
+bool target_is_foreign(const char *triple)
+{
+	struct utsname system;
+
+	return uname(&system) == 0 && !equal(target_cpu(system.machine), target_cpu(triple));
+}
+
+/* Ends the walk of an archive at its first object. */
+static const char *target_read_machine(struct span name, struct span content, void *machine)
+{
+	struct elf elf;
+
+	(void)name;
+	if (elf_open(content, &elf))
+		return NULL;
+	*(unsigned *)machine = elf.header.e_machine;
+	return "found";
+}
+
+bool target_can_link(const struct toolkit *toolkit, const char *path)
+{
+	const struct target_cpu *cpu = known_cpu(toolkit->target);
+	struct mapping mapping;
+	unsigned machine = EM_NONE;
+
+	if (!cpu || !mapping_open(path, &mapping))
+		return true;
+
+	struct span bytes = {mapping.data, mapping.size};
+	if (bytes.size >= strlen(ARCHIVE_MAGIC) &&
+	    memcmp(bytes.data, ARCHIVE_MAGIC, strlen(ARCHIVE_MAGIC)) == 0)
+		archive_walk(bytes, target_read_machine, &machine);
+	else
+		target_read_machine(bytes, bytes, &machine);
+	mapping_close(&mapping);
+	return machine == EM_NONE || machine == cpu->machine;
+}
+
+const char *target_folder_instead(const struct toolkit *toolkit)
+{
+	struct list headers = {0};
+
+	for (size_t i = 0; i < toolkit->include_folders.count; i++)
+		if (file_exists(path_join(toolkit->include_folders.items[i], "cuda_runtime.h")))
+			return NULL;
+	/* Sorted, so sbsa-linux, which is for Arm servers, comes before x86_64-linux. */
+	glob_expand(path_join(path_folder(toolkit->bin), "targets/*/include/cuda_runtime.h"), NULL,
+	            &headers, NULL);
+	return headers.count ? path_base(path_folder(path_folder(headers.items[0]))) : NULL;
+}
+
+/* Many makefiles have a TARGET of their own, so it counts only beside a variable of cargo's. */
+static const char *cargo_target(void)
+{
+	return getenv("CARGO_CFG_TARGET_ARCH") ? getenv("TARGET") : NULL;
+}
+
+const char *target_compiler_for_cargo(variable_lookup *variable)
+{
+	const char *triple = cargo_target();
+
+	if (!triple || !target_is_foreign(triple))
+		return NULL;
+
+	const char *names[] = {concat("CXX_", triple, NULL),
+	                       concat("CXX_", replaced(triple, "-", "_"), NULL), "TARGET_CXX"};
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (getenv(names[i]) && *getenv(names[i]))
+			return getenv(names[i]);
+	return find_program(concat(target_cpu(triple), "-linux-gnu-g++", NULL), variable("PATH"));
+}
+
+const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable)
+{
+	const char *triple = cargo_target(), *root = variable("CUDA_TARGET_ROOT");
+
+	if (triple && !equal(target_cpu(triple), target_cpu(toolkit->target)))
+		return format("cargo builds for %s, and the host compiler %s for %s\n"
+		              "  name a compiler for %s in CXX_%s or CUDAHOSTCXX",
+		              triple, toolkit->host, toolkit->target, target_cpu(triple),
+		              replaced(triple, "-", "_"));
+	if (root && toolkit->cross && !is_folder(root))
+		return format("CUDA_TARGET_ROOT is '%s', which is not a folder; point it at the "
+		              "CUDA libraries for %s",
+		              root, target_cpu(toolkit->target));
+	return NULL;
+}

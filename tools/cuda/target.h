@@ -1,0 +1,24 @@
+/* The CPU that host code is built for, which is whatever the host compiler says. */
+#ifndef KMK_CUDA_TARGET_H
+#define KMK_CUDA_TARGET_H
+
+#include "cuda/toolkit.h"
+
+/* "aarch64" for "aarch64-linux-gnu", or for another spelling such as "arm64-linux". */
+const char *target_cpu(const char *triple);
+/* Whether this machine's CPU is another. */
+bool target_is_foreign(const char *triple);
+/* False only for a library or object that is known to be for another CPU. */
+bool target_can_link(const struct toolkit *toolkit, const char *path);
+/*
+ * nvcc takes its headers from targets/CPU-linux. For a toolkit that lacks that folder, this gives
+ * the name of one to use in its place, since their headers are the same; or NULL.
+ */
+const char *target_folder_instead(const struct toolkit *toolkit);
+
+/* The cross compiler that cargo's variables name or imply. NULL unless cargo is cross-compiling. */
+const char *target_compiler_for_cargo(variable_lookup *variable);
+/* What is wrong with the toolkit's target, given cargo's and CUDA_TARGET_ROOT; or NULL. */
+const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable);
+
+#endif

@@ -1,0 +1,37 @@
+/*
+ * The libraries that a binary takes from outside its makefile, and what each asks of the compiles
+ * and the link. Most are a file to find. One that is more than that, as MPI is, is a "kind": a
+ * function in a file of its own, with a line in the table of declare/outside_kinds.c.
+ */
+#ifndef KMK_DECLARE_OUTSIDE_H
+#define KMK_DECLARE_OUTSIDE_H
+
+#include "cuda/libraries.h"
+#include "declare/flags.h"
+
+struct outside {
+	const struct toolkit *toolkit;
+	struct list folders; /* the binary's own -L folders */
+
+	struct flags flags;         /* for each compile, before the flags of any setting */
+	struct found_library *libs; /* in the order of the link */
+	size_t count;
+	bool device_link; /* one of them needs a device link, even with no rdc source */
+};
+
+/* Each returns what is wrong, with the fix, or NULL. */
+
+/* A library that is one file. One that is not found, and is not NVIDIA's, is left to the linker. */
+const char *outside_add_library(struct outside *outside, const char *word);
+/* Takes the host compiler's words for a compile: -I, -D, -pthread and the like. */
+const char *outside_add_compile_words(struct outside *outside, const struct list *words);
+/* Takes its words for a link, in order. A shared library in a folder of -L gets a run path. */
+void outside_add_link_words(struct outside *outside, const struct list *words);
+void outside_append(struct outside *outside, struct found_library found);
+/*
+ * What a program prints, or NULL if it fails. It runs once in a process, however many binaries ask.
+ * `environment` is as for process_run.
+ */
+const char *outside_ask(const struct list *argv, const struct list *environment);
+
+#endif

@@ -1,0 +1,27 @@
+/* What can be told from words that are meant for the host compiler, the linker or a step of nvcc.
+ */
+#ifndef KMK_DECLARE_TOOL_WORDS_H
+#define KMK_DECLARE_TOOL_WORDS_H
+
+#include "base/list.h"
+
+/*
+ * The words as the program will see them: with the content of each @FILE and --options-file in its
+ * place, at any depth. `files`, unless NULL, gains those and every other file that a word makes the
+ * program read, such as a profile or a linker script. Some of them may not exist.
+ */
+struct list tool_words_opened(const struct list *words, struct list *files);
+
+/* Whether a compile with these words writes more than its object, as --coverage does. */
+bool host_words_write_side_files(const struct list *words);
+/* The last word that starts with the prefix, looking into response files; or NULL. */
+const char *host_words_last(const struct list *words, const char *prefix);
+/*
+ * Adds, once each, those of a compile's words that its link needs as well: -fopenmp and
+ * -fsanitize=address, for instance, make code that calls a library of the compiler's.
+ */
+void host_words_add_runtimes(const struct list *words, struct list *link);
+/* Whether the word brings in such a library, so that the user of an archive needs it too. */
+bool host_word_needs_runtime(const char *word);
+
+#endif

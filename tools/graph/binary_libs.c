@@ -1,0 +1,251 @@
+#include "graph/binary_libs.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/path.h"
+#include "declare/outside_kinds.h"
+#include "declare/outside_package.h"
+#include "declare/tool_words.h"
+
+/* The values of -L or -l, in either spelling, among the host compiler's words for a link. */
+static void add_linker_values(struct list *values, const struct list *words, const char *option)
+{
+	for (size_t i = 0; i < words->count; i++) {
+		const char *value = after_prefix(words->items[i], option);
+
+		if (value && (*value || i + 1 < words->count))
+			list_add(values, *value ? value : words->items[++i]);
+	}
+}
+
+/* LDFLAGS and .ldflags, looking into response files. */
+static struct list binary_ldflags(const struct plan *plan, const struct binary *binary)
+{
+	struct list words = {0};
+
+	list_extend(&words, &plan->config.ldflags);
+	list_extend(&words, &binary->ldflags);
+	return tool_words_opened(&words, NULL);
+}
+
+static void binary_report(struct plan *plan, const struct binary *binary, const char *key,
+                          const char *problem)
+{
+	if (problem)
+		notice(&plan->notices.errors, "%s.%s: %s", binary->name, key, problem);
+}
+
+static void binary_add_linked(struct plan *plan, struct binary *binary, const struct flags *flags)
+{
+	struct list names = flags_values(flags, MEANS_LIBRARY);
+
+	for (size_t i = 0; i < names.count; i++) {
+		if (!one_of(names.items[i], "cudart cudart_static"))
+			binary_report(
+				plan, binary, "libs",
+				outside_add(&binary->outside, concat("-l", names.items[i], NULL)));
+		else if (!binary->cudart)
+			binary->cudart = equal(names.items[i], "cudart") ? "shared" : "static";
+	}
+}
+
+static char *macro_for_library(const char *name)
+{
+	char *macro = concat("HAVE_", library_bare_name(name), NULL);
+
+	for (char *c = macro; *c; c++)
+		*c = isalnum((unsigned char)*c) ? (char)toupper((unsigned char)*c) : '_';
+	return macro;
+}
+
+static bool is_macro_name(const char *text)
+{
+	for (const char *c = text; *c; c++)
+		if (*c != '_' &&
+		    !(c == text ? isalpha((unsigned char)*c) : isalnum((unsigned char)*c)))
+			return false;
+	return *text;
+}
+
+static void binary_add_optional(struct plan *plan, struct binary *binary, const char *word)
+{
+	const char *equals = strchr(word, '='), *name = copy_span(word, strcspn(word, "="));
+	const char *macro = equals ? equals + 1 : macro_for_library(name);
+
+	if (!*name || !is_macro_name(macro)) {
+		notice(&plan->notices.errors,
+		       "%s.optional_libs has '%s'; write NAME or NAME=MACRO, as in nccl=MULTI_GPU",
+		       binary->name, word);
+		return;
+	}
+
+	const char *problem = outside_add_if_found(&binary->outside, name);
+	if (!problem)
+		flags_add(&binary->outside.flags, "-D", macro);
+	else if (plan->config.strict)
+		binary_report(plan, binary, "optional_libs",
+		              format("KERNELS_STRICT refuses to leave out %s: %s", name, problem));
+	else
+		list_add(&binary->left_out, name);
+}
+
+void binary_find_libs(struct plan *plan, struct binary *binary, const struct layers *layers,
+                      const struct list *libs)
+{
+	struct list packages = setting_words(layers, KEY_PACKAGES),
+		    optional = setting_words(layers, KEY_OPTIONAL_LIBS);
+	struct list ldflags = binary_ldflags(plan, binary);
+	struct outside *outside = &binary->outside;
+
+	if (plan->toolkit.problem)
+		return;
+	outside->toolkit = &plan->toolkit;
+	outside->folders = flags_values(&binary->flags, MEANS_LIBRARY_FOLDER);
+	add_linker_values(&outside->folders, &ldflags, "-L");
+	for (size_t i = 0; i < libs->count; i++) {
+		if (equal(library_bare_name(libs->items[i]), "cudart"))
+			notice(&plan->notices.errors,
+			       "%s.libs has cudart, which is always linked; choose "
+			       "how with %s.cudart = static or shared",
+			       binary->name, binary->name);
+		binary_report(plan, binary, "libs", outside_add(outside, libs->items[i]));
+	}
+	for (size_t i = 0; i < optional.count; i++)
+		binary_add_optional(plan, binary, optional.items[i]);
+	if (packages.count)
+		binary_report(plan, binary, "packages", outside_add_packages(outside, &packages));
+	if (!binary->cudart)
+		binary->cudart = flags_value(&binary->flags, MEANS_RUNTIME);
+	binary_add_linked(plan, binary, &binary->flags);
+}
+
+static bool is_for_link(const struct flag *flag)
+{
+	enum meaning meaning = flag->option->meaning;
+
+	return meaning == MEANS_FOR_NVLINK || meaning == MEANS_DEVICE_RUNTIME ||
+	       meaning == MEANS_EXTENSIBLE ||
+	       (meaning >= MEANS_FOR_LINKER && meaning <= MEANS_RUNTIME) ||
+	       (meaning == MEANS_FOR_COMPILER && starts_with(flag->value, "-Wl,"));
+}
+
+/* Members share the flags of a library or pattern, so the address of each tells a repeat. */
+static struct flags members_link_flags(const struct binary *binary)
+{
+	struct flags own = {0};
+	struct map seen = {0};
+
+	for (size_t i = 0; i < binary->flags.count; i++)
+		if (is_for_link(binary->flags.items[i]))
+			map_mark(&seen, format("%p", (const void *)binary->flags.items[i]));
+	for (size_t i = 0; i < binary->members.count; i++) {
+		const struct flags *flags = &binary->members.items[i]->unit->flags;
+
+		for (size_t j = 0; j < flags->count; j++)
+			if (is_for_link(flags->items[j]) &&
+			    map_mark(&seen, format("%p", (const void *)flags->items[j])))
+				flags_extend(&own, &(struct flags){.items = &flags->items[j],
+				                                   .count = 1});
+	}
+	map_free(&seen);
+	return own;
+}
+
+static void binary_add_runtime_words(const struct plan *plan, struct binary *binary)
+{
+	for (size_t i = 0; i < binary->members.count; i++) {
+		const struct unit *unit = binary->members.items[i]->unit;
+		struct list words = flags_for_compiler(&unit->flags),
+			    profile = flags_values(&unit->flags, MEANS_LINES);
+
+		if (list_has(&profile, "-pg") || list_has(&profile, "--profile"))
+			list_add(&words, "-pg");
+		list_extend(&words, &unit->host_flags);
+		list_extend(&words, unit->language == LANGUAGE_C ? &plan->config.cflags
+		                                                 : &plan->config.cxxflags);
+		host_words_add_runtimes(&words, &binary->runtime_words);
+	}
+}
+
+static void binary_add_device_archive(struct binary *binary, const char *path)
+{
+	if (path && (ends_with(path, ".o") ||
+	             (ends_with(path, ".a") && (!file_exists(path) || library_has_members(path)))))
+		list_add_new(&binary->device_archives, path);
+}
+
+/* Any of them may hold device code. As under nvcc, an archive counts though a .so lies beside it.
+ */
+static void binary_find_device_archives(const struct plan *plan, struct binary *binary)
+{
+	const struct outside *outside = &binary->outside;
+	struct list words = binary_ldflags(plan, binary), names = {0};
+	struct list inputs = flags_values(&binary->flags, MEANS_LINK_INPUT),
+		    nvlink = flags_values(&binary->flags, MEANS_FOR_NVLINK);
+	struct found_library found;
+
+	list_extend(&words, &inputs);
+	add_linker_values(&names, &words, "-l");
+	for (size_t i = 0; i < words.count; i++)
+		if (*words.items[i] != '-')
+			binary_add_device_archive(binary, words.items[i]);
+	for (size_t i = 0; i < outside->count; i++) {
+		const struct found_library *library = &outside->libs[i];
+
+		if (library->name && starts_with(library->name, "cuda") &&
+		    library_is_nvidias(library->name))
+			continue;
+		binary_add_device_archive(binary, library->path);
+		if (library->name && !library->file)
+			list_add(&names, library->name);
+	}
+
+	struct list folders = {0};
+	list_extend(&folders, &outside->folders);
+	add_linker_values(&folders, &nvlink, "-L");
+	add_linker_values(&names, &nvlink, "-l");
+	for (size_t i = 0; i < names.count; i++)
+		if (library_find_in(&plan->toolkit, &folders,
+		                    *names.items[i] == ':'
+		                            ? names.items[i]
+		                            : concat(":lib", names.items[i], ".a", NULL),
+		                    &found))
+			binary_add_device_archive(binary, found.path);
+}
+
+void binary_finish_libs(struct plan *plan, struct binary *binary)
+{
+	struct outside *outside = &binary->outside;
+	struct flags own = members_link_flags(binary);
+	struct list folders = flags_values(&own, MEANS_LIBRARY_FOLDER);
+	size_t for_compiles = outside->count;
+
+	if (plan->toolkit.problem)
+		return;
+	flags_extend(&binary->flags, &own);
+	list_extend(&outside->folders, &folders);
+	if (!binary->cudart)
+		binary->cudart = flags_value(&own, MEANS_RUNTIME);
+	binary_add_linked(plan, binary, &own);
+	binary_add_runtime_words(plan, binary);
+	binary->device_link =
+		binary->rdc || outside->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
+
+	const char *device_runtime = flags_value(&binary->flags, MEANS_DEVICE_RUNTIME);
+	if (binary->device_link)
+		binary_find_device_archives(plan, binary);
+	if (binary->device_link && !(device_runtime && equal(device_runtime, "none")))
+		binary_report(plan, binary, "libs", outside_add(outside, "cudadevrt"));
+	if (!binary->cudart || !equal(binary->cudart, "none"))
+		binary_report(plan, binary, "libs",
+		              outside_add(outside, binary->cudart && equal(binary->cudart, "shared")
+		                                           ? "cudart"
+		                                           : "cudart_static"));
+	/* A recipe plans one member alone, so no member's compile may depend on another's flags. */
+	for (size_t i = for_compiles; i < outside->count; i++)
+		outside->libs[i].include = NULL;
+	binary->libs = outside->libs;
+	binary->lib_count = outside->count;
+}

@@ -1,0 +1,16 @@
+/* What a binary is linked with besides its members: outside libraries and the CUDA runtime. */
+#ifndef KMK_GRAPH_BINARY_LIBS_H
+#define KMK_GRAPH_BINARY_LIBS_H
+
+#include "graph/plan.h"
+
+/*
+ * Before the members are made, since a library may ask for flags of them: finds those of
+ * .packages, .optional_libs and -l, and `libs`, which are the words of .libs.
+ */
+void binary_find_libs(struct plan *plan, struct binary *binary, const struct layers *layers,
+                      const struct list *libs);
+/* After the members are made: adds what their own flags ask of the link, and the runtime. */
+void binary_finish_libs(struct plan *plan, struct binary *binary);
+
+#endif
