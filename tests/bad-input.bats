@@ -12,7 +12,7 @@ setup_file() {
 	touch empty.cubin
 	echo '// skipped: it did not compile' >placeholder.ptx
 	echo 'int main() {}' >source.cu
-	for command in inspect symbols runs-on 'diff calls.ptx'; do
+	for command in inspect symbols runs-on size 'sass --ptx' 'diff calls.ptx'; do
 		read -ra words <<<"$command"
 		assert_refused 'No such file' absent.cubin "${words[@]}"
 		assert_refused 'empty' empty.cubin "${words[@]}"
@@ -63,6 +63,16 @@ setup_file() {
 	assert_output --partial 'size.fatbin: an image claims to unpack to more than the limit of 1 GB'
 }
 
+@test "images that were compressed together must add up" {
+	[[ -f together.fatbin ]] || skip "CUDA 13.5 is not installed; tests/install-tools gets it"
+	run -0 kmk inspect together.fatbin
+	for offset in 80 84 96; do
+		cp together.fatbin liar
+		poke liar $offset '\x07\x01'
+		assert_refused 'do not add up' liar
+	done
+}
+
 @test "a cubin of an unknown ABI is refused" {
 	poke signatures.cubin 8 '\x09'
 	assert_refused 'ABI other than 7 and 8' signatures.cubin
@@ -90,6 +100,8 @@ setup_file() {
 		symbols calls.ptx host.o|takes one file
 		runs-on calls.ptx sm_9|'sm_9' is not a GPU arch
 		runs-on calls.ptx --driver new|'new' is not a driver
+		size calls.ptx --top some|give a number of rows
+		sass calls.ptx --exact|needs --against
 		diff calls.ptx|takes OLD and NEW
 		diff calls.ptx calls.ptx --tolerance -1|is not an amount
 		diff calls.ptx calls.ptx --allow everything|use one of registers,
@@ -97,7 +109,7 @@ setup_file() {
 }
 
 @test "each command has help, and a full disk is an error" {
-	for command in inspect symbols runs-on diff; do
+	for command in inspect symbols runs-on diff size sass; do
 		run -0 kmk $command --help
 		assert_line --index 0 --partial "usage: kmk $command "
 	done
@@ -110,7 +122,7 @@ setup_file() {
 	echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' >probe.c
 	clang -fsanitize=fuzzer,address,undefined probe.c || skip "clang has no sanitizer runtimes"
 	FUZZ_DIR=$PWD/fuzz FUZZ_RUNS=5000 FUZZ_OPT=0 run -0 "$ROOT/tests/fuzz/run"
-	for target in archive cubin fatbin host json ptx archlist depfile flags record request source words; do
+	for target in archive cubin fatbin host json ptx zip listing archlist depfile flags record request source words; do
 		assert_line --regexp "^$target +clean after 5000 runs$"
 	done
 }

@@ -162,3 +162,45 @@ write_manifest() {
 	mkdir empty
 	assert_refused 'no kernels.json' empty diff saved.json
 }
+
+@test "instructions and code size are shown, and fail only when a tolerance names them" {
+	edit_baseline scale '.instructions -= 4 | .code_size -= 128'
+	for rules in '' '--tolerance 0' '--tolerance instructions=4'; do
+		# shellcheck disable=SC2086 # the rules are words
+		run -0 kmk diff edited.json resources.cubin $rules
+		assert_line --regexp '^allowed +instructions .* scale$'
+	done
+	run -1 kmk diff edited.json resources.cubin --tolerance instructions=3
+	run -1 kmk diff edited.json resources.cubin --tolerance code_size=0
+	edit_baseline scale 'del(.instructions, .code_size)'
+	run -0 kmk diff edited.json resources.cubin --tolerance instructions=0
+	assert_output '10 kernels compared: 0 changes, 0 regressions'
+}
+
+@test "static and anonymous template arguments are the same in another folder, however long the name" {
+	local name=a_source_whose_name_is_so_long_that_the_length_of_its_namespace_has_three_digits_in_the_mangling_and_is_over_one_hundred_and_twenty.cu
+	put here/$name 'static __device__ float half(float x) { return x / 2; }' \
+		'namespace v2 { namespace { __device__ float twice(float x) { return x * 2; } struct tag; } }' \
+		'template <float (*F)(float), class T> __global__ void apply(float *p) { *p = F(*p); }' \
+		"struct $(printf 'n%.0s' {1..1100}); typedef $(printf 'n%.0s' {1..1100}) undemangled;" \
+		'void run(float *p) { apply<half, int><<<1, 1>>>(p); apply<v2::twice, v2::tag><<<1, 1>>>(p);' \
+		'apply<half, undemangled><<<1, 1>>>(p); }'
+	cp -r here there
+	for folder in here there; do
+		nvcc -ptx -arch=sm_80 "$PWD/$folder/$name" -o $folder.ptx
+	done
+	run -1 cmp here.ptx there.ptx
+	run -0 kmk diff here.ptx there.ptx
+	assert_output '3 kernels compared: 0 changes, 0 regressions'
+}
+
+@test "static kernels of one name are paired by likeness, whatever order they were linked in" {
+	write_ptx one.ptx sm_80 8.0 k
+	sed 's/k()/k(.param .u32 n)/' one.ptx >two.ptx
+	ar rc forwards.a one.ptx two.ptx
+	ar rc backwards.a two.ptx one.ptx
+	run -0 kmk diff forwards.a backwards.a
+	assert_output '2 kernels compared: 0 changes, 0 regressions'
+	run -1 kmk diff forwards.a two.ptx
+	assert_line '1 kernel compared: 1 change, 1 regression'
+}

@@ -30,8 +30,9 @@ setup() {
 
 # Sets TOOLKIT to the root of that CUDA release.
 need_toolkit() {
-	TOOLKIT=$TOOLS/cuda-$1
-	[[ -x $TOOLKIT/bin/nvcc ]] && return
+	for TOOLKIT in "$TOOLS/cuda-$1" "$TOOLS/wheels-$1/nvidia/cu${1%.*}"; do
+		[[ -x $TOOLKIT/bin/nvcc ]] && return
+	done
 	TOOLKIT=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=\(.*\)/bin$|\1|p')
 	"$TOOLKIT/bin/nvcc" --version 2>&1 | grep -q "release $1," ||
 		skip "CUDA $1 is not installed; tests/install-tools gets it"

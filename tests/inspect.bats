@@ -187,3 +187,56 @@ kernel() {
 	run -0 env -i "$(command -v kmk)" inspect k.fatbin
 	assert_output --partial 'ops::fill<int>'
 }
+
+@test "images that nvcc --concat compressed together are read like any others" {
+	need_toolkit 13.5
+	local targets=(-gencode 'arch=compute_90,code=[sm_90,sm_100,sm_120,compute_90]' -lineinfo -Xptxas -w)
+	local shape='[.files[0].images[] | [.arch, .size > 0, .kernels]] | sort'
+	cp "$IMAGES/signatures.ptx" .
+	"$TOOLKIT/bin/nvcc" -fatbin "${targets[@]}" signatures.ptx -o apart.fatbin
+	for mode in speed size; do
+		"$TOOLKIT/bin/nvcc" -fatbin --concat --compress-mode=$mode "${targets[@]}" signatures.ptx -o together.fatbin
+		assert_equal "$(kmk_json "$shape" inspect together.fatbin)" "$(kmk_json "$shape" inspect apart.fatbin)"
+		assert_equal "$(kmk_json .total.stored_size size together.fatbin)" "$(stat -c %s together.fatbin)"
+	done
+	run -1 kmk runs-on together.fatbin 100 --driver 13.0
+	assert_output --partial 'needs a driver for CUDA 13.4'
+}
+
+@test "an object that ld -r made of plain and relocatable code hides no kernel" {
+	nvcc -c -arch=sm_80 "$IMAGES/launch.cu" -o plain.o
+	ld -r plain.o rdc.o -o joined.o
+	local names='[.files[].images[] | select(.kind == "cubin") | .kernels[].name] | sort'
+	assert_equal "$(kmk_json "$names" inspect joined.o)" "$(kmk_json "$names" inspect plain.o rdc.o)"
+	# Once the device link is in it too, each kernel is there once.
+	nvcc -dlink -arch=sm_80 rdc.o -o link.o
+	ld -r joined.o link.o -o linked.o
+	assert_equal "$(kmk_json "$names" inspect linked.o)" "$(kmk_json "$names" inspect plain.o rdc.o)"
+}
+
+@test "--all finds the cubins and PTX among a program's data" {
+	cat >data.s <<-'END'
+		.section .rodata
+		.ascii "odd .version 1.0 of something"
+		.incbin "k.cubin"
+		.incbin "k.ptx"
+		.incbin "k.ptx"
+		.ascii "the next string {"
+		.incbin "k.fatbin"
+		.section .note.GNU-stack
+	END
+	echo 'int main(void) { return 0; }' | cc data.s -x c - -o program
+	assert_refused 'kmk inspect --all reads that' program
+	local shape='[.files[].images[] | [.arch, .kernels]]'
+	assert_equal "$(kmk_json "$shape" inspect --all program)" "$(kmk_json "$shape" inspect k.cubin k.ptx k.ptx k.fatbin)"
+}
+
+@test "a filter finds the same kernels in compressed cubins, of which it unpacks only the names" {
+	fatbinary=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=||p')/fatbinary
+	"$fatbinary" --create=packed.fatbin --compress-all --image3=kind=elf,sm=90,file=k.cubin
+	for glob in idle fill 'ops::fill<int>' 'fill<*>' 's*' 'forgot(float\*)'; do
+		assert_equal "$(kmk_json "$KERNELS" inspect packed.fatbin --kernel "$glob")" "$(kmk_json "$KERNELS" inspect k.cubin --kernel "$glob")"
+		kmk inspect packed.fatbin --kernel "$glob" >/dev/null
+	done
+	run -1 kmk inspect packed.fatbin --kernel absent
+}

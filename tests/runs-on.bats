@@ -117,3 +117,57 @@ verdicts() {
 	run -0 kmk runs-on new.ptx --driver 12.8
 	run -0 kmk runs-on new.ptx --all
 }
+
+@test "PTX that calls an undefined function needs a link, unless the driver supplies it" {
+	nvcc -ptx -arch=sm_80 "$IMAGES/external.cu" -o supplied.ptx
+	nvcc -ptx -arch=sm_80 -DELSEWHERE "$IMAGES/external.cu" -o unresolved.ptx
+	assert_equal "$(verdicts supplied.ptx 90)" jit
+	ar rc lib.a unresolved.ptx
+	for file in unresolved.ptx lib.a; do
+		run -1 kmk runs-on $file 90
+		assert_line --regexp '^sm_90 .* link .*calls elsewhere\(float\), which it does not define'
+	done
+	while IFS='|' read -r expected text; do
+		printf '.version 8.0\n.target sm_80\n.address_size 64\n%s\n' "$text" >case.ptx
+		assert_equal "$text: $(verdicts case.ptx 90)" "$text: $expected"
+	done <<-'END'
+		jit|.extern .func f(); .entry k() { ret; } // call f
+		jit|.func f(); .entry k() { call f, (); } .func f() { ret; }
+		link|.func f(); .entry k() { call f, (); }
+		link|.extern .func (.param .b32 r) f(); .func g() { call f, (); } .entry k() { ret; }
+	END
+}
+
+@test "the tables know CUDA 13.3 to 13.5, and which drivers dropped which GPUs" {
+	for isa in 3 4 5; do
+		write_ptx new.ptx sm_80 9.$isa k
+		assert_equal "$(verdicts new.ptx 90 --driver 13.$((isa - 1))) $(verdicts new.ptx 90 --driver 13.$isa)" 'no jit'
+	done
+	write_ptx new.ptx sm_80 9.3 k
+	assert_equal "$(verdicts new.ptx 90 --driver 595.71) $(verdicts new.ptx 90 --driver 610.43.02)" 'no jit'
+	assert_equal "$(verdicts k.ptx 107 --driver 610) $(verdicts k.ptx 107 --driver 615)" 'no jit'
+	write_ptx old.ptx sm_50 8.0 k
+	assert_equal "$(verdicts old.ptx 61 70 75 --driver 580)" 'jit jit jit'
+	assert_equal "$(verdicts old.ptx 61 70 75 --driver 595)" 'no no jit'
+	run -1 kmk runs-on old.ptx 61 --driver 13.1
+	assert_output --partial 'release 580, for CUDA 13.0, is the last driver for this GPU'
+}
+
+@test "a driver or a chip past the tables is unknown, where that could matter" {
+	for driver in 700 14.0; do
+		assert_equal "$(verdicts k.fatbin 75 80 90 --driver $driver)" 'no unknown unknown'
+	done
+	assert_equal "$(verdicts k.ptx 150 --driver 13.0)" unknown
+	write_ptx f.ptx sm_120f 8.8 k
+	run -1 kmk runs-on f.ptx 129
+	assert_line --regexp '^sm_129 +unknown .*does not know sm_129'
+}
+
+@test "several files get an answer each, and the worst decides" {
+	run -1 kmk runs-on k.cubin 80 k.ptx 90
+	assert_line 'k.cubin:'
+	assert_line 'k.ptx:'
+	run kmk_json '[.files[] | [.path, .gpus[].runs]], [.gpus[] | [.runs, .ok]]' runs-on k.cubin k.ptx 80 90
+	assert_output '[["k.cubin","native","no"],["k.ptx","jit","jit"]]
+[["jit",true],["no",false]]'
+}

@@ -111,3 +111,13 @@ setup_file() {
 	assert_equal "$(jq -r '.checks[0].status' <<<"$output")" unchecked
 	assert_regex "$stderr" 'version was not called: it needs libcuda.so.1'
 }
+
+@test "a library for another processor is named as that, and not as a missing one" {
+	echo 'int answer(void) { return 42; }' | cc -shared -fPIC -x c - -o foreign.so
+	local machine='\xb7' name=AArch64
+	[[ $(uname -m) != aarch64 ]] || machine='\x3e' name=x86-64
+	poke foreign.so 18 $machine
+	run -1 kmk symbols foreign.so --load
+	assert_output --partial "the library is for $name, and this machine is"
+	assert_equal "$(kmk_json '.checks[0].status' symbols foreign.so --call answer 2>/dev/null)" '"unchecked"'
+}

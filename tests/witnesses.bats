@@ -112,6 +112,49 @@ toolkit_agrees() {
 	echo "# CUDA $1: $kernels kernels agree" >&3
 }
 
+# CUBIN...: a line for each function, with the instructions that nvdisasm lists before the padding.
+by_nvdisasm() {
+	local cubin
+	for cubin; do
+		nvdisasm -c -ndf "$cubin" | awk -v cubin="$cubin" '
+			$1 == ".section" { name = substr($2, 7); sub(/,.*/, "", name); listed = 0 }
+			$1 ~ /^\/\*[0-9a-f]+\*\/$/ { listed++; if ($2 !~ /^NOP/) count[name] = listed }
+			END { for (name in count) print cubin, name, count[name] }'
+	done | LC_ALL=C sort
+}
+
+# CUBIN...
+agrees_with_nvdisasm() {
+	by_nvdisasm "$@" >expected
+	kmk inspect --json "$@" | jq -r '.files[] | .path as $path | .images[0] |
+		.kernels[], .functions[] | "\($path) \(.name) \(.instructions)"' | LC_ALL=C sort >actual
+	[[ -s expected ]]
+	assert_equal "$(diff expected actual | head -n 20)" ""
+}
+
+@test "the instruction counts of cuBLAS agree with nvdisasm" {
+	need_library cublas
+	need_tool cuobjdump
+	need_tool nvdisasm
+	local arch cubins
+	cuobjdump -xelf all "$LIBRARY" >/dev/null
+	for arch in 75 90 120; do
+		mapfile -t cubins < <(find . -name "*.sm_$arch.cubin" | sort)
+		[[ ${KMK_TEST_FULL-} ]] ||
+			mapfile -t cubins < <(find "${cubins[@]}" -size +40k -size -80k | head -n 1)
+		agrees_with_nvdisasm "${cubins[@]}"
+		echo "# sm_$arch: $(wc -l <actual) functions agree" >&3
+	done
+}
+
+@test "the parts of kmk size add up to the section that objdump shows" {
+	need_library cublas
+	size=$(objdump -h "$LIBRARY" | awk '$2 == ".nv_fatbin" { print $3 }')
+	kmk size --json "$LIBRARY" >size.json
+	run jq -c '[.files, .archs, .members, .templates, .kernels, [.total] | map(.stored_size) | add] | unique' size.json
+	assert_output "[$((16#$size))]"
+}
+
 @test "every function of cuBLAS agrees with cuobjdump" {
 	need_library cublas
 	agrees_with_cuobjdump "$LIBRARY" 1000
@@ -147,6 +190,29 @@ toolkit_agrees() {
 
 @test "kernels from CUDA 13.2 agree with ptxas -v" {
 	toolkit_agrees 13.2 sm_121 sm_80 sm_90a sm_103a
+}
+
+@test "kernels from CUDA 13.5 agree with ptxas -v" {
+	toolkit_agrees 13.5 sm_107 sm_80 sm_90a sm_120f
+}
+
+@test "the instruction counts of 8-byte machine code agree with nvdisasm" {
+	need_toolkit 12.4
+	# That of CUDA 13 no longer reads it.
+	PATH=$TOOLS/nvdisasm-12/12.4/bin:$PATH
+	[[ -x $TOOLS/nvdisasm-12/12.4/bin/nvdisasm ]] || skip "nvdisasm 12.4 is not installed; tests/install-tools gets it"
+	"$TOOLKIT/bin/nvcc" -cubin -arch=sm_61 "$IMAGES/calls.cu" -o old.cubin
+	agrees_with_nvdisasm old.cubin
+	assert_equal "$(NVDISASM=nvdisasm kmk sass --json old.cubin | jq -r '.kernels[] | "old.cubin \(.name) \(.instructions)"' | sort)" \
+		"$(sort expected)"
+}
+
+@test "occupancy agrees with cuda_occupancy.h on every chip" {
+	need_toolkit 13.5
+	cc -std=c11 -D_GNU_SOURCE -I"$ROOT/tools" -c "$ROOT/tools/cuda/limits.c"
+	c++ -std=c++17 -I"$ROOT/tools" -I"$TOOLKIT/include" -I"$TOOLKIT/include/cccl" "$IMAGES/occupancy.cpp" limits.o
+	run -0 ./a.out
+	assert_output --regexp '^[0-9]{6,} cases agree$'
 }
 
 @test "host symbols of a library, an archive and a program agree with nm" {

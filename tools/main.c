@@ -8,6 +8,8 @@
 #include "check/diff.h"
 #include "check/inspect.h"
 #include "check/runs_on.h"
+#include "check/sass.h"
+#include "check/size.h"
 #include "check/symbols.h"
 #include "cuda/probe.h"
 #include "declare/notices.h"
@@ -21,6 +23,8 @@ static const struct subcommand {
 } subcommands[] = {
 	{"probe", probe_command, "print the archs of the visible GPUs"},
 	{"inspect", inspect_command, "list the images and kernels in a binary"},
+	{"sass", sass_command, "show a kernel's machine code or PTX, or how it changed"},
+	{"size", size_command, "show where a binary's bytes are, by arch, template and kernel"},
 	{"symbols", symbols_command, "list or check host symbols and kernels"},
 	{"runs-on", runs_on_command, "tell which GPUs can run a binary"},
 	{"diff", diff_command, "compare two builds, and fail on a regression"},

@@ -1,12 +1,12 @@
 /* Seeds: *.fatbin */
-#include "image/fatbin.h"
 #include "fuzz.h"
+#include "image/embedded.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	struct fatbin_walk walk = {.visit = fuzz_image};
 
 	if (fatbin_walk((struct span){data, size}, &walk))
-		fatbin_search((struct span){data, size}, &walk);
+		embedded_search((struct span){data, size}, &walk);
 	return 0;
 }

@@ -7,8 +7,15 @@
 #include "base/json.h"
 #include "check/input.h"
 #include "image/contents.h"
+#include "image/peek.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static inline bool fuzz_name(const char *symbol, const void *context)
+{
+	(void)context;
+	return equal(symbol, "sought");
+}
 
 /* Reads an image, and touches all that the commands would show of it. */
 static inline void fuzz_image(const struct image *found, void *context)
@@ -16,19 +23,24 @@ static inline void fuzz_image(const struct image *found, void *context)
 	struct image image = *found;
 	struct scratch scratch = {0};
 	struct buffer text = {0};
+	struct peek peek = {0};
 
 	(void)context;
 	free(image_member(&image));
 	free(image_arch_name(&image));
 	/* A claim of 1 GB is allowed, and under ASan it costs the time of thousands of runs. */
-	if (image.size > 16 << 20 && image.size <= IMAGE_SIZE_LIMIT)
+	if (image.pack_size > 16 << 20 && image.pack_size <= IMAGE_SIZE_LIMIT)
 		return;
+	peek_may_hold(&peek, &image, fuzz_name, NULL);
+	peek_finish(&peek);
 	if (!image_read(&image, &scratch)) {
 		for (size_t i = 0; i < image.kernel_count; i++) {
 			const struct kernel *kernel = &image.kernels[i];
 			struct occupancy occupancy = kernel_occupancy(&image, kernel, 0, 0);
 
 			if (occupancy.blocks < 0 || occupancy.warps > occupancy.max_warps)
+				abort();
+			if (kernel->footprint > image.size)
 				abort();
 			json_add_string(&text, kernel->name);
 			buffer_add_printable(&text, kernel->name);

@@ -64,6 +64,11 @@ BUILDS = [
     ("relocatable.fatbin", "", "calls.cu", "sm_90 compute_90", "-rdc=true"),
     ("relocatable-ptx.fatbin", "", "calls.cu", "compute_90", "-rdc=true"),
     ("lto.fatbin", "", "calls.cu", "compute_90:lto_90", "-rdc=true"),
+    ("supplied.ptx", "", "external.cu", "compute_80", ""),
+    ("unresolved.ptx", "", "external.cu", "compute_80", "-DELSEWHERE"),
+    ("unresolved.fatbin", "", "external.cu", "compute_80", "-DELSEWHERE"),
+    ("cuda-13.5.cubin", "13.5", "resources.cu", "sm_90", ""),
+    ("concat.fatbin", "13.5", "launch.cu", "sm_80 sm_90", "--concat"),
     ("native.so", "", "launch.cu", "sm_90", ""),
     ("jit.so", "", "launch.cu", "sm_80 compute_80", ""),
     ("rdc-other-gpu.so", "", "launch.cu", "sm_80", "-rdc=true"),
@@ -83,7 +88,8 @@ def gencode(target: str) -> str:
 def build(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     for name, toolkit, source, targets, flags in BUILDS:
-        nvcc = shutil.which(TOOLS / f"cuda-{toolkit}/bin/nvcc" if toolkit else "nvcc")
+        root = "wheels-13.5/nvidia/cu13" if toolkit == "13.5" else f"cuda-{toolkit}"
+        nvcc = shutil.which(TOOLS / root / "bin/nvcc" if toolkit else "nvcc")
         if not nvcc:
             print(f"{name}: left out, as CUDA {toolkit} is not installed")
             continue

@@ -20,9 +20,8 @@ dynamic_function dynamic_find(void *handle, const char *name)
 	return found.function;
 }
 
-/* -rdc calls a static kernel __nv_static_N_, N characters that stand for its source, _, its name.
- */
-static const char *demangle_skip_source(const char *symbol)
+/* The prefix is __nv_static_N_, then N characters that stand for the source, then _. */
+const char *symbol_without_source(const char *symbol)
 {
 	const char *count = after_prefix(symbol, "__nv_static_");
 	char *rest;
@@ -38,7 +37,7 @@ char *demangle(const char *symbol)
 	static demangle_function function;
 	static bool sought;
 	int status;
-	const char *own = demangle_skip_source(symbol);
+	const char *own = symbol_without_source(symbol);
 
 	if (!starts_with(own, "_Z"))
 		return own == symbol ? NULL : copy_text(own);

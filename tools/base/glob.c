@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 
-struct listing {
+struct folder_entries {
 	struct list names;
 	struct list folders; /* the names that are real folders */
 	struct list links;
@@ -26,10 +26,10 @@ bool is_glob(const char *word)
 	return strpbrk(word, "*?[") != NULL;
 }
 
-static const struct listing *listing_of(const char *path)
+static const struct folder_entries *listing_of(const char *path)
 {
 	static struct map listings;
-	struct listing *listing = map_get(&listings, path);
+	struct folder_entries *listing = map_get(&listings, path);
 
 	if (listing)
 		return listing;
@@ -107,7 +107,7 @@ static void glob_step(struct glob_walk *walk, const char *folder, size_t at)
 	if (walk->visited)
 		list_add(walk->visited, folder);
 
-	const struct listing *listing = listing_of(folder);
+	const struct folder_entries *listing = listing_of(folder);
 	if (equal(part, "**")) {
 		glob_step(walk, folder, at + 1);
 		for (size_t i = 0; i < listing->folders.count; i++) {

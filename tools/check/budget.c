@@ -20,6 +20,17 @@ static const struct budget_rule budget_shared = {".max_shared", "bytes of static
 static const struct budget_rule budget_spills = {".max_spills", "spill instructions",
                                                  "allow it more registers, keep fewer values live"};
 
+static const struct budget_rule budget_instructions = {
+	".max_instructions", "instructions",
+	"see kmk sass for what it does, unroll or inline less"};
+
+bool budget_limits(const struct budget *budget)
+{
+	return budget->regs != NO_LIMIT || budget->stack != NO_LIMIT ||
+	       budget->shared != NO_LIMIT || budget->spills != NO_LIMIT ||
+	       budget->instructions != NO_LIMIT;
+}
+
 /* `doubt` says why the true value may be higher than `value`, or is NULL. */
 static void budget_judge(const struct budget_rule *rule, long limit, long value, const char *doubt,
                          const char *subject, struct verdict *verdict)
@@ -72,6 +83,8 @@ static void budget_check_kernel(const struct image *image, const struct kernel *
 	budget_judge(&budget_shared, budget->shared, kernel->shared, doubt, subject, verdict);
 	budget_judge(&budget_spills, budget->spills, kernel->spills,
 	             doubt ? doubt : budget_spill_doubt(image, kernel), subject, verdict);
+	budget_judge(&budget_instructions, budget->instructions, kernel->instructions, doubt,
+	             subject, verdict);
 	free(subject);
 	free(arch);
 }
@@ -108,6 +121,13 @@ static void budget_check_input(const struct input *input, const struct budget *b
 	for (size_t i = 0; i < input->count; i++) {
 		const struct image *image = &input->images[i];
 
+		if (image->kind == IMAGE_OTHER) {
+			list_add_new(&verdict->failures,
+			             "its limits cannot be checked, since it holds an image of a "
+			             "kind that this kernels.mk cannot read; update kernels.mk, or "
+			             "remove the limits");
+			continue;
+		}
 		if (image->kind != IMAGE_CUBIN && budget_has_cubin_beside(input, i))
 			continue;
 		if (image->kind > IMAGE_PTX && !linked.count)
@@ -132,8 +152,7 @@ void gate_budget(const char *path, const struct budget *budget, const char *kern
 	struct input input = {0}, other = {0};
 	struct map only = {0};
 
-	if (budget->regs == NO_LIMIT && budget->stack == NO_LIMIT && budget->shared == NO_LIMIT &&
-	    budget->spills == NO_LIMIT)
+	if (!budget_limits(budget))
 		return;
 	const char *problem = input_load(path, &input);
 	if (!problem && kernels_of)
@@ -144,7 +163,7 @@ void gate_budget(const char *path, const struct budget *budget, const char *kern
 
 	if (problem)
 		list_add(&verdict->failures, format("its limits cannot be checked: %s", problem));
-	else if (!only.count && other.count && other.images[0].kind > IMAGE_PTX)
+	else if (!only.count && other.count && other.images[0].kind == IMAGE_LTO)
 		list_add(&verdict->unchecked, "no limit is checked: LTO code does not say which "
 		                              "kernels are whose; set the limit on the library");
 	else

@@ -7,9 +7,11 @@
 #define NO_LIMIT (-1L)
 
 struct budget {
-	long regs, stack, shared, spills; /* for each kernel, or NO_LIMIT */
+	long regs, stack, shared, spills, instructions; /* for each kernel, or NO_LIMIT */
 };
 
+/* Whether it sets any limit. */
+bool budget_limits(const struct budget *budget);
 /*
  * Checks every kernel of every image. PTX with machine code beside it is passed over. With
  * `kernels_of`, only the kernels that this other file also holds count.

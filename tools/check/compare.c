@@ -2,20 +2,26 @@
 
 #include <stdlib.h>
 
-#include "base/dynamic.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "check/kernel_name.h"
 
-const char *const change_names[CHANGE_KINDS] = {"registers", "stack",  "shared",  "spills",
-                                                "params",    "launch", "removed", "added"};
+const char *const change_names[CHANGE_KINDS] = {"registers",    "stack",     "shared", "spills",
+                                                "instructions", "code_size", "params", "launch",
+                                                "removed",      "added"};
+
+/* How far among its namesakes an equal kernel is sought. */
+enum { COMPARE_MOST_TRIES = 256 };
 
 /* One kernel for one arch. */
 struct compare_item {
 	const char *arch;
 	const struct kernel *kernel;
 	bool relocatable;
-	size_t namesakes;
+	struct compare_item *namesake,
+		*last;                /* the next of its name and arch; in the first, the last */
+	struct compare_item *partner; /* on the other side, or NULL */
 };
 
 struct compare_index {
@@ -29,10 +35,7 @@ static void compare_add(struct changes *changes, struct change change)
 	changes->items[changes->count++] = change;
 }
 
-/*
- * Kernels go by C++ name, since the symbol of a static one holds a hash of the source's path.
- * Namesakes from different sources go by their order.
- */
+/* Kernels go by their stable names. Static kernels from different sources may share one. */
 static void compare_index_image(struct compare_index *index, const struct image *image)
 {
 	const char *arch = image_arch_name(image);
@@ -41,16 +44,19 @@ static void compare_index_image(struct compare_index *index, const struct image 
 		return;
 	list_add_new(&index->archs, arch);
 	for (size_t k = 0; k < image->kernel_count; k++) {
-		char *key = concat(arch, " ", demangled(image->kernels[k].name), NULL);
+		char *key = concat(arch, " ", kernel_stable_name(image->kernels[k].name), NULL);
 		struct compare_item *twin = map_get(&index->items, key);
 
 		/* An archive that holds its device link has it twice; the linked one runs. */
 		if (twin && image->relocatable && !twin->relocatable)
 			continue;
-		if (twin)
-			key = format("%s %zu", key, ++twin->namesakes);
 		struct compare_item *item = allocate(sizeof(*item));
-		*item = (struct compare_item){arch, &image->kernels[k], image->relocatable, 0};
+		*item = (struct compare_item){
+			arch, &image->kernels[k], image->relocatable, NULL, item, NULL};
+		if (twin) {
+			twin->last = twin->last->namesake = item;
+			continue;
+		}
 		map_put(&index->items, key, item);
 		list_add(&index->keys, key);
 	}
@@ -139,6 +145,8 @@ static void compare_kernels(struct changes *changes, struct change change,
 	               after->relocatable ? new->frame : new->stack);
 	compare_amount(changes, change, CHANGE_SHARED, old->shared, new->shared);
 	compare_amount(changes, change, CHANGE_SPILLS, old->spills, new->spills);
+	compare_amount(changes, change, CHANGE_INSTRUCTIONS, old->instructions, new->instructions);
+	compare_amount(changes, change, CHANGE_CODE_SIZE, old->code_size, new->code_size);
 	compare_launch(changes, change, old, new);
 	if (compare_same_params(old, new))
 		return;
@@ -161,15 +169,49 @@ static void compare_indexes(struct changes *changes, const char *path, enum chan
 			compare_add(changes, change);
 	}
 	for (size_t i = 0; i < from->keys.count; i++) {
-		const struct compare_item *item = map_get(&from->items, from->keys.items[i]);
-		const struct compare_item *other = map_get(&to->items, from->keys.items[i]);
+		for (const struct compare_item *item = map_get(&from->items, from->keys.items[i]);
+		     item; item = item->namesake) {
+			change.arch = item->arch;
+			change.kernel = item->kernel->name;
+			if (item->partner && kind == CHANGE_REMOVED)
+				compare_kernels(changes, change, item, item->partner);
+			else if (!item->partner && list_has(&to->archs, item->arch))
+				compare_add(changes, change);
+		}
+	}
+}
 
-		change.arch = item->arch;
-		change.kernel = item->kernel->name;
-		if (other && kind == CHANGE_REMOVED)
-			compare_kernels(changes, change, item, other);
-		else if (!other && list_has(&to->archs, item->arch))
-			compare_add(changes, change);
+static bool compare_are_alike(const struct compare_item *old, const struct compare_item *new)
+{
+	struct changes trial = {0};
+
+	compare_kernels(&trial, (struct change){0}, old, new);
+	free(trial.items);
+	return !trial.count;
+}
+
+/* Two builds may link their sources in another order, so equal namesakes are paired first. */
+static void compare_pair(struct compare_item *olds, struct compare_item *news)
+{
+	bool several = news && (olds->namesake || news->namesake);
+
+	for (int any = !several; any < 2; any++) {
+		struct compare_item *unpaired = news;
+
+		for (struct compare_item *old = olds; old; old = old->namesake) {
+			size_t tries = 0;
+
+			while (unpaired && unpaired->partner)
+				unpaired = unpaired->namesake;
+			for (struct compare_item *new = unpaired;
+			     new && !old->partner &&tries++ < COMPARE_MOST_TRIES;
+			     new = new->namesake) {
+				if (new->partner || !(any || compare_are_alike(old, new)))
+					continue;
+				old->partner = new;
+				new->partner = old;
+			}
+		}
 	}
 }
 
@@ -178,6 +220,9 @@ static void compare_inputs(struct changes *changes, const struct input *old,
 {
 	struct compare_index before = compare_index(old), after = compare_index(new);
 
+	for (size_t i = 0; i < before.keys.count; i++)
+		compare_pair(map_get(&before.items, before.keys.items[i]),
+		             map_get(&after.items, before.keys.items[i]));
 	compare_indexes(changes, new->path, CHANGE_REMOVED, &before, &after);
 	compare_indexes(changes, new->path, CHANGE_ADDED, &after, &before);
 }

@@ -4,12 +4,14 @@
 
 #include "check/subjects.h"
 
-/* The first four are amounts, which may have a tolerance. */
+/* The first six are amounts, which may have a tolerance. */
 enum change_kind {
 	CHANGE_REGISTERS,
 	CHANGE_STACK,
 	CHANGE_SHARED,
 	CHANGE_SPILLS,
+	CHANGE_INSTRUCTIONS,
+	CHANGE_CODE_SIZE,
 	CHANGE_PARAMS,
 	CHANGE_LAUNCH,
 	CHANGE_REMOVED,

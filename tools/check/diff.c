@@ -11,13 +11,14 @@
 
 static const char diff_usage[] =
 	"usage: kmk diff OLD NEW [OPTION]...\n\n"
-	"Shows how kernels changed, and exits 1 on a regression. Each side is a binary, a build\n"
-	"folder, or JSON saved from kmk inspect --json. These are regressions:\n\n"
+	"Shows how kernels changed, and exits 1 on a regression. Each side is a binary, a wheel,\n"
+	"a folder, or JSON saved from kmk inspect --json. These are regressions:\n\n"
 	"  registers, stack, shared, spills   a kernel uses more\n"
+	"  instructions, code_size            the same, but only if --tolerance names them\n"
 	"  params                             its parameters have another layout\n"
 	"  launch                             its bounds are tighter, or its cluster differs\n"
 	"  removed                            a kernel, an arch or a file is gone\n\n"
-	"  --tolerance [WHAT=]N[%]   allow that much more of one amount, or of all four\n"
+	"  --tolerance [WHAT=]N[%]   allow that much more of one amount, or of the first four\n"
 	"  --allow WHAT[,WHAT]...    show these changes, but do not fail on them\n"
 	"  --json                    JSON\n";
 
@@ -27,6 +28,7 @@ struct diff_rules {
 		bool is_percent;
 	} tolerances[CHANGE_AMOUNTS];
 	bool allowed[CHANGE_KINDS];
+	bool ungated[CHANGE_KINDS]; /* shown, and judged only on request */
 };
 
 static size_t diff_kind(const char *option, const char *word, size_t count)
@@ -53,9 +55,12 @@ static void diff_read_tolerance(const char *word, struct diff_rules *rules)
 
 	if (!isdigit((unsigned char)*number) || (*end && !equal(end, "%")))
 		die("--tolerance '%s' is not an amount; write it as 8, 5%% or registers=2", word);
-	for (size_t kind = 0; kind < CHANGE_AMOUNTS; kind++)
-		if (!sign || kind == only)
-			rules->tolerances[kind] = (struct diff_tolerance){amount, *end == '%'};
+	for (size_t kind = 0; kind < CHANGE_AMOUNTS; kind++) {
+		if (sign ? kind != only : kind >= CHANGE_INSTRUCTIONS)
+			continue;
+		rules->tolerances[kind] = (struct diff_tolerance){amount, *end == '%'};
+		rules->ungated[kind] = false;
+	}
 }
 
 static struct list diff_words(const struct arguments *arguments, const char *name)
@@ -69,7 +74,8 @@ static struct diff_rules diff_read_rules(const struct arguments *arguments)
 {
 	struct list tolerances = diff_words(arguments, "--tolerance");
 	struct list allowed = diff_words(arguments, "--allow");
-	struct diff_rules rules = {0};
+	struct diff_rules rules = {
+		.ungated = {[CHANGE_INSTRUCTIONS] = true, [CHANGE_CODE_SIZE] = true}};
 
 	for (size_t i = 0; i < tolerances.count; i++)
 		diff_read_tolerance(tolerances.items[i], &rules);
@@ -80,7 +86,7 @@ static struct diff_rules diff_read_rules(const struct arguments *arguments)
 
 static bool diff_is_regression(const struct change *change, const struct diff_rules *rules)
 {
-	if (!change->worse || rules->allowed[change->kind])
+	if (!change->worse || rules->allowed[change->kind] || rules->ungated[change->kind])
 		return false;
 	if (change->kind >= CHANGE_AMOUNTS || change->new_amount == UNKNOWN)
 		return true;

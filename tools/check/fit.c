@@ -2,30 +2,34 @@
 
 #include <stdlib.h>
 
+#include "base/dynamic.h"
 #include "base/map.h"
 #include "base/text.h"
 
-/* The first driver that unpacks zstd. */
-enum { FIT_ZSTD_DRIVER = 12040 };
+/* The first drivers that unpack zstd, and that see the images that nvcc --concat groups. */
+enum { FIT_ZSTD_DRIVER = 12040, FIT_GROUP_DRIVER = 13040 };
 
 struct fit_trial {
 	const struct input *input;
-	int gpu, driver;
+	int gpu;
+	struct driver driver;
 	bool relinks;      /* the file is linked: its relocatable code adds no kernels of its own */
 	bool stranded;     /* the file is linked, and the driver cannot relink it for this GPU */
 	struct map grades; /* each kernel's best, as a pointer into fit_grades */
 	struct list kernels;
 	struct archs used;
+	const char *unresolved;      /* a function that chosen PTX calls, and nothing defines */
 	int driver_needed;           /* the oldest that would take an image that was refused */
 	enum fit_grade nameless;     /* the worst among containers whose kernels cannot be read */
 	enum fit_grade best_overall; /* for a file with no kernels */
 };
 
-static enum fit_grade fit_grades[] = {FIT_NATIVE, FIT_JIT, FIT_LINK, FIT_PARTIAL, FIT_NO};
+static enum fit_grade fit_grades[] = {FIT_NATIVE,  FIT_JIT,     FIT_LINK,
+                                      FIT_UNKNOWN, FIT_PARTIAL, FIT_NO};
 
 const char *fit_name(enum fit_grade grade)
 {
-	static const char *const names[] = {"native", "jit", "link", "partial", "no"};
+	static const char *const names[] = {"native", "jit", "link", "unknown", "partial", "no"};
 
 	return names[grade];
 }
@@ -36,20 +40,47 @@ static int fit_driver_for(const struct image *image)
 	int needed = image->kind == IMAGE_PTX ? cuda_for_isa(image->isa)
 	                                      : cuda_version_parse(image->toolkit) / 1000 * 1000;
 
+	if (image->grouped && needed < FIT_GROUP_DRIVER)
+		return FIT_GROUP_DRIVER;
 	return image->codec == CODEC_ZSTD && needed < FIT_ZSTD_DRIVER ? FIT_ZSTD_DRIVER : needed;
+}
+
+static bool fit_gpu_was_dropped(const struct fit_trial *trial)
+{
+	int last = last_cuda_for_gpu(trial->gpu);
+
+	return last && !trial->driver.sees_gpu && trial->driver.version > last;
+}
+
+/* Any GPU takes its own machine code and older plain PTX, from a driver that knows that GPU. */
+static bool fit_is_past_tables(const struct fit_trial *trial, const struct image *image)
+{
+	bool is_certain = image->sm == trial->gpu || (image->kind == IMAGE_PTX && !image->suffix);
+	bool driver_knows_it = !trial->driver.version || trial->driver.sees_gpu;
+
+	return trial->driver.past_tables ||
+	       (!chip_find(trial->gpu) && (!is_certain || !driver_knows_it));
 }
 
 static enum fit_grade fit_grade_image(struct fit_trial *trial, const struct image *image)
 {
-	if (image->kind == IMAGE_OTHER || !code_runs_on(image_arch(image), trial->gpu))
+	if (fit_gpu_was_dropped(trial))
+		return FIT_NO;
+	if (image->kind == IMAGE_OTHER)
+		return FIT_UNKNOWN;
+	if (!code_runs_on(image_arch(image), trial->gpu))
 		return FIT_NO;
 	int needed = fit_driver_for(image);
 	needed = needed > cuda_for_gpu(trial->gpu) ? needed : cuda_for_gpu(trial->gpu);
-	if (trial->driver && trial->driver < needed) {
+	if (trial->driver.version && !trial->driver.past_tables && trial->driver.version < needed) {
 		if (!trial->driver_needed || needed < trial->driver_needed)
 			trial->driver_needed = needed;
 		return FIT_NO;
 	}
+	if (image->unresolved)
+		return FIT_LINK;
+	if (fit_is_past_tables(trial, image))
+		return FIT_UNKNOWN;
 	/* In a linked file, the driver links the relocatable code again by itself. */
 	if (image->relocatable)
 		return image->kind != IMAGE_LTO && trial->input->format >= BINARY_SHARED ? FIT_JIT
@@ -98,10 +129,12 @@ static void fit_try_container(struct fit_trial *trial, const struct image *image
 			chosen = image;
 		}
 	}
+	if (chosen && chosen->unresolved)
+		trial->unresolved = chosen->unresolved;
 	bool readable = false;
 	for (const struct image *image = images; image < images + count; image++) {
 		fit_offer(trial, image,
-		          image == chosen || (chosen && chosen->kind == IMAGE_LTO) ? best : FIT_NO);
+		          image == chosen || (chosen && chosen->kind > IMAGE_PTX) ? best : FIT_NO);
 		readable |= image->kind <= IMAGE_PTX;
 	}
 	if (!readable && !trial->relinks && best > trial->nameless)
@@ -138,6 +171,16 @@ static bool fit_can_relink(struct fit_trial *trial)
 	return true;
 }
 
+static const char *fit_doubt(const struct fit_trial *trial)
+{
+	if (trial->driver.past_tables)
+		return "the driver is newer than this kmk; update kmk, or leave out --driver";
+	if (!chip_find(trial->gpu))
+		return format("this kmk does not know sm_%d, or the drivers for it; update kmk",
+		              trial->gpu);
+	return "it holds an image of a kind that this kmk cannot read; update kmk";
+}
+
 static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grade)
 {
 	int release = driver_release_for_cuda(trial->driver_needed);
@@ -146,13 +189,23 @@ static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grad
 
 	if (grade < FIT_LINK)
 		return NULL;
+	if (grade == FIT_UNKNOWN)
+		return fit_doubt(trial);
+	if (fit_gpu_was_dropped(trial))
+		return format("release %d, for CUDA %s, is the last driver for this GPU",
+		              driver_release_for_cuda(last_cuda_for_gpu(trial->gpu)),
+		              cuda_version_name(last_cuda_for_gpu(trial->gpu)));
+	if (grade == FIT_LINK && trial->unresolved)
+		return format(
+			"its PTX calls %s, which it does not define; link it to the code that does",
+			demangled(trial->unresolved));
 	if (grade == FIT_LINK)
 		return "relocatable code needs a device link; the driver may refuse its kernels";
 	if (trial->driver_needed)
 		return format("needs a driver for CUDA %s%s, and this one is for %s",
 		              cuda_version_name(trial->driver_needed),
 		              release ? format(" (release %d)", release) : "",
-		              cuda_version_name(trial->driver));
+		              cuda_version_name(trial->driver.version));
 	if (grade == FIT_PARTIAL)
 		return "some kernels were built only for other GPUs";
 	for (size_t i = 0; i < trial->input->count; i++)
@@ -166,7 +219,7 @@ static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grad
 	return format("no image is for this GPU; build for sm_%d", gpu.number);
 }
 
-struct fit fit_judge(const struct input *input, int gpu, int driver)
+struct fit fit_judge(const struct input *input, int gpu, struct driver driver)
 {
 	struct fit_trial trial = {
 		.input = input, .gpu = gpu, .driver = driver, .best_overall = FIT_NO};
@@ -190,6 +243,8 @@ struct fit fit_judge(const struct input *input, int gpu, int driver)
 		fit.grade = FIT_PARTIAL;
 	if (!trial.kernels.count && trial.best_overall > fit.grade)
 		fit.grade = trial.best_overall;
+	fit.links_later = fit.grade == FIT_LINK && !trial.unresolved &&
+	                  (input->format == BINARY_OBJECT || input->format == BINARY_ARCHIVE);
 	list_sort(&fit.missing);
 	fit.images = archs_names(&trial.used);
 	fit.reason = fit_reason(&trial, fit.grade);
@@ -199,9 +254,7 @@ struct fit fit_judge(const struct input *input, int gpu, int driver)
 	return fit;
 }
 
-bool fit_passes(const struct input *input, const struct fit *fit)
+bool fit_passes(const struct fit *fit)
 {
-	bool awaits_link = input->format == BINARY_OBJECT || input->format == BINARY_ARCHIVE;
-
-	return fit->grade < FIT_LINK || (fit->grade == FIT_LINK && awaits_link);
+	return fit->grade < FIT_LINK || fit->links_later;
 }

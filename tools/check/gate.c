@@ -9,6 +9,15 @@
 #include "base/process.h"
 #include "check/exports.h"
 #include "check/names.h"
+#include "image/elf.h"
+
+#if defined(__x86_64__)
+#define GATE_OWN_CPU EM_X86_64
+#elif defined(__aarch64__)
+#define GATE_OWN_CPU EM_AARCH64
+#else
+#define GATE_OWN_CPU EM_NONE
+#endif
 
 enum { GATE_CALL_SECONDS = 30 };
 
@@ -27,6 +36,26 @@ bool gate_archs(const char *path, struct archs *archs)
 			archs_add(archs, image_arch(&input.images[i]));
 	input_close(&input);
 	return any;
+}
+
+char *gate_unresolved(const char *path)
+{
+	struct input input;
+	char *problem = NULL;
+	bool opened = !input_open(path, SCOPE_FINAL, &input);
+
+	/* Only PTX is read: ptxas refuses such a call when it makes machine code. */
+	input_keep_kind(&input, IMAGE_PTX);
+	bool read = opened && !input_read(&input);
+	for (size_t i = 0; read && i < input.count && !problem; i++)
+		if (input.images[i].unresolved)
+			problem =
+				format("its PTX calls %s, which it does not define, so the driver "
+			               "will refuse it; define the function in this source or in a "
+			               "header, or set .rdc = 1 if it is linked later",
+			               demangled(input.images[i].unresolved));
+	input_close(&input);
+	return problem;
 }
 
 void gate_entries(const char *path, const struct list *entries, struct verdict *verdict)
@@ -98,12 +127,33 @@ static void gate_explain_refusal(const char *refusal, const struct gate_request 
 		                own ? own : refusal));
 }
 
+/* The loader takes a library for another CPU to be missing, and says so. */
+static bool gate_is_for_this_cpu(const char *path, const char *function, struct verdict *verdict)
+{
+	struct mapping mapping;
+	struct elf elf;
+	bool foreign = mapping_open(path, &mapping) &&
+	               !elf_open((struct span){mapping.data, mapping.size}, &elf) &&
+	               GATE_OWN_CPU != EM_NONE && elf.header.e_machine != GATE_OWN_CPU;
+
+	if (foreign)
+		list_add(&verdict->unchecked,
+		         format("%s was not %s: the library is for %s, and this machine is %s; "
+		                "check it on such a machine",
+		                function ? function : "it", function ? "called" : "loaded",
+		                elf_cpu_name(elf.header.e_machine), elf_cpu_name(GATE_OWN_CPU)));
+	mapping_close(&mapping);
+	return !foreign;
+}
+
 bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict)
 {
 	/* dlopen searches for a name without a slash. */
 	struct gate_request request = {path_absolute(path), function};
 	struct outcome outcome;
 
+	if (!gate_is_for_this_cpu(path, function, verdict))
+		return false;
 	process_call(gate_child, &request, GATE_CALL_SECONDS * 1000, &outcome);
 	const char *report = buffer_text(&outcome.output), *rest = after_prefix(report, "loaded ");
 	const char *step = rest && function ? concat("calling ", function, NULL) : "loading it";

@@ -11,6 +11,8 @@
 
 /* The archs of the file's images, from their headers alone. False if it holds none. */
 bool gate_archs(const char *path, struct archs *archs);
+/* A sentence if PTX in the file calls a device function that nothing defines, else NULL. */
+char *gate_unresolved(const char *path);
 /* Each name must be a kernel for each arch that the file holds. */
 void gate_entries(const char *path, const struct list *entries, struct verdict *verdict);
 /* Each name must be a defined, visible host symbol of the .so, .a or object. */

@@ -82,11 +82,24 @@ void input_drop_runtime(struct input *input)
 	free(linked.items);
 }
 
+void input_keep_kind(struct input *input, enum image_kind kind)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < input->count; i++)
+		if (input->images[i].kind == kind)
+			input->images[kept++] = input->images[i];
+	input->count = kept;
+}
+
 const char *input_open(const char *path, enum binary_scope scope, struct input *input)
 {
 	*input = (struct input){.path = path};
-	if (!mapping_open(path, &input->mapping))
-		return strerror(errno);
+	return mapping_open(path, &input->mapping) ? input_list(input, scope) : strerror(errno);
+}
+
+const char *input_list(struct input *input, enum binary_scope scope)
+{
 	struct input_listing listing = {input, input->mapping.data};
 	const char *problem = binary_identify(input_bytes(input), &input->format);
 	if (!problem)
@@ -131,7 +144,8 @@ static size_t input_thread_count(const struct input *input)
 
 	for (size_t i = 0; i < input->count; i++) {
 		size += input->images[i].size;
-		largest = input->images[i].size > largest ? input->images[i].size : largest;
+		largest =
+			input->images[i].pack_size > largest ? input->images[i].pack_size : largest;
 	}
 	size_t count = size / INPUT_BYTES_A_THREAD;
 	count = count < INPUT_SCRATCH_BYTES / largest ? count : INPUT_SCRATCH_BYTES / largest;

@@ -15,10 +15,12 @@ struct input {
 	struct mapping mapping;
 };
 
-/* The next three return NULL, or what is wrong. The phrase does not name the file. */
+/* The next four return NULL, or what is wrong. The phrase does not name the file. */
 
 /* Maps the file and lists its images, without reading their kernels. */
 const char *input_open(const char *path, enum binary_scope scope, struct input *input);
+/* The same for an input whose path and mapping are set, and that is otherwise zero. */
+const char *input_list(struct input *input, enum binary_scope scope);
 /* Reads the kernels of the images that are listed, on several threads if that pays. */
 const char *input_read(struct input *input);
 /* input_open with SCOPE_FINAL, then input_read. */
@@ -28,6 +30,8 @@ const char *input_load(const char *path, struct input *input);
  * known by its cubins for archs that the link did not ask for.
  */
 void input_drop_runtime(struct input *input);
+/* Takes the images of every other kind off the list, before they are read. */
+void input_keep_kind(struct input *input, enum image_kind kind);
 /* Frees the images and unmaps the file. Safe after a failed input_open. */
 void input_close(struct input *input);
 

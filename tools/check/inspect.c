@@ -1,6 +1,5 @@
 #include "check/inspect.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 
 #include "base/arguments.h"
@@ -9,6 +8,7 @@
 #include "base/memory.h"
 #include "base/table.h"
 #include "check/saved.h"
+#include "check/selection.h"
 #include "check/subjects.h"
 
 enum { INSPECT_PRINT_AT = 1 << 16 };
@@ -16,97 +16,21 @@ enum { INSPECT_PRINT_AT = 1 << 16 };
 static const char inspect_usage[] =
 	"usage: kmk inspect [OPTION]... FILE...\n\n"
 	"Shows the images and kernels in a cubin, PTX, fatbin, object, archive, library,\n"
-	"executable or build folder. ? is a value that the file does not tell.\n\n"
+	"executable, wheel or folder. ? is a value that the file does not tell.\n\n"
 	"  --list            images alone, without unpacking them\n"
 	"  --arch ARCH       only images for ARCH: 90, sm_90, sm_90a, compute_90; may be repeated\n"
 	"  --kernel GLOB     only kernels with this symbol or C++ name; may be repeated\n"
 	"  --params          each parameter, as OFFSET:SIZE\n"
 	"  --block N         occupancy for blocks of N threads (default: launch bounds, or 256)\n"
 	"  --dynamic BYTES   occupancy with this much dynamic shared memory\n"
-	"  --all             also fatbins in data sections, and code kept for relinking\n"
+	"  --all             also images in data sections, and code kept for relinking\n"
 	"  --json            JSON, which kmk diff takes as a baseline\n";
 
 struct inspect_request {
 	struct saved_options view;
-	struct list archs, globs;
+	struct selection wanted;
 	bool params;
 };
-
-/* 90 stands for every image of that number, and sm_90 for its cubins with any suffix. */
-static bool inspect_wants_image(const struct list *words, const struct image *image)
-{
-	for (size_t i = 0; i < words->count; i++) {
-		bool is_bare = words->items[i][0] <= '9';
-		struct arch arch;
-
-		if (arch_parse(words->items[i], &arch) && arch.number == image->sm &&
-		    (!arch.suffix || arch.suffix == image->suffix) &&
-		    (is_bare || image->kind == (arch.ptx ? IMAGE_PTX : IMAGE_CUBIN)))
-			return true;
-	}
-	return !words->count;
-}
-
-static bool inspect_matches(const struct list *globs, const char *name)
-{
-	for (size_t i = 0; i < globs->count; i++)
-		if (equal(globs->items[i], name) || fnmatch(globs->items[i], name, 0) == 0)
-			return true;
-	return false;
-}
-
-static bool inspect_wants_kernel(const struct list *globs, const char *symbol)
-{
-	char *name = copy_text(demangled(symbol));
-	char *bare = starts_with(name, "void ") ? name + strlen("void ") : name;
-	bool wanted = inspect_matches(globs, symbol) || inspect_matches(globs, name);
-
-	/* Then ops::fill<int>, ops::fill and fill. */
-	for (const char *mark = "(<"; *mark; mark++) {
-		char *cut = *mark == '(' ? strrchr(bare, '(') : strchr(bare, '<');
-
-		if (cut)
-			*cut = '\0';
-		wanted = wanted || inspect_matches(globs, bare);
-	}
-	wanted = wanted || (strrchr(bare, ':') && inspect_matches(globs, strrchr(bare, ':') + 1));
-	free(name);
-	return wanted;
-}
-
-static size_t inspect_keep_kernels(const struct list *globs, struct kernel *kernels, size_t count)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count; i++)
-		if (inspect_wants_kernel(globs, kernels[i].name))
-			kernels[kept++] = kernels[i];
-	return kept;
-}
-
-static void inspect_select(const struct inspect_request *request, struct input *input)
-{
-	size_t kept = 0;
-
-	for (size_t i = 0; i < input->count; i++)
-		if (inspect_wants_image(&request->archs, &input->images[i]))
-			input->images[kept++] = input->images[i];
-	input->count = kept;
-	if (!request->view.headers_only)
-		subject_check(input->path, input_read(input));
-	if (!request->globs.count)
-		return;
-	kept = 0;
-	for (struct image *image = input->images; image < input->images + input->count; image++) {
-		image->kernel_count =
-			inspect_keep_kernels(&request->globs, image->kernels, image->kernel_count);
-		image->function_count = inspect_keep_kernels(&request->globs, image->functions,
-		                                             image->function_count);
-		if (image->kernel_count || image->function_count)
-			input->images[kept++] = *image;
-	}
-	input->count = kept;
-}
 
 static void inspect_add_count(struct table *table, long count)
 {
@@ -157,7 +81,9 @@ static void inspect_add_row(struct table *table, const struct inspect_request *r
 	                       kernel->spills,
 	                       kernel->shared,
 	                       constant_size(kernel->banks),
-	                       kernel->barriers};
+	                       kernel->barriers,
+	                       kernel->instructions,
+	                       kernel->code_size};
 	struct occupancy occupancy = {0};
 
 	for (size_t i = 0; i < COUNT_OF(counts); i++)
@@ -194,8 +120,9 @@ static void inspect_add_size(struct buffer *out, const char *lead, long size)
 static void inspect_add_image(struct buffer *out, const struct inspect_request *request,
                               const struct image *image)
 {
-	struct table table = {.headings = ">REGS >STACK >SPILLS >SHARED >CONST >BARRIERS >BOUNDS "
-	                                  "CLUSTER >OCCUPANCY LIMITED_BY PARAMS KERNEL"};
+	struct table table = {
+		.headings = ">REGS >STACK >SPILLS >SHARED >CONST >BARRIERS >INSTRS >CODE >BOUNDS "
+			    "CLUSTER >OCCUPANCY LIMITED_BY PARAMS KERNEL"};
 
 	buffer_printf(out, "\n%s %s", image_arch_name(image), image_kind_name(image->kind));
 	if (image->member.size) {
@@ -209,8 +136,12 @@ static void inspect_add_image(struct buffer *out, const struct inspect_request *
 		buffer_printf(out, ", PTX ISA %d.%d", image->isa / 10, image->isa % 10);
 	inspect_add_size(out, ", ", (long)image->size);
 	if (image->codec) {
-		inspect_add_size(out, " stored as ", (long)image->stored.size);
+		inspect_add_size(out, " stored as ", (long)image->stored_size);
 		buffer_printf(out, " of %s", image_codec_name(image->codec));
+	}
+	if (image->unresolved) {
+		buffer_add(out, ", calls the undefined ");
+		buffer_add_printable(out, demangled(image->unresolved));
 	}
 	if (image->global > 0)
 		inspect_add_size(out, ", global ", image->global);
@@ -239,7 +170,7 @@ static void inspect_add_list(struct buffer *out, const struct input *input)
 		else
 			table_add(&table, "");
 		inspect_add_count(&table, (long)image->size);
-		inspect_add_count(&table, (long)image->stored.size);
+		inspect_add_count(&table, (long)image->stored_size);
 		table_add(&table, image->codec ? image_codec_name(image->codec) : "");
 		table_add(&table, image->member.size ? image_member(image) : "");
 	}
@@ -290,22 +221,15 @@ static long inspect_amount(const struct arguments *arguments, const char *name, 
 
 static struct inspect_request inspect_read_request(const struct arguments *arguments)
 {
-	struct list archs = arguments_all(arguments, "--arch");
 	struct inspect_request request = {
 		.view = {arguments_get(arguments, "--list"),
 	                 (int)inspect_amount(arguments, "--block", 1, 1024),
 	                 inspect_amount(arguments, "--dynamic", 0, 1 << 20)},
-		.archs = list_split(list_join(&archs, " "), " ,;"),
-		.globs = arguments_all(arguments, "--kernel"),
+		.wanted = selection_read(arguments),
 		.params = arguments_get(arguments, "--params"),
 	};
-	struct arch arch;
 
-	for (size_t i = 0; i < request.archs.count; i++)
-		if (!arch_parse(request.archs.items[i], &arch))
-			die("--arch '%s' is not an arch; write it as 90, sm_90a or compute_90",
-			    request.archs.items[i]);
-	if (request.view.headers_only && request.globs.count)
+	if (request.view.headers_only && request.wanted.globs.count)
 		die("--list does not read kernels, so it cannot go with --kernel");
 	if (!arguments->operands.count)
 		die("inspect needs a file; see kmk inspect --help");
@@ -329,11 +253,15 @@ int inspect_command(int argc, char **argv)
 		              arguments_get(&arguments, "--all") ? SCOPE_ALL : SCOPE_FINAL,
 		              &subjects);
 	for (size_t i = 0; i < subjects.count; i++) {
-		inspect_select(&request, &subjects.items[i]);
-		images += subjects.items[i].count;
+		struct input *input = &subjects.items[i];
+
+		selection_keep_images(&request.wanted, input);
+		if (!request.view.headers_only)
+			subject_check(input->path, input_read(input));
+		selection_keep_kernels(&request.wanted, input);
+		images += input->count;
 	}
-	for (size_t i = 0; i < subjects.unbuilt.count; i++)
-		note("%s was not built, and is left out", subjects.unbuilt.items[i]);
+	subjects_note_unbuilt(&subjects);
 
 	if (json)
 		buffer_printf(&out, "{\"schema\": %d, \"files\": [", SAVED_SCHEMA);
@@ -343,10 +271,7 @@ int inspect_command(int argc, char **argv)
 	}
 	buffer_add(&out, json ? "\n]}\n" : "");
 	print_buffer(&out);
-	if (images || (!request.archs.count && !request.globs.count))
+	if (images || (!request.wanted.archs.count && !request.wanted.globs.count))
 		return 0;
-	list_extend(&request.archs, &request.globs);
-	complain("nothing matches %s; run kmk inspect without filters to see what there is",
-	         list_join(&request.archs, " "));
-	return EXIT_CHECK_FAILED;
+	return selection_complain(&request.wanted);
 }

@@ -74,6 +74,8 @@ static void saved_add_resources(struct buffer *json, const struct image *image,
 	saved_add_number(json, ", \"local\": ", kernel->local);
 	saved_add_constant(json, kernel->banks, image->kind == IMAGE_CUBIN);
 	saved_add_number(json, ", \"barriers\": ", kernel->barriers);
+	saved_add_number(json, ", \"code_size\": ", kernel->code_size);
+	saved_add_number(json, ", \"instructions\": ", kernel->instructions);
 }
 
 static void saved_add_launch(struct buffer *json, const struct kernel *kernel,
@@ -113,7 +115,7 @@ static void saved_add_header(struct buffer *json, const struct image *image)
 	saved_add_text(json, "    {\"kind\": ", image_kind_name(image->kind));
 	saved_add_text(json, ", \"arch\": ", arch);
 	saved_add_number(json, ", \"size\": ", (long)image->size);
-	saved_add_number(json, ", \"stored_size\": ", (long)image->stored.size);
+	saved_add_number(json, ", \"stored_size\": ", (long)image->stored_size);
 	saved_add_text(json, ", \"compression\": ", image_codec_name(image->codec));
 	saved_add_number(json, ", \"container\": ", (long)image->container);
 	saved_add_text(json, ", \"member\": ", member);
@@ -137,6 +139,7 @@ void saved_add_image(struct buffer *json, const struct image *image,
 	buffer_add(json,
 	           image->relocatable ? ", \"relocatable\": true" : ", \"relocatable\": false");
 	saved_add_text(json, ", \"toolkit\": ", image->toolkit);
+	saved_add_text(json, ", \"unresolved\": ", image->unresolved);
 	saved_add_number(json, ", \"global\": ", image->global);
 	saved_add_constant(json, image->banks, image->kind == IMAGE_CUBIN);
 	buffer_add(json, image->kind > IMAGE_PTX ? ", \"kernels\": null" : ", \"kernels\": [");
@@ -210,6 +213,8 @@ static char *saved_read_kernel(const struct json_value *saved, struct image *ima
 	kernel->frame = saved_count(json_member(saved, "frame"), UNKNOWN, &bad);
 	kernel->spills = saved_count(json_member(saved, "spills"), UNKNOWN, &bad);
 	kernel->shared = saved_count(json_member(saved, "shared"), UNKNOWN, &bad);
+	kernel->code_size = saved_count(json_member(saved, "code_size"), UNKNOWN, &bad);
+	kernel->instructions = saved_count(json_member(saved, "instructions"), UNKNOWN, &bad);
 	/* Null means that there is no bound. A field that is left out says nothing. */
 	const struct json_value *bound = json_member(saved, "max_threads");
 	const struct json_value *block = json_member(saved, "block"),

@@ -4,7 +4,9 @@
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/path.h"
+#include "check/bundle.h"
 #include "check/saved.h"
+#include "image/zip.h"
 
 void subject_check(const char *path, const char *problem)
 {
@@ -14,12 +16,6 @@ void subject_check(const char *path, const char *problem)
 		return;
 	buffer_add_printable(&line, concat(path, ": ", problem, NULL));
 	die("%s", line.data);
-}
-
-void subject_need_images(const struct input *input)
-{
-	if (!input->count)
-		subject_check(input->path, "it holds no CUDA device code");
 }
 
 static struct input *subjects_add(struct subjects *subjects)
@@ -48,22 +44,69 @@ static void subjects_add_outputs(const char *manifest, const struct json_value *
 	}
 }
 
-/* Gives a baseline's "files", having added nothing; else NULL. */
+static void subjects_take(struct input *input, void *context)
+{
+	struct subjects *subjects = context;
+
+	if (input->count || subjects->keeps_host_code)
+		*subjects_add(subjects) = *input;
+	else
+		input_close(input);
+}
+
+/* `wheel` is NULL for a folder. */
+static void subjects_add_bundle(const char *path, const struct span *wheel, enum binary_scope scope,
+                                struct subjects *subjects)
+{
+	struct bundle_walk walk = {scope, subjects_take, subjects, path};
+	size_t before = subjects->count;
+	const char *problem =
+		wheel ? bundle_walk_wheel(path, *wheel, &walk) : bundle_walk_folder(path, &walk);
+
+	subject_check(walk.failed, problem);
+	if (subjects->count == before)
+		subject_check(path, wheel ? "no file in it holds CUDA device code"
+		                          : "the folder has no kernels.json, and no file with CUDA "
+		                            "device code");
+}
+
+static void subjects_add_binary(struct input *input, enum binary_scope scope,
+                                struct subjects *subjects)
+{
+	struct input embedded = {.path = input->path, .mapping = input->mapping};
+
+	if (!input->count && !subjects->keeps_host_code)
+		subject_check(input->path, scope != SCOPE_ALL &&
+		                                           !input_list(&embedded, SCOPE_ALL) &&
+		                                           embedded.count
+		                                   ? "it holds no CUDA device code but what lies "
+		                                     "among its data; kmk inspect --all reads that"
+		                                   : "it holds no CUDA device code");
+	*subjects_add(subjects) = *input;
+	subjects->is_binary = true;
+}
+
+/* Adds what the path stands for. A saved baseline adds nothing, and its "files" are returned. */
 static const struct json_value *subjects_add_path(const char *path, enum binary_scope scope,
                                                   struct subjects *subjects)
 {
 	struct input input;
 
-	if (is_folder(path) && !file_exists(path_join(path, "kernels.json")))
-		subject_check(path,
-		              "the folder has no kernels.json; name a build folder, or a file");
+	if (is_folder(path) && !file_exists(path_join(path, "kernels.json"))) {
+		subjects_add_bundle(path_clean(path), NULL, scope, subjects);
+		return NULL;
+	}
 	path = is_folder(path) ? path_join(path_clean(path), "kernels.json") : path;
 	const char *problem = input_open(path, scope, &input);
+	struct span bytes = input_bytes(&input);
+	if (zip_is_likely(bytes)) {
+		subjects_add_bundle(path, &bytes, scope, subjects);
+		input_close(&input);
+		return NULL;
+	}
 	if (!problem || !json_is_likely(input.mapping.data, input.mapping.size)) {
 		subject_check(path, problem);
-		subject_need_images(&input);
-		*subjects_add(subjects) = input;
-		subjects->is_binary = true;
+		subjects_add_binary(&input, scope, subjects);
 		return NULL;
 	}
 
@@ -86,13 +129,24 @@ void subjects_open(const char *path, enum binary_scope scope, struct subjects *s
 		subject_check(path, "this is saved JSON, which only kmk diff reads; name a binary");
 }
 
+void subjects_read(struct subjects *subjects)
+{
+	for (size_t i = 0; i < subjects->count; i++)
+		subject_check(subjects->items[i].path, input_read(&subjects->items[i]));
+}
+
+void subjects_note_unbuilt(const struct subjects *subjects)
+{
+	for (size_t i = 0; i < subjects->unbuilt.count; i++)
+		note("%s was not built, and is left out", subjects->unbuilt.items[i]);
+}
+
 struct subjects subjects_load(const char *path)
 {
 	struct subjects subjects = {0};
 	const struct json_value *files = subjects_add_path(path, SCOPE_FINAL, &subjects);
 
-	for (size_t i = 0; i < subjects.count; i++)
-		subject_check(subjects.items[i].path, input_read(&subjects.items[i]));
+	subjects_read(&subjects);
 	for (size_t i = 0; files && i < files->count; i++)
 		subject_check(path, saved_read_file(&files->items[i], subjects_add(&subjects)));
 	return subjects;

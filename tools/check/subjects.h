@@ -1,4 +1,4 @@
-/* What an argument of a command stands for: a binary, a build folder or a saved baseline. */
+/* What an argument of a command stands for: a binary, a wheel, a folder or a saved baseline. */
 #ifndef KMK_CHECK_SUBJECTS_H
 #define KMK_CHECK_SUBJECTS_H
 
@@ -8,18 +8,21 @@ struct subjects {
 	struct input *items;
 	size_t count;
 	struct list unbuilt;      /* the paths of a build's skipped and failed outputs */
-	bool is_binary, is_build; /* neither: saved JSON */
+	bool is_binary, is_build; /* neither: a wheel, a plain folder or saved JSON */
+	bool keeps_host_code;     /* set by the caller, to take files with no device code too */
 };
 
 /* Each of these exits with one line that names the file and the cause. */
 
-/* Adds a binary, or each output in a build's kernels.json, with its images listed. */
+/* Adds a binary, the outputs in a kernels.json, or a bundle's binaries, with images listed. */
 void subjects_open(const char *path, enum binary_scope scope, struct subjects *subjects);
-/* Also takes the JSON of `kmk inspect`, and reads every kernel. */
+/* Reads the kernels of all that was added. */
+void subjects_read(struct subjects *subjects);
+/* Opens and reads one argument, which may also be JSON saved from `kmk inspect`. */
 struct subjects subjects_load(const char *path);
 /* Does nothing if `problem` is NULL. */
 void subject_check(const char *path, const char *problem);
-/* Exits if the file holds no device code. */
-void subject_need_images(const struct input *input);
+/* Names the outputs that a build skipped, which the result leaves out. */
+void subjects_note_unbuilt(const struct subjects *subjects);
 
 #endif

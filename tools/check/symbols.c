@@ -4,6 +4,7 @@
 
 #include "base/arguments.h"
 #include "base/dynamic.h"
+#include "base/file.h"
 #include "base/json.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -143,9 +144,63 @@ static void symbols_add_check(struct symbols_report *report, const char *path, c
 	buffer_add(&report->out, "}");
 }
 
-static void symbols_check(struct symbols_report *report, const struct arguments *arguments,
-                          const struct input *input, const struct host_symbols *symbols)
+/* Among several files, it is enough that one has the kernel. */
+static void symbols_check_entry(const struct subjects *subjects, const char *name,
+                                struct verdict *verdict)
 {
+	const struct input *likeliest = subjects->items;
+
+	for (const struct input *input = subjects->items; input < subjects->items + subjects->count;
+	     input++) {
+		if (subjects->count > 1 && names_check_kernel(input, name, &(struct verdict){0}))
+			return;
+		likeliest = input->count > likeliest->count ? input : likeliest;
+	}
+	names_check_kernel(likeliest, name, verdict);
+}
+
+/* Loads every shared library, or calls `function` in the first that has it. True if it did. */
+static bool symbols_load(const struct subjects *subjects, const char *function, int *result,
+                         struct verdict *verdict)
+{
+	for (const struct input *input = subjects->items; input < subjects->items + subjects->count;
+	     input++) {
+		struct host_symbols own;
+
+		if (input->format != BINARY_SHARED || names_read_symbols(input, &own) ||
+		    (function && !names_check_symbol(&own, function, &(struct verdict){0})))
+			continue;
+		bool loaded = gate_load(input->path, function, result, verdict);
+		struct list *said =
+			verdict->failures.count ? &verdict->failures : &verdict->unchecked;
+
+		if (!loaded && !subjects->is_binary)
+			said->items[0] = concat(input->path, ": ", said->items[0], NULL);
+		if (!loaded || function)
+			return loaded;
+	}
+	if (function)
+		list_add(&verdict->failures,
+		         format("no shared library in it exports %s", function));
+	return false;
+}
+
+static void symbols_check(struct symbols_report *report, const struct arguments *arguments,
+                          const struct subjects *subjects)
+{
+	struct host_symbols symbols = {0};
+
+	for (const struct input *input = subjects->items; input < subjects->items + subjects->count;
+	     input++) {
+		struct host_symbols own;
+
+		subject_check(input->path, names_read_symbols(input, &own));
+		for (size_t i = 0; i < own.count; i++) {
+			symbols.items = grow(symbols.items, symbols.count, sizeof(*symbols.items));
+			symbols.items[symbols.count++] = own.items[i];
+		}
+		free(own.items);
+	}
 	for (size_t i = 0; i < arguments->names.count; i++) {
 		const char *check = arguments->names.items[i] + strlen("--");
 		const char *name = *arguments->values.items[i] ? arguments->values.items[i] : NULL;
@@ -154,17 +209,17 @@ static void symbols_check(struct symbols_report *report, const struct arguments 
 		int result = 0;
 
 		if (equal(check, "require"))
-			names_check_symbol(symbols, name, &verdict);
+			names_check_symbol(&symbols, name, &verdict);
 		else if (equal(check, "entry"))
-			names_check_kernel(input, name, &verdict);
+			symbols_check_entry(subjects, name, &verdict);
 		else if (equal(check, "load"))
-			gate_load(input->path, NULL, &result, &verdict);
+			symbols_load(subjects, NULL, &result, &verdict);
 		else if (equal(check, "call"))
-			called = names_check_symbol(symbols, name, &verdict) &&
-			         gate_load(input->path, name, &result, &verdict);
+			called = names_check_symbol(&symbols, name, &verdict) &&
+			         symbols_load(subjects, name, &result, &verdict);
 		else
 			continue;
-		symbols_add_check(report, input->path, check, name, &verdict,
+		symbols_add_check(report, arguments->operands.items[0], check, name, &verdict,
 		                  called ? format("%d", result) : NULL);
 	}
 }
@@ -182,6 +237,52 @@ static void symbols_end_array(struct symbols_report *report)
 		buffer_add(&report->out, report->count ? "\n]" : "]");
 }
 
+static void symbols_list(struct symbols_report *report, const struct input *input)
+{
+	struct host_symbols symbols;
+
+	subject_check(input->path, names_read_symbols(input, &symbols));
+	symbols_start_array(report, "symbols");
+	symbols_list_host(report, &symbols);
+	symbols_end_array(report);
+	symbols_start_array(report, "kernels");
+	symbols_list_kernels(report, input);
+	symbols_end_array(report);
+	table_finish(&report->table, "", &report->out);
+}
+
+static void symbols_list_each(struct symbols_report *report, const struct subjects *subjects)
+{
+	symbols_start_array(report, "files");
+	for (size_t i = 0; i < subjects->count; i++) {
+		if (report->json) {
+			buffer_add(&report->out, i ? ",\n{\"path\": " : "\n{\"path\": ");
+			json_add_string(&report->out, subjects->items[i].path);
+		} else {
+			buffer_add(&report->out, i ? "\n" : "");
+			buffer_add_printable(&report->out, subjects->items[i].path);
+			buffer_add(&report->out, ":\n");
+		}
+		symbols_list(report, &subjects->items[i]);
+		buffer_add(&report->out, report->json ? "}" : "");
+	}
+	symbols_end_array(report);
+}
+
+static void symbols_need_library(const char *path, const struct subjects *subjects)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < subjects->count; i++) {
+		if (!file_exists(subjects->items[i].path))
+			subject_check(path, "--load and --call cannot load from a wheel; install "
+			                    "or unpack it, and name the folder");
+		any |= subjects->items[i].format == BINARY_SHARED;
+	}
+	if (!any)
+		subject_check(path, "--load and --call need a shared library");
+}
+
 int symbols_command(int argc, char **argv)
 {
 	struct arguments arguments = arguments_read(argc, argv, symbols_usage, "--load --json",
@@ -191,34 +292,32 @@ int symbols_command(int argc, char **argv)
 	bool loads = arguments_get(&arguments, "--load") || arguments_get(&arguments, "--call");
 	bool entries = arguments_get(&arguments, "--entry");
 	bool checks = loads || entries || arguments_get(&arguments, "--require");
-	struct host_symbols symbols;
-	struct input input;
+	struct subjects subjects = {.keeps_host_code = true};
 
 	if (arguments.operands.count != 1)
-		die("symbols takes one file; see kmk symbols --help");
+		die("symbols takes one file, wheel or folder; see kmk symbols --help");
 	const char *path = arguments.operands.items[0];
-	subject_check(path, input_open(path, SCOPE_FINAL, &input));
-	subject_check(path, names_read_symbols(&input, &symbols));
+	subjects_open(path, SCOPE_FINAL, &subjects);
+	if (!subjects.count)
+		subject_check(path, "the build has no outputs");
 	if (entries || !checks)
-		subject_check(path, input_read(&input));
-	if (loads && input.format != BINARY_SHARED)
-		subject_check(path, "--load and --call need a shared library");
+		subjects_read(&subjects);
+	if (loads)
+		symbols_need_library(path, &subjects);
 
 	if (report.json) {
 		buffer_add(&report.out, "{\"schema\": 1, \"path\": ");
 		json_add_string(&report.out, path);
 	}
-	symbols_start_array(&report, checks ? "checks" : "symbols");
 	if (checks) {
-		symbols_check(&report, &arguments, &input, &symbols);
-	} else {
-		symbols_list_host(&report, &symbols);
+		symbols_start_array(&report, "checks");
+		symbols_check(&report, &arguments, &subjects);
 		symbols_end_array(&report);
-		symbols_start_array(&report, "kernels");
-		symbols_list_kernels(&report, &input);
+	} else if (subjects.is_binary) {
+		symbols_list(&report, subjects.items);
+	} else {
+		symbols_list_each(&report, &subjects);
 	}
-	symbols_end_array(&report);
-	table_finish(&report.table, "", &report.out);
 	buffer_add(&report.out, report.json ? "}\n" : "");
 	print_buffer(&report.out);
 	return report.failed ? EXIT_CHECK_FAILED : 0;

@@ -130,6 +130,8 @@ const char *arch_first_release(struct arch arch)
 {
 	const char *number = format("%d", arch.number);
 
+	if (arch.number == 107)
+		return "13.4";
 	if (one_of(number, "88 110"))
 		return "13.0";
 	if (one_of(number, "103 121") || (arch.suffix == 'f' && one_of(number, "100 101 120")))

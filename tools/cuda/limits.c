@@ -7,6 +7,9 @@
 #include "base/text.h"
 
 enum { CHIP_REGISTERS = 65536, CHIP_PARTITIONS = 4, CHIP_WARP = 32, CHIP_BLOCK_THREADS = 1024 };
+enum { CHIP_OLD_BLOCK_SHARED = 48 * 1024 };
+/* Driver branches are numbered in steps of at least this. */
+enum { DRIVER_BRANCH_STEP = 5 };
 
 /* From the toolkit's cuda_occupancy.h and the programming guide's table of capabilities. */
 const struct chip chips[] = {
@@ -27,7 +30,8 @@ const struct chip chips[] = {
 	{90, 2048, 32, 228, 64, "H100, H200"},
 	{100, 2048, 32, 228, 64, "B200"},
 	{101, 1536, 24, 228, 24, ""}, /* called sm_110 from CUDA 13 on */
-	{103, 2048, 32, 228, 64, "B300"},
+	{103, 2048, 32, 228, 32, "B300"},
+	{107, 1024, 16, 228, 16, "Rubin"},
 	{110, 1536, 24, 228, 24, "Jetson Thor"},
 	{120, 1536, 24, 100, 24, "RTX 50xx"},
 	{121, 1536, 24, 100, 24, "DGX Spark"},
@@ -35,14 +39,15 @@ const struct chip chips[] = {
 };
 
 static const struct cuda_release {
-	int version, isa, driver, newest_gpu;
+	int version, isa, driver, newest_gpu; /* a driver of 0 is not known */
 } cuda_releases[] = {
 	{11000, 70, 450, 80},  {11010, 71, 455, 86},  {11020, 72, 460, 86},  {11030, 73, 465, 86},
 	{11040, 74, 470, 87},  {11050, 75, 495, 87},  {11060, 76, 510, 87},  {11070, 77, 515, 87},
 	{11080, 78, 520, 90},  {12000, 80, 525, 90},  {12010, 81, 530, 90},  {12020, 82, 535, 90},
 	{12030, 83, 545, 90},  {12040, 84, 550, 90},  {12050, 85, 555, 90},  {12060, 85, 560, 90},
 	{12070, 86, 565, 90},  {12080, 87, 570, 120}, {12090, 88, 575, 121}, {13000, 90, 580, 121},
-	{13010, 91, 590, 121}, {13020, 92, 595, 121},
+	{13010, 91, 590, 121}, {13020, 92, 595, 121}, {13030, 93, 610, 121}, {13040, 94, 615, 121},
+	{13050, 95, 0, 121},
 };
 
 const struct chip *chip_find(int number)
@@ -66,6 +71,15 @@ static void chip_limit(struct occupancy *occupancy, const char *limiter, long su
 	}
 }
 
+/* A launch is checked as if the warps were spread evenly over four partitions, even on 6.0. */
+static bool chip_fits_registers(const struct chip *chip, long warp_registers, int warps)
+{
+	long block_registers =
+		chip->number == 53 || chip->number == 62 ? CHIP_REGISTERS / 2 : CHIP_REGISTERS;
+
+	return warp_registers * chip_round_up(warps, CHIP_PARTITIONS) <= block_registers;
+}
+
 struct occupancy chip_occupancy(const struct chip *chip, struct demand demand)
 {
 	int warps = (int)chip_round_up(demand.threads, CHIP_WARP) / CHIP_WARP;
@@ -83,6 +97,11 @@ struct occupancy chip_occupancy(const struct chip *chip, struct demand demand)
 	if (warp_registers)
 		chip_limit(&occupancy, "registers",
 		           CHIP_REGISTERS / partitions / warp_registers * partitions, warps);
+	if (!chip_fits_registers(chip, warp_registers, warps))
+		chip_limit(&occupancy, "registers", 0, 1);
+	/* Before 7.0, a block cannot opt in to more. */
+	if (chip->number < 70 && demand.shared > CHIP_OLD_BLOCK_SHARED)
+		chip_limit(&occupancy, "shared", 0, 1);
 	chip_limit(&occupancy, "shared", chip->shared_kb * 1024L,
 	           chip_round_up(demand.shared + (reserves ? 1024 : 0), reserves ? 128 : 256));
 	if (chip->barriers)
@@ -143,7 +162,9 @@ int cuda_for_isa(int isa)
 
 int cuda_for_gpu(int gpu)
 {
-	/* Two chips came after one with a higher number. */
+	/* These chips came after one with a higher number. */
+	if (gpu == 107)
+		return 13040;
 	if (gpu == 103)
 		return 12090;
 	if (gpu == 88 || gpu == 110)
@@ -154,13 +175,29 @@ int cuda_for_gpu(int gpu)
 	return 0;
 }
 
-int cuda_for_driver_release(int release)
+int last_cuda_for_gpu(int gpu)
 {
-	int version = 0;
+	return gpu < 50 ? 11040 : gpu < 75 ? 13000 : 0;
+}
 
-	for (size_t i = 0; i < COUNT_OF(cuda_releases) && cuda_releases[i].driver <= release; i++)
-		version = cuda_releases[i].version;
-	return version;
+struct driver driver_from_version(int version)
+{
+	int newest = cuda_releases[COUNT_OF(cuda_releases) - 1].version;
+
+	return (struct driver){.version = version, .past_tables = version / 1000 > newest / 1000};
+}
+
+struct driver driver_from_release(int release)
+{
+	struct driver driver = {0};
+
+	for (size_t i = 0; i < COUNT_OF(cuda_releases) && cuda_releases[i].driver; i++) {
+		if (cuda_releases[i].driver > release)
+			return (struct driver){.version = driver.version};
+		driver.version = cuda_releases[i].version;
+		driver.past_tables = release >= cuda_releases[i].driver + DRIVER_BRANCH_STEP;
+	}
+	return driver;
 }
 
 int driver_release_for_cuda(int version)

@@ -43,8 +43,19 @@ char *cuda_version_name(int version);
 int cuda_for_isa(int isa);
 /* The first CUDA version whose driver knows the GPU, or 0. */
 int cuda_for_gpu(int gpu);
-/* The CUDA version of a Linux driver release such as 580, or 0 if it is too old. */
-int cuda_for_driver_release(int release);
+/* The last CUDA version whose driver knows the GPU, or 0 if none has dropped it. */
+int last_cuda_for_gpu(int gpu);
+
+struct driver {
+	int version;      /* the CUDA version that it supports; 0 for any that is new enough */
+	bool past_tables; /* newer than any that kmk knows: `version` may be low, and GPUs dropped
+	                   */
+	bool sees_gpu; /* it is the running driver of the GPU in question, so it knows that GPU */
+};
+
+/* The driver of a CUDA version, and of a Linux release such as 580. Too old a one has version 0. */
+struct driver driver_from_version(int version);
+struct driver driver_from_release(int release);
 /* The first Linux driver release for a CUDA version, or 0 if it is not known. */
 int driver_release_for_cuda(int version);
 

@@ -4,6 +4,7 @@
 #include "image/archive.h"
 #include "image/cubin.h"
 #include "image/elf.h"
+#include "image/embedded.h"
 #include "image/fatbin.h"
 #include "image/ptx.h"
 
@@ -59,6 +60,27 @@ const char *binary_identify(struct span bytes, enum binary_format *format)
 	return NULL;
 }
 
+/*
+ * Relocatable code calls a function that only the device link defines. `ld -r` can join such an
+ * object to an ordinary one, and then .nv_fatbin is no sign that the link was made.
+ */
+static bool binary_awaits_device_link(const struct elf *elf)
+{
+	struct elf_symbols symbols;
+
+	if (!binary_has_section(elf, "__nv_relfatbin") ||
+	    elf_symbols(elf, elf->header.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &symbols))
+		return false;
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol(&symbols, i);
+
+		if (symbol.entry.st_shndx == SHN_UNDEF &&
+		    starts_with(symbol.name, "__cudaRegisterLinkedBinary"))
+			return true;
+	}
+	return false;
+}
+
 static const char *binary_host_images(struct span bytes, struct binary_walk *walk)
 {
 	struct elf elf;
@@ -66,7 +88,7 @@ static const char *binary_host_images(struct span bytes, struct binary_walk *wal
 	size_t room = bytes.size;
 
 	/* A linked file keeps its relocatable code beside the result. */
-	bool linked = binary_has_section(&elf, ".nv_fatbin");
+	bool linked = binary_has_section(&elf, ".nv_fatbin") && !binary_awaits_device_link(&elf);
 	for (size_t i = 0; i < elf.section_count && !problem; i++) {
 		struct elf_section section = elf_section(&elf, i);
 		bool is_relocatable = equal(section.name, "__nv_relfatbin");
@@ -88,7 +110,7 @@ static const char *binary_host_images(struct span bytes, struct binary_walk *wal
 		if (is_fatbin)
 			problem = fatbin_walk(content, &walk->images);
 		else
-			fatbin_search(content, &walk->images);
+			embedded_search(content, &walk->images);
 	}
 	walk->images.relocatable = false;
 	return problem;
@@ -100,12 +122,9 @@ static const char *binary_lone_image(struct span bytes, bool is_cubin, struct fa
 	const char *problem =
 		is_cubin ? cubin_describe(bytes, &image) : ptx_describe(bytes, &image);
 
-	if (problem)
-		return problem;
-	image.container = walk->container++;
-	image.member = walk->member;
-	walk->visit(&image, walk->context);
-	return NULL;
+	if (!problem)
+		fatbin_visit_lone(walk, &image);
+	return problem;
 }
 
 static const char *binary_host_symbols(struct span bytes, enum binary_format format,

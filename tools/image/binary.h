@@ -18,7 +18,7 @@ enum binary_format {
 enum binary_scope {
 	SCOPE_FINAL,    /* each kernel once for each arch, as cuobjdump shows them */
 	SCOPE_LOADABLE, /* also the code that the driver relinks for a GPU that a link left out */
-	SCOPE_ALL,      /* also the fatbins that lie in data sections */
+	SCOPE_ALL,      /* also the fatbins, cubins and PTX that lie in data sections */
 };
 
 /* A global or weak symbol that host code defines. */

@@ -39,29 +39,38 @@ static const char *image_unlz4(struct span from, unsigned char *to, size_t size)
 	return made == (int)size ? NULL : image_undecodable;
 }
 
-static const char *image_unpack(const struct image *image, struct scratch *scratch,
-                                struct span *bytes)
+const char *image_unpack(const struct image *image, struct scratch *scratch, struct span *bytes)
 {
-	if (image->size > IMAGE_SIZE_LIMIT || image->stored.size > IMAGE_SIZE_LIMIT)
+	*bytes = image->stored;
+	if (!image->codec)
+		return NULL;
+	if (image->pack_size > IMAGE_SIZE_LIMIT || image->stored.size > IMAGE_SIZE_LIMIT)
 		return "an image claims to unpack to more than the limit of 1 GB";
-	if (!scratch->data || scratch->size < image->size) {
+	if (!scratch->data || scratch->size < image->pack_size) {
 		free(scratch->data);
-		*scratch = (struct scratch){reallocate(NULL, image->size), image->size};
+		*scratch = (struct scratch){reallocate(NULL, image->pack_size), image->pack_size,
+		                            NULL};
 	}
-	*bytes = (struct span){scratch->data, image->size};
-	if (image->codec == CODEC_ZSTD)
-		return image_unzstd(image->stored, scratch->data, image->size);
-	return image_unlz4(image->stored, scratch->data, image->size);
+	if (scratch->source != image->stored.data) {
+		const char *problem = (image->codec == CODEC_ZSTD ? image_unzstd : image_unlz4)(
+			image->stored, scratch->data, image->pack_size);
+
+		scratch->source = problem ? NULL : image->stored.data;
+		if (problem)
+			return problem;
+	}
+	*bytes = (struct span){scratch->data + image->pack_offset, image->size};
+	return NULL;
 }
 
 const char *image_read(struct image *image, struct scratch *scratch)
 {
-	struct span bytes = image->stored;
+	struct span bytes;
 
 	image->global = UNKNOWN;
 	if (image->kind != IMAGE_CUBIN && image->kind != IMAGE_PTX)
 		return NULL;
-	const char *problem = image->codec ? image_unpack(image, scratch, &bytes) : NULL;
+	const char *problem = image_unpack(image, scratch, &bytes);
 	if (problem)
 		return problem;
 	return image->kind == IMAGE_CUBIN ? cubin_read(bytes, image) : ptx_read(bytes, image);

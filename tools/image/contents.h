@@ -4,12 +4,16 @@
 
 #include "image/image.h"
 
-/* Room to unpack into, reused from one image to the next. Zero it, and free `data`. */
+/* Room to unpack into, reused for the images of one file. Zero it, and free `data`. */
 struct scratch {
 	unsigned char *data;
 	size_t size;
+	const unsigned char
+		*source; /* what `data` was unpacked from, which the next image may share */
 };
 
+/* The bytes of a cubin or PTX. They are good until the scratch is used again. */
+const char *image_unpack(const struct image *image, struct scratch *scratch, struct span *bytes);
 /*
  * Unpacks a cubin or PTX and fills in its kernels; other kinds stay as they are. Threads may each
  * read an image of their own at the same time.

@@ -149,7 +149,7 @@ const char *cubin_describe(struct span bytes, struct image *image)
 {
 	struct cubin cubin = {0};
 
-	*image = (struct image){.kind = IMAGE_CUBIN, .stored = bytes, .size = bytes.size};
+	*image = image_plain(IMAGE_CUBIN, bytes);
 	return cubin_open(bytes, &cubin, image);
 }
 
@@ -165,6 +165,26 @@ static struct kernel *cubin_owner(const struct cubin *cubin, size_t section)
 	return section < cubin->elf.section_count
 	               ? cubin_function(cubin, cubin->by_section[section])
 	               : NULL;
+}
+
+/*
+ * From sm_70 on, an instruction is 16 bytes. On sm_5x and sm_6x it is 8, and every fourth word
+ * holds the scheduling of the next three. The NOPs at the end only align the next function.
+ */
+static long cubin_count_instructions(struct span code, int sm)
+{
+	size_t width = sm >= 70 ? 16 : 8, words = code.size / width;
+
+	if (sm < 50)
+		return UNKNOWN;
+	if (sm >= 70) {
+		while (words && (span_u16(code, (words - 1) * width) & 0xfff) == 0x918)
+			words--;
+		return (long)words;
+	}
+	while (words && (words % 4 == 1 || span_u16(code, words * width - 2) == 0x50b0))
+		words--;
+	return (long)(words - (words + 3) / 4);
 }
 
 static const char *cubin_add_function(struct cubin *cubin, size_t index, struct elf_section text)
@@ -187,7 +207,11 @@ static const char *cubin_add_function(struct cubin *cubin, size_t index, struct 
 	function->stack = is_kernel && !image->relocatable ? 0 : UNKNOWN;
 	cubin->by_symbol[symbol] = cubin->by_section[index] = (struct cubin_slot){
 		(uint32_t)(is_kernel ? image->kernel_count : image->function_count), is_kernel};
-	return elf_content(&cubin->elf, text, &code);
+	const char *problem = cubin_content(cubin, text, &code);
+	function->place = symbol;
+	function->code_size = (long)code.size;
+	function->instructions = problem ? UNKNOWN : cubin_count_instructions(code, image->sm);
+	return problem;
 }
 
 static const char *cubin_read_module_info(struct cubin *cubin, struct span rest)
@@ -384,6 +408,50 @@ static void cubin_doubt_spills(struct kernel *functions, size_t count)
 			functions[i].spills = UNKNOWN;
 }
 
+/* The second copy of a function's code names its symbol, and its tables then name that copy. */
+static void cubin_adopt_mercury(struct cubin *cubin, size_t index, struct elf_section section)
+{
+	const char *name = after_prefix(section.name, ".nv.capmerc.text.");
+	size_t symbol = section.header.sh_info & 0xffffff;
+
+	if (!name || symbol >= cubin->symbols.count)
+		return;
+	const struct kernel *function = cubin_function(cubin, cubin->by_symbol[symbol]);
+	if (function && cubin_spend(cubin, strlen(function->name)) && equal(function->name, name))
+		cubin->by_section[index] = cubin->by_symbol[symbol];
+}
+
+/* Gives each function the sections that belong to it, with their headers and names. */
+static void cubin_measure_functions(struct cubin *cubin)
+{
+	uint64_t unclaimed = cubin->elf.file.size;
+
+	for (size_t i = 0; i < cubin->elf.section_count; i++) {
+		struct elf_section section = elf_section(&cubin->elf, i);
+
+		cubin_adopt_mercury(cubin, i, section);
+		struct kernel *owner = cubin_owner(cubin, i);
+		bool is_table =
+			starts_with(section.name, ".nv.") || starts_with(section.name, ".rel");
+		if (!owner && is_table && !starts_with(section.name, ".nv.capmerc.") &&
+		    !starts_with(section.name, ".nv.merc.symtab"))
+			owner = cubin_owner(cubin, section.header.sh_info);
+		if (!owner)
+			continue;
+		/* Shared memory has a size, and takes no room in the file. */
+		bool is_stored = section.header.sh_type != SHT_NOBITS &&
+		                 !starts_with(section.name, ".nv.shared.") &&
+		                 !starts_with(section.name, ".nv.merc.nv.shared.");
+		uint64_t size = sizeof(Elf64_Shdr) + strnlen(section.name, unclaimed);
+
+		size += is_stored && section.header.sh_size < unclaimed ? section.header.sh_size
+		                                                        : 0;
+		size = size < unclaimed ? size : unclaimed;
+		owner->footprint += size;
+		unclaimed -= size;
+	}
+}
+
 static const char *cubin_read_functions(struct cubin *cubin)
 {
 	const char *problem = NULL;
@@ -397,7 +465,9 @@ static const char *cubin_read_functions(struct cubin *cubin)
 	}
 	for (size_t i = 0; i < cubin->elf.section_count && !problem; i++)
 		problem = cubin_read_section(cubin, elf_section(&cubin->elf, i));
-	return problem ? problem : cubin_find_recursion(cubin);
+	if (!problem && !(problem = cubin_find_recursion(cubin)))
+		cubin_measure_functions(cubin);
+	return problem;
 }
 
 const char *cubin_read(struct span bytes, struct image *image)

@@ -91,3 +91,12 @@ struct elf_symbol elf_symbol(const struct elf_symbols *symbols, size_t index)
 	symbol.name = elf_string(symbols->names, symbol.entry.st_name);
 	return symbol;
 }
+
+const char *elf_cpu_name(unsigned machine)
+{
+	return machine == EM_X86_64    ? "x86-64"
+	       : machine == EM_AARCH64 ? "AArch64"
+	       : machine == EM_PPC64   ? "POWER"
+	       : machine == EM_RISCV   ? "RISC-V"
+	                               : "another processor";
+}

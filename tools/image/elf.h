@@ -40,4 +40,7 @@ const char *elf_symbols(const struct elf *elf, uint32_t type, struct elf_symbols
 /* The index must be below the count. */
 struct elf_symbol elf_symbol(const struct elf_symbols *symbols, size_t index);
 
+/* The processor of an e_machine value, as "AArch64". */
+const char *elf_cpu_name(unsigned machine);
+
 #endif

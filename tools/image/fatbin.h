@@ -16,9 +16,11 @@ struct fatbin_walk {
 	bool relocatable;
 };
 
+/* Visits an image that lies outside any fatbin, as a container of its own. */
+void fatbin_visit_lone(struct fatbin_walk *walk, struct image *image);
 /* Visits the images of containers that lie back to back, perhaps with zeros between them. */
 const char *fatbin_walk(struct span bytes, struct fatbin_walk *walk);
-/* Visits the images of every whole container that lies somewhere among other data. */
-void fatbin_search(struct span bytes, struct fatbin_walk *walk);
+/* Finds the next whole container among other data, and moves `rest` past it. */
+bool fatbin_find(struct span *rest, struct span *container);
 
 #endif

@@ -5,6 +5,27 @@
 
 #include "base/memory.h"
 
+struct image image_plain(enum image_kind kind, struct span bytes)
+{
+	return (struct image){.kind = kind,
+	                      .stored = bytes,
+	                      .size = bytes.size,
+	                      .pack_size = bytes.size,
+	                      .stored_size = bytes.size,
+	                      .footprint = bytes.size};
+}
+
+size_t image_function_count(const struct image *image)
+{
+	return image->kernel_count + image->function_count;
+}
+
+const struct kernel *image_function(const struct image *image, size_t index)
+{
+	return index < image->kernel_count ? &image->kernels[index]
+	                                   : &image->functions[index - image->kernel_count];
+}
+
 struct kernel *image_add(struct image *image, bool is_kernel, char *name)
 {
 	struct kernel **items = is_kernel ? &image->kernels : &image->functions;
@@ -18,7 +39,9 @@ struct kernel *image_add(struct image *image, bool is_kernel, char *name)
 	                                   .spills = UNKNOWN,
 	                                   .shared = UNKNOWN,
 	                                   .local = UNKNOWN,
-	                                   .barriers = UNKNOWN};
+	                                   .barriers = UNKNOWN,
+	                                   .code_size = UNKNOWN,
+	                                   .instructions = UNKNOWN};
 	return &(*items)[(*count)++];
 }
 
@@ -50,6 +73,8 @@ void image_free(struct image *image)
 {
 	image_free_kernels(image->kernels, image->kernel_count);
 	image_free_kernels(image->functions, image->function_count);
+	free(image->unresolved);
+	image->unresolved = NULL;
 	image->kernels = image->functions = NULL;
 	image->kernel_count = image->function_count = 0;
 }

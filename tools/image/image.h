@@ -21,7 +21,12 @@ struct param {
 struct kernel {
 	char *name;
 	long registers, stack, frame, spills, shared, local, barriers; /* each may be UNKNOWN */
+	long code_size;                 /* bytes of machine code, with padding; UNKNOWN in PTX */
+	long instructions;              /* without the NOPs that pad the end; or UNKNOWN */
 	uint32_t banks[CONSTANT_BANKS]; /* bytes of constant memory */
+	/* The bytes of the unpacked image that exist for it alone: code, tables and their names. */
+	uint64_t footprint;
+	size_t place; /* in a cubin, the index of its symbol; in PTX, where its text starts */
 	/* What the source asked for; 0 if nothing. */
 	int max_threads, min_blocks, max_registers, max_cluster, block[3], cluster[3];
 	int virtual_resources; /* tensor memory that a block takes at its start */
@@ -45,6 +50,13 @@ struct image {
 	struct span member; /* the name of the archive member that holds it */
 	struct span stored;
 	uint64_t size; /* unpacked */
+	/* Images may be compressed together. Then `stored` is all of them, and unpacks to
+	 * `pack_size`. */
+	bool grouped;
+	uint64_t pack_size, pack_offset;
+	uint64_t stored_size; /* its share of `stored` */
+	uint64_t footprint;   /* the same with its headers and padding, so that images add up to the
+	                         file */
 
 	/* Filled in by image_read (image/contents.h). */
 	char toolkit[16]; /* "13.0.88", "12.4" or "" */
@@ -52,10 +64,16 @@ struct image {
 	uint32_t banks[CONSTANT_BANKS];
 	struct kernel *kernels, *functions;
 	size_t kernel_count, function_count;
+	char *unresolved; /* a device function that this PTX calls and nothing defines, or NULL */
 };
 
 typedef void image_visitor(const struct image *image, void *context);
 
+/* An uncompressed image that is exactly these bytes. */
+struct image image_plain(enum image_kind kind, struct span bytes);
+/* The kernels and then the device functions, as one series. */
+size_t image_function_count(const struct image *image);
+const struct kernel *image_function(const struct image *image, size_t index);
 /* Appends a kernel or device function of which nothing is known. It owns `name`. */
 struct kernel *image_add(struct image *image, bool is_kernel, char *name);
 /* Sets `toolkit` from text such as "release 13.0, V13.0.88". */

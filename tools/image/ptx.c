@@ -4,6 +4,8 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/list.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
 
@@ -13,7 +15,8 @@
 
 struct ptx {
 	const unsigned char *at, *end;
-	struct span token; /* empty at the end of the text */
+	struct span token;              /* empty at the end of the text */
+	const unsigned char *block_end; /* just after the last block that was skipped */
 };
 
 static const char ptx_cut[] = "the PTX is cut short inside a function or a declaration";
@@ -147,7 +150,7 @@ const char *ptx_describe(struct span text, struct image *image)
 {
 	struct ptx ptx = ptx_start(text);
 
-	*image = (struct image){.kind = IMAGE_PTX, .stored = text, .size = text.size};
+	*image = image_plain(IMAGE_PTX, text);
 	return ptx_read_head(&ptx, image);
 }
 
@@ -183,6 +186,7 @@ static bool ptx_skip_block(struct ptx *ptx)
 			ptx->at++;
 		}
 	}
+	ptx->block_end = ptx->at;
 	ptx_next(ptx);
 	return true;
 }
@@ -298,27 +302,151 @@ static const char *ptx_read_entry(struct ptx *ptx, struct image *image)
 	return NULL;
 }
 
+/* The driver and ptxas supply these by themselves. */
+static bool ptx_is_built_in(const char *name)
+{
+	static const char *const families[] = {"__cuda_",     "cnp",          "cudaGraph",
+	                                       "cudaSubgrid", "cudaFabricOp", "cudaDeviceMemcpy"};
+
+	for (size_t i = 0; i < COUNT_OF(families); i++)
+		if (starts_with(name, families[i]))
+			return true;
+	return one_of(name, "vprintf vfprintf malloc free __assertfail __profile "
+	                    "cudaDeviceSynchronize cudaResizeSharedMemory");
+}
+
+/* The device functions that the text declares or defines. */
+struct ptx_functions {
+	struct list names;
+	struct map uses; /* to struct ptx_function */
+};
+
+struct ptx_function {
+	size_t declarations, mentions;
+	bool defined;
+};
+
+static void ptx_note_function(struct ptx_functions *functions, struct span token, bool defined)
+{
+	char *name = copy_span((const char *)token.data, token.size);
+	struct ptx_function *function = map_get(&functions->uses, name);
+
+	if (function) {
+		free(name);
+	} else {
+		function = allocate(sizeof(*function));
+		function->defined = ptx_is_built_in(name);
+		map_put(&functions->uses, name, function);
+		list_add(&functions->names, name);
+	}
+	function->defined |= defined;
+	function->declarations++;
+}
+
+static void ptx_skip_parentheses(struct ptx *ptx)
+{
+	for (size_t depth = 0; ptx->token.size && (depth || ptx_is(ptx, "(")); ptx_next(ptx))
+		depth = depth + ptx_is(ptx, "(") - ptx_is(ptx, ")");
+}
+
+/* After ".func": an attribute and a result may come before the name. */
+static const char *ptx_read_function(struct ptx *ptx, struct ptx_functions *functions)
+{
+	ptx_accept(ptx, ".attribute");
+	ptx_skip_parentheses(ptx);
+	struct span name = ptx->token;
+
+	while (ptx->token.size && !ptx_is(ptx, "{") && !ptx_is(ptx, ";"))
+		ptx_next(ptx);
+	if (!ptx->token.size)
+		return ptx_cut;
+	ptx_note_function(functions, name, ptx_is(ptx, "{"));
+	return ptx_accept(ptx, ";") || ptx_skip_block(ptx) ? NULL : ptx_cut;
+}
+
+/* A declaration that nothing uses does no harm, so the bodies are read for the rare ones left. */
+static char *ptx_find_unresolved(struct span text, const struct ptx_functions *functions)
+{
+	struct buffer word = {0};
+	char *found = NULL;
+	bool any = false;
+
+	for (size_t i = 0; i < functions->names.count; i++)
+		any |= !((struct ptx_function *)map_get(&functions->uses,
+		                                        functions->names.items[i]))
+		                ->defined;
+	if (!any)
+		return NULL;
+	for (struct ptx ptx = ptx_start(text); ptx.token.size && !found; ptx_next(&ptx)) {
+		word.size = 0;
+		buffer_add_bytes(&word, ptx.token.data, ptx.token.size);
+		struct ptx_function *function = map_get(&functions->uses, word.data);
+
+		if (function && !function->defined && ++function->mentions > function->declarations)
+			found = copy_text(word.data);
+	}
+	buffer_free(&word);
+	return found;
+}
+
+static void ptx_free_functions(struct ptx_functions *functions)
+{
+	for (size_t i = 0; i < functions->names.count; i++)
+		free(map_get(&functions->uses, functions->names.items[i]));
+	for (size_t i = 0; i < functions->names.count; i++)
+		free((char *)functions->names.items[i]);
+	free(functions->names.items);
+	map_free(&functions->uses);
+}
+
+/* Reads one thing outside any body: a kernel, a function, a block of data, or a single token. */
+static const char *ptx_read_statement(struct ptx *ptx, struct span text, struct image *image,
+                                      struct ptx_functions *functions)
+{
+	const unsigned char *start = ptx->token.data;
+	size_t count = image->kernel_count;
+
+	if (ptx_accept(ptx, ".visible") && !ptx->token.size)
+		return ptx_cut;
+	if (ptx_accept(ptx, ".func"))
+		return ptx_read_function(ptx, functions);
+	if (ptx_is(ptx, "{"))
+		return ptx_skip_block(ptx) ? NULL : ptx_cut;
+	if (ptx_accept(ptx, ".alias")) {
+		ptx_note_function(functions, ptx->token, true);
+		return NULL;
+	}
+	if (!ptx_accept(ptx, ".entry")) {
+		/* After .visible comes a variable, which must have its end. */
+		bool is_variable = start != ptx->token.data;
+
+		while (is_variable && ptx->token.size && !ptx_is(ptx, ";") && !ptx_is(ptx, "{"))
+			ptx_next(ptx);
+		if (!is_variable)
+			ptx_next(ptx);
+		return is_variable && !ptx->token.size ? ptx_cut : NULL;
+	}
+	const char *problem = ptx_read_entry(ptx, image);
+	if (!problem && image->kernel_count > count) {
+		image->kernels[count].place = (size_t)(start - text.data);
+		image->kernels[count].footprint = (uint64_t)(ptx->block_end - start);
+	}
+	return problem;
+}
+
 const char *ptx_read(struct span text, struct image *image)
 {
 	struct ptx ptx = ptx_start(text);
+	struct ptx_functions functions = {0};
 	struct image own = {0};
-	bool unfinished = false;
 
 	image_find_toolkit(image, (struct span){text.data, (size_t)(ptx.token.data - text.data)});
 	const char *problem = ptx_read_head(&ptx, &own);
 	image->isa = own.isa;
-	while (!problem && ptx.token.size) {
-		if (ptx_accept(&ptx, ".entry")) {
-			problem = ptx_read_entry(&ptx, image);
-			unfinished = false;
-		} else if (ptx_is(&ptx, "{")) {
-			problem = ptx_skip_block(&ptx) ? NULL : ptx_cut;
-			unfinished = false;
-		} else {
-			unfinished = ptx_is(&ptx, ".visible") || ptx_is(&ptx, ".func") ||
-			             (unfinished && !ptx_is(&ptx, ";"));
-			ptx_next(&ptx);
-		}
-	}
-	return !problem && unfinished ? ptx_cut : problem;
+	while (!problem && ptx.token.size)
+		problem = ptx_read_statement(&ptx, text, image, &functions);
+	if (!problem && !image->relocatable)
+		image->unresolved = ptx_find_unresolved(text, &functions);
+	ptx_free_functions(&functions);
+	return problem;
 }

@@ -10,7 +10,7 @@ enum ptx_likeness { PTX_UNLIKE, PTX_ONLY_COMMENTS, PTX_LIKE };
 enum ptx_likeness ptx_likeness(struct span text);
 /* For PTX outside a fatbin: sets the fields that an entry's header would give. */
 const char *ptx_describe(struct span text, struct image *image);
-/* Adds the kernels, with their parameters and launch bounds, to a described image. */
+/* Adds the kernels, with their parameters and launch bounds, and sets `unresolved`. */
 const char *ptx_read(struct span text, struct image *image);
 
 #endif

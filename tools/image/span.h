@@ -48,4 +48,10 @@ static inline uint64_t span_u64(struct span bytes, size_t at)
 	return span_u32(bytes, at) | (uint64_t)span_u32(bytes, at + 4) << 32;
 }
 
+/* What is left from `at` on, which must point into the span or at its end. */
+static inline struct span span_from(struct span bytes, const unsigned char *at)
+{
+	return (struct span){at, (size_t)(bytes.data + bytes.size - at)};
+}
+
 #endif

@@ -97,7 +97,8 @@ static void report_judge(const struct report *report, struct report_output *outp
 	if (!input_read(&input)) {
 		output->fits = allocate(report->gpus.count * sizeof(*output->fits));
 		for (size_t i = 0; i < report->gpus.count; i++) {
-			struct fit fit = fit_judge(&input, report->gpus.items[i].number, 0);
+			struct fit fit =
+				fit_judge(&input, report->gpus.items[i].number, (struct driver){0});
 
 			output->fits[i] = (struct fit){.grade = fit.grade, .reason = fit.reason};
 		}
