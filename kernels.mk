@@ -38,7 +38,7 @@
 #   .arch .min_arch       build for these archs; leave out those below this
 #   .split                KERNELS_SPLIT for these sources
 #   .entries              kernels that the output must hold
-#   .max_regs .max_stack .max_shared .max_spills    budgets for each kernel
+#   .max_regs .max_stack .max_shared .max_spills .max_instructions    budgets for each kernel
 # Sources and patterns only
 #   .name                 the output's name; % is the stem
 #   .optional             1: its compile may fail

@@ -72,7 +72,7 @@ sample_project() {
 		grep -oE '\bKERNELS_[A-Z_]+|\bkernels-[a-z]+| \.[a-z_]{4,}' | sort -u); do
 		grep -qF -- "\`$name" "$ROOT/docs/reference.md" || fail "docs/reference.md lacks $name"
 	done
-	for command in inspect symbols runs-on diff; do
+	for command in inspect sass size symbols runs-on diff; do
 		for name in $(kmk "$command" --help | grep -oE -- '--[a-z-]+'); do
 			grep -qF -- "${name//-/\\-}" "$ROOT/docs/kmk.1" || fail "docs/kmk.1 lacks $name"
 			grep -qF -- "$name" "$ROOT/docs/kmk.md" || fail "docs/kmk.md lacks $name"

@@ -87,3 +87,41 @@ setup() {
 	makefile 'KERNELS_STATIC = a' 'a.sources = new.c' 'a.max_glibc = 2.30'
 	refuses 'a.max_glibc needs a linked file'
 }
+
+@test ".max_instructions is a budget, to the instruction" {
+	build
+	count=$(kmk inspect --json build/k.fatbin --arch sm_80 --kernel tile | jq '.files[0].images[0].kernels[0].instructions')
+	build_fails k.cu.max_instructions=$((count - 1))
+	assert_line --regexp "error: k: the kernel tile on sm_80 uses $count instructions, and .max_instructions is $((count - 1))"
+	build k.cu.max_instructions="$count"
+}
+
+@test "PTX that calls an undefined function gets a warning on every build, and fails a strict one" {
+	cp "$FIXTURES/images/external.cu" .
+	makefile 'KERNELS_PTX = external.cu' 'external.cu.flags = -DELSEWHERE'
+	build
+	assert_line --regexp 'warning: external: its PTX calls elsewhere\(float\), which it does not define'
+	assert_settled
+	assert_once 'calls elsewhere'
+	build_fails KERNELS_STRICT=1
+	assert_jobs 'CHECK external'
+	assert_line --regexp 'error: external: its PTX calls elsewhere'
+	build KERNELS_STRICT=1 'external.cu.flags=-DELSEWHERE -rdc=true'
+	refute_output --partial warning
+}
+
+@test "a budget holds for images that were compressed together, and never passes on an unknown kind" {
+	need_toolkit 13.5
+	local targets=(-gencode 'arch=compute_80,code=[sm_80,sm_86]')
+	put small.cu '__global__ void k(float *p) { *p *= 2; }'
+	"$TOOLKIT/bin/nvcc" -fatbin --concat "${targets[@]}" small.cu -o made.fatbin
+	use_fake_nvcc
+	# shellcheck disable=SC2016 # the dollar is the hook's
+	fake_hook 'exec cp made.fatbin "$output"'
+	build_fails k.cu.max_regs=2
+	assert_line --regexp 'on sm_86 uses [0-9]+ registers'
+	printf '\x77\x77' | dd of=made.fatbin bs=1 seek=16 conv=notrunc status=none
+	rm -r build
+	build_fails k.cu.max_regs=255
+	assert_output --partial 'an image of a kind that this kernels.mk cannot read'
+}

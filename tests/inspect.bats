@@ -190,7 +190,7 @@ kernel() {
 
 @test "images that nvcc --concat compressed together are read like any others" {
 	need_toolkit 13.5
-	local targets=(-gencode 'arch=compute_90,code=[sm_90,sm_100,sm_120,compute_90]' -lineinfo -Xptxas -w)
+	local targets=(-gencode 'arch=compute_90,code=[sm_90,sm_100,sm_103,sm_120,compute_90]' -lineinfo -Xptxas -w)
 	local shape='[.files[0].images[] | [.arch, .size > 0, .kernels]] | sort'
 	cp "$IMAGES/signatures.ptx" .
 	"$TOOLKIT/bin/nvcc" -fatbin "${targets[@]}" signatures.ptx -o apart.fatbin
@@ -199,6 +199,7 @@ kernel() {
 		assert_equal "$(kmk_json "$shape" inspect together.fatbin)" "$(kmk_json "$shape" inspect apart.fatbin)"
 		assert_equal "$(kmk_json .total.stored_size size together.fatbin)" "$(stat -c %s together.fatbin)"
 	done
+	"$TOOLKIT/bin/nvcc" -fatbin --concat -gencode 'arch=compute_90,code=[sm_100,sm_120]' -Xptxas -w signatures.ptx -o together.fatbin
 	run -1 kmk runs-on together.fatbin 100 --driver 13.0
 	assert_output --partial 'needs a driver for CUDA 13.4'
 }

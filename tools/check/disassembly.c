@@ -14,6 +14,7 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "image/contents.h"
+#include "base/message.h"
 
 /* With more functions than this, nvdisasm lists them all, and the command stays short. */
 enum { DISASSEMBLY_MOST_NAMED = 2000 };

@@ -49,11 +49,11 @@ char *gate_unresolved(const char *path)
 	bool read = opened && !input_read(&input);
 	for (size_t i = 0; read && i < input.count && !problem; i++)
 		if (input.images[i].unresolved)
-			problem =
-				format("its PTX calls %s, which it does not define, so the driver "
-			               "will refuse it; define the function in this source or in a "
-			               "header, or set .rdc = 1 if it is linked later",
-			               demangled(input.images[i].unresolved));
+			problem = format(
+				"its PTX calls %s, which it does not define, so the driver "
+				"will refuse it; define the function in this source or in a "
+				"header, or add -rdc=true to its flags if it is linked later",
+				demangled(input.images[i].unresolved));
 	input_close(&input);
 	return problem;
 }

@@ -118,6 +118,27 @@ static void listing_add_row(struct listing_diff *diff, char mark, const struct l
 	diff->added += mark == '+' && !listing_is_label(line);
 }
 
+/* Among neighbours that differ only in registers, the very same instruction is the better partner.
+ */
+static void listing_prefer_equals(size_t *pairs, struct sequence before, struct sequence after)
+{
+	for (size_t i = after.count, taken = before.count, next = after.count; i--;) {
+		size_t old = pairs[i];
+
+		if (old == UNALIGNED)
+			continue;
+		for (size_t j = old; j < taken && before.items[pairs[i]] != after.items[i]; j++)
+			pairs[i] = before.items[j] == after.items[i] ? j : old;
+		taken = pairs[i];
+		size_t partner = i;
+		while (partner < next && after.items[partner] != before.items[taken])
+			partner++;
+		partner = partner < next ? partner : i;
+		pairs[i] = UNALIGNED;
+		pairs[next = partner] = taken;
+	}
+}
+
 static struct listing_diff listing_merge(const struct listing *old, const struct listing *new,
                                          bool with_registers)
 {
@@ -126,6 +147,7 @@ static struct listing_diff listing_merge(const struct listing *old, const struct
 	struct sequence before = listing_keys(old, true), after = listing_keys(new, true);
 	size_t *pairs = listing_align(old, new, with_registers), from = 0, to = 0;
 
+	listing_prefer_equals(pairs, before, after);
 	for (size_t i = 0; i <= new->count; i++) {
 		if (i < new->count && pairs[i] == UNALIGNED)
 			continue;

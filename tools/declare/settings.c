@@ -30,6 +30,7 @@ static const struct key_rule {
 	[KEY_MAX_STACK] = {"max_stack", ON_BOTH, AS_SIZE},
 	[KEY_MAX_SHARED] = {"max_shared", ON_BOTH, AS_SIZE},
 	[KEY_MAX_SPILLS] = {"max_spills", ON_BOTH, AS_SIZE},
+	[KEY_MAX_INSTRUCTIONS] = {"max_instructions", ON_BOTH, AS_SIZE},
 	[KEY_NAME] = {"name", ON_SOURCE, AS_NAMES},
 	[KEY_OPTIONAL] = {"optional", ON_SOURCE, AS_SWITCH},
 	[KEY_IF_PRESENT] = {"if_present", ON_SOURCE, AS_SWITCH},

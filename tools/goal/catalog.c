@@ -57,6 +57,7 @@ int help_goal(void)
 	     "  either                     flags host_flags try_flags needs arch min_arch split "
 	     "entries\n"
 	     "                             max_regs max_stack max_shared max_spills std\n"
+	     "                             max_instructions\n"
 	     "\n"
 	     "The top of kernels.mk explains each of them.");
 	return 0;

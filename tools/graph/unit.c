@@ -198,7 +198,8 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 	unit->budget = (struct budget){setting_number(&layers, KEY_MAX_REGS, NO_LIMIT),
 	                               setting_number(&layers, KEY_MAX_STACK, NO_LIMIT),
 	                               setting_number(&layers, KEY_MAX_SHARED, NO_LIMIT),
-	                               setting_number(&layers, KEY_MAX_SPILLS, NO_LIMIT)};
+	                               setting_number(&layers, KEY_MAX_SPILLS, NO_LIMIT),
+	                               setting_number(&layers, KEY_MAX_INSTRUCTIONS, NO_LIMIT)};
 	/* A library's .entries are asked of the library, not of each member. */
 	if (binary) {
 		own.items++;

@@ -4,16 +4,30 @@
 
 bool unit_has_budget(const struct unit *unit)
 {
-	const struct budget *budget = &unit->budget;
+	return budget_limits(&unit->budget);
+}
 
-	return budget->regs != NO_LIMIT || budget->stack != NO_LIMIT ||
-	       budget->shared != NO_LIMIT || budget->spills != NO_LIMIT;
+/* ptxas refuses a call of an undefined function, but PTX alone never meets ptxas. */
+static void unit_check_calls(struct work *work, struct verdict *verdict)
+{
+	const struct job *job = work->job;
+	bool assembled = true;
+
+	for (size_t i = 0; i < job->archs.count; i++)
+		assembled = assembled && job->archs.items[i].real;
+	if (assembled || job->unit->flags.rdc || job->unit->flags.lto)
+		return;
+	work->record.flaw = gate_unresolved(work->product);
+	if (work->record.flaw)
+		list_add(job->config->strict ? &verdict->failures : &verdict->unchecked,
+		         work->record.flaw);
 }
 
 void unit_check_as(struct work *work, const char *measured, struct verdict *verdict)
 {
 	const struct unit *unit = work->job->unit;
 
+	unit_check_calls(work, verdict);
 	if (unit->entries.count)
 		gate_entries(work->product, &unit->entries, verdict);
 	if (unit_has_budget(unit) && !unit_is_linked_later(unit))

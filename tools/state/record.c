@@ -70,6 +70,8 @@ bool record_parse(char *lines, struct record *record)
 			record->system = value;
 		else if (equal(key, "reason"))
 			record->reason = value;
+		else if (equal(key, "flaw"))
+			record->flaw = value;
 		else if (equal(key, "warning"))
 			list_add(&record->warnings, value);
 		else if (equal(key, "kept"))
@@ -140,6 +142,7 @@ bool record_save(const char *state, const struct record *record)
 	              record->sha256 ? record->sha256 : "");
 	sealed_add(&lines, "archs", record->archs);
 	sealed_add(&lines, "reason", record->reason);
+	sealed_add(&lines, "flaw", record->flaw);
 	sealed_add_each(&lines, "warning", &record->warnings);
 	sealed_add(&lines, "system", record->system);
 	stamped_print(&lines, "input", &record->inputs);

@@ -34,6 +34,7 @@ struct record {
 	const char *archs;    /* that the output holds, space-separated */
 	const char *reason;   /* for a skip or a failure */
 	struct list warnings; /* to repeat on every build */
+	const char *flaw;     /* the one of them that KERNELS_STRICT makes an error, or NULL */
 
 	uint64_t started, duration; /* of the last compile, in milliseconds */
 	uint64_t peak;              /* its memory, in bytes */

@@ -108,6 +108,8 @@ enum staleness job_examine(struct job *job)
 		return because(job, STALE_CHECKS, "it failed a check last time");
 	if (keys[BY_CHECKS] != record->keys[BY_CHECKS] && record->status == STATUS_BUILT)
 		return because(job, STALE_CHECKS, "its checks changed");
+	if (record->flaw && job->config->strict)
+		return because(job, STALE_CHECKS, "KERNELS_STRICT refuses what it was warned of");
 	return because(job, UP_TO_DATE, NULL);
 }
 
