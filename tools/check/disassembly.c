@@ -11,10 +11,11 @@
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/memory.h"
+#include "base/message.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "cuda/toolkit_find.h"
 #include "image/contents.h"
-#include "base/message.h"
 
 /* With more functions than this, nvdisasm lists them all, and the command stays short. */
 enum { DISASSEMBLY_MOST_NAMED = 2000 };

@@ -9,9 +9,9 @@
 #include "base/json.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/message.h"
 #include "base/path.h"
 #include "check/kernel_name.h"
-#include "base/message.h"
 
 enum { VIEW_CONTEXT = 3, VIEW_WIDTH = 100, VIEW_SOURCE_LIMIT = 64 << 20 };
 

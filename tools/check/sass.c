@@ -11,6 +11,7 @@
 #include "check/listing_view.h"
 #include "check/selection.h"
 #include "check/subjects.h"
+#include "cuda/toolkit_find.h"
 
 static const char sass_usage[] =
 	"usage: kmk sass [OPTION]... FILE... --kernel GLOB\n\n"

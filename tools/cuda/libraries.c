@@ -10,6 +10,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "cuda/target.h"
+#include "cuda/toolkit_find.h"
 #include "image/archive.h"
 
 /* Each also stands for its NAME_static. */

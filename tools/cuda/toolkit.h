@@ -41,15 +41,4 @@ struct toolkit {
 /* A cubin or PTX compile preprocesses its source once, for the device alone. */
 #define ABILITY_ONE_PASS "one-pass"
 
-/* Sets nvcc and origin, or the problem. Runs nothing. */
-void toolkit_find(struct toolkit *toolkit, variable_lookup *variable);
-/*
- * Fills in the rest, or the problem. The answers are kept in the file `path`, and asked for
- * again only when a program changed. `environment` is as for process_run.
- */
-void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool any_host,
-                   const char *path);
-/* The site-packages/nvidia folders of the active Python environments. */
-struct list wheel_folders(variable_lookup *variable);
-
 #endif

@@ -7,7 +7,7 @@
 #include "base/path.h"
 #include "base/words.h"
 #include "cuda/fetch.h"
-#include "cuda/toolkit.h"
+#include "cuda/toolkit_find.h"
 
 static int newest_first(const void *a, const void *b)
 {

@@ -11,7 +11,7 @@
 #include "base/sealed.h"
 #include "base/words.h"
 #include "cuda/target.h"
-#include "cuda/toolkit.h"
+#include "cuda/toolkit_query.h"
 
 #define TOOLKIT_HEADING "kmk-toolkit 2"
 

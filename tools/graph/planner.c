@@ -3,6 +3,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "cuda/target.h"
+#include "cuda/toolkit_find.h"
+#include "cuda/toolkit_query.h"
 #include "graph/binary.h"
 #include "graph/outputs.h"
 #include "graph/unit.h"
