@@ -12,6 +12,7 @@
 #   KERNELS_OBJECT        likewise: NAME.o
 #   KERNELS_SHARED        library names: libNAME.so
 #   KERNELS_STATIC        library names: libNAME.a
+#   KERNELS_PYTHON        dotted module names: python/pkg/NAME.so, for the Python in PYTHON
 #   KERNELS_EMBED         c, rust or both: source that holds the images
 #   KERNELS_EXCLUDE       globs removed from every list
 #   KERNELS_OUTPUTS       read-only, after the include: every output
@@ -52,6 +53,7 @@
 #   .packages             pkg-config names, for the compiles and the link
 #   .cudart               static (the default), shared or none
 #   .max_glibc            2.28: fail if the linked file needs a newer glibc
+#   .abi3                 3.10: a module keeps to Python's stable ABI
 #   .version .headers     soname and .pc version; headers to install
 #
 # On the command line: ARCH=sm_89 DEBUG=1 V=1 BUILD_DIR= NVCC= CUDA_HOME= CUDAHOSTCXX= NVCCFLAGS=
@@ -107,14 +109,15 @@ kmk-debug := $(call kmk-long-or-short,KERNELS_DEBUG,DEBUG)
 kmk-hooks := $(if $(filter undefined,$(origin KERNELS_HOOKS)),all clean,$(call kmk-value,KERNELS_HOOKS))
 
 # What a makefile declares is not for its sub-makes, and long lists overflow the environment.
-kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC EXCLUDE FLAGS EMBED \
+kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC PYTHON EXCLUDE FLAGS EMBED \
 	HOOKS PACKAGE BUILD_DIR)
 kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
 	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
 override KERNELS_DEBUG := $(if $(filter 1 y Y yes Yes YES true True TRUE on On ON,$(kmk-debug)),1)
 
 kmk-libraries := $(call kmk-from,KERNELS_SHARED,file command override) \
-	$(call kmk-from,KERNELS_STATIC,file command override)
+	$(call kmk-from,KERNELS_STATIC,file command override) \
+	$(call kmk-from,KERNELS_PYTHON,file command override)
 # Only settings that are ours get expanded: a host's dotted variable may run a command.
 kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx $(kmk-libraries),$1))
 kmk-declared = $(filter KERNELS_%,$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
@@ -130,7 +133,7 @@ kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBL
 	VIRTUAL_ENV PYTHONPATH PATH HOME VPATH NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS \
 	CUDA_TARGET_ROOT MPICXX MPI_HOME PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR \
 	NVCC_CCBIN $(kmk-unasked) $(if $(strip $(kmk-libraries) $(call kmk-value,KERNELS_OBJECT) \
-	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS)
+	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS PYTHON)
 
 kmk-entry = $(kmk-newline)@kmk@ $1 $2 $(subst $(kmk-newline)@,$(kmk-newline) @,$3)
 kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \

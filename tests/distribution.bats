@@ -11,16 +11,6 @@ setup() {
 	rm -rf build
 }
 
-# The work tree as a repository of its own, so that what is tested is what is on the disk.
-snapshot_repository() {
-	git -C "$ROOT" rev-parse 2>/dev/null || skip "this is no git checkout"
-	mkdir ../origin
-	(cd "$ROOT" && git ls-files -zco --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC ../origin
-	git -C ../origin init -q
-	git -C ../origin add -A
-	git -C ../origin -c user.name=test -c user.email=test@example.org commit -qm snapshot
-}
-
 vendor() {
 	mkdir "$1"
 	cp -r "$ROOT"/{kernels.mk,tools} "$1"
@@ -31,7 +21,7 @@ assert_minimal_built() {
 }
 
 @test "make dist is reproducible, and its tarball installs, builds the minimal example and uninstalls" {
-	snapshot_repository
+	snapshot_checkout ../origin
 	git clone -q "file://$PWD/../origin" ../clone
 	build -C ../origin dist
 	(umask 077 && make -C ../clone dist)

@@ -2,6 +2,7 @@
 # The README and the manual, against the product.
 
 load helper
+load python
 
 # code_blocks LANGUAGE PAGE: writes each block to PAGE-N.LANGUAGE, in this folder.
 code_blocks() {
@@ -16,6 +17,7 @@ sample_project() {
 	[[ $1 != *SINGLE* ]] || put src/scan.cu '#ifdef SINGLE' '__global__ void scan(float *) {}' '#else' \
 		'__global__ void scan(double *) {}' '#endif'
 	put src/api.c 'int scan_version(void) { return 1; }'
+	module_source src/module.c _C 'int value(void) { return 1; }'
 	put include/scan.h 'int scan_version(void);'
 	put main.c 'int scan_version(void);' 'int main(void) { return scan_version() != 1; }'
 	local source

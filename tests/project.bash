@@ -50,6 +50,16 @@ use_mock_driver() {
 	export LD_LIBRARY_PATH=$folder MOCK_GPUS=$1 MOCK_LOG=$BATS_TEST_TMPDIR/probes
 }
 
+# snapshot_checkout FOLDER: the work tree as a repository, so that what is tested is what is on the disk.
+snapshot_checkout() {
+	git -C "$ROOT" rev-parse 2>/dev/null || skip "this is no git checkout"
+	mkdir "$1"
+	(cd "$ROOT" && git ls-files -zco --exclude-standard | tar --null --ignore-failed-read -cT -) | tar -xC "$1"
+	git -C "$1" init -q
+	git -C "$1" add -A
+	git -C "$1" -c user.name=test -c user.email=test@example.org commit -qm snapshot
+}
+
 # Takes every nvcc out of reach.
 hide_nvcc() {
 	local folder program tools=$BATS_TEST_TMPDIR/no-nvcc

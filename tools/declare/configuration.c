@@ -16,7 +16,7 @@
 	"KERNELS_EXCLUDE KERNELS_FLAGS KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_STRICT "  \
 	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX "           \
 	"KERNELS_HOOKS KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR "              \
-	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE KERNELS_SKIP"
+	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE KERNELS_SKIP KERNELS_PYTHON"
 
 struct list known_variables(void)
 {
@@ -325,6 +325,7 @@ void configuration_load(struct configuration *config, struct notices *notices)
 	load_folders(config, errors);
 	load_verbosity(config);
 	config->goals = request.make.goals;
+	config->for_wheel = list_has(&config->goals, "kernels-wheel");
 	config->always = make_has_option("B");
 	if (debug && !parse_switch(debug, &config->debug))
 		notice(errors, "DEBUG or KERNELS_DEBUG is '%s'; write 1 or 0", debug);

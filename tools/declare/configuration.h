@@ -21,7 +21,8 @@ struct configuration {
 	int verbose;
 	bool always; /* make -B */
 	bool debug, strict, split, share_ptx, embed_c, embed_rust;
-	bool skip; /* KERNELS_SKIP: placeholders, whatever the machine has */
+	bool for_wheel; /* kernels-wheel is a goal, so binaries get the run paths of a wheel */
+	bool skip;      /* KERNELS_SKIP: placeholders, whatever the machine has */
 	enum missing_nvcc missing_nvcc;
 	uint64_t memory; /* 0 if not given */
 	struct list launcher;

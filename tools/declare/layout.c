@@ -18,8 +18,9 @@ char *layout_path(const char *state, enum place place, const char *name)
 		[PLACE_RECORDS] = "records",     [PLACE_SYSTEM] = "system",
 		[PLACE_KEPT] = "kept",           [PLACE_LOGS] = "logs",
 		[PLACE_TEMPORARY] = "temporary", [PLACE_WROTE] = "wrote",
-		[PLACE_CLANGD] = "clangd",       [PLACE_TOOLKIT] = "toolkit",
-		[PLACE_GPUS] = "gpus",           [PLACE_SLOTS] = "slots",
+		[PLACE_CLANGD] = "clangd",       [PLACE_WHEEL] = "wheel",
+		[PLACE_TOOLKIT] = "toolkit",     [PLACE_GPUS] = "gpus",
+		[PLACE_SLOTS] = "slots",
 	};
 
 	return concat(state, "/", names[place], name ? "/" : NULL, name, NULL);

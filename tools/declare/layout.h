@@ -12,6 +12,7 @@ enum place {
 	PLACE_TEMPORARY, /* a folder for each running job */
 	PLACE_WROTE,     /* notes of the manifest and the other side files */
 	PLACE_CLANGD,    /* empty stand-ins for headers that clang asks for */
+	PLACE_WHEEL,     /* binaries as they go into a wheel */
 	PLACE_TOOLKIT,   /* from here on each is one file: nvcc's answers */
 	PLACE_GPUS,      /* the driver's answers */
 	PLACE_SLOTS,     /* the locks by which jobs take turns */

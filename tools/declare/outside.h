@@ -12,11 +12,16 @@
 struct outside {
 	const struct toolkit *toolkit;
 	struct list folders; /* the binary's own -L folders */
+	const char *module;  /* its dotted name, if it is a Python module */
+	int abi3;            /* its .abi3, as 10 for 3.10; or 0 */
 
 	struct flags flags;         /* for each compile, before the flags of any setting */
 	struct found_library *libs; /* in the order of the link */
 	size_t count;
 	bool device_link; /* one of them needs a device link, even with no rdc source */
+	bool has_python, has_torch;
+	struct list sources; /* of theirs, which become members of the binary */
+	const char *warning; /* or NULL */
 };
 
 /* Each returns what is wrong, with the fix, or NULL. */

@@ -4,13 +4,15 @@
 #include "base/text.h"
 #include "declare/outside_mpi.h"
 #include "declare/outside_openmp.h"
+#include "declare/outside_python.h"
 
 static const struct outside_kind {
 	const char *name; /* in lower case */
 	const char *(*add)(struct outside *outside);
 } outside_kinds[] = {
-	{"mpi", outside_add_mpi},
-	{"openmp", outside_add_openmp},
+	{"mpi", outside_add_mpi},           {"nanobind", outside_add_nanobind},
+	{"numpy", outside_add_numpy},       {"openmp", outside_add_openmp},
+	{"pybind11", outside_add_pybind11}, {"torch", outside_add_torch},
 };
 
 static const struct outside_kind *outside_kind_named(const char *word)
@@ -47,6 +49,7 @@ const char *outside_add_if_found(struct outside *outside, const char *word)
 	struct outside trial = *outside;
 
 	trial.flags = (struct flags){0};
+	trial.sources = (struct list){0};
 	trial.libs = NULL;
 	trial.count = 0;
 

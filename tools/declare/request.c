@@ -50,6 +50,7 @@ static const struct fact {
 	FACT(".summary", planned.summary, FACT_TEXT),
 	FACT(".gpus", planned.gpus, FACT_TEXT),
 	FACT(".no-gpu", planned.no_gpu, FACT_TEXT),
+	FACT(".python", planned.python, FACT_TEXT),
 	FACT(".error", planned.errors, FACT_ENTRY_EACH),
 	FACT(".warning", planned.warnings, FACT_ENTRY_EACH),
 	FACT(".note", planned.notes, FACT_ENTRY_EACH),

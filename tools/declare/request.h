@@ -37,6 +37,7 @@ struct plan_facts {
 	uint64_t tidy;             /* 1 if there is pruning or a manifest to see to */
 	const char *summary;       /* the closing line, if nothing is stale */
 	const char *gpus, *no_gpu; /* the probe's answer, and why it found none */
+	const char *python;        /* the answer of PYTHON, if it was asked */
 	struct list errors, warnings, notes;
 	struct list missing; /* sources that a host's rule has yet to make */
 	struct list orphans; /* records of outputs that are no longer declared */

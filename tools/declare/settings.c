@@ -45,6 +45,7 @@ static const struct key_rule {
 	[KEY_CUDART] = {"cudart", ON_LIBRARY, AS_NAMES},
 	[KEY_VERSION] = {"version", ON_LIBRARY, AS_NAMES},
 	[KEY_HEADERS] = {"headers", ON_LIBRARY, AS_WORDS},
+	[KEY_ABI3] = {"abi3", ON_LIBRARY, AS_NAMES},
 	[KEY_MAX_GLIBC] = {"max_glibc", ON_LIBRARY, AS_NAMES},
 };
 

@@ -38,6 +38,7 @@ enum key {
 	KEY_VERSION,
 	KEY_HEADERS,
 	KEY_MAX_GLIBC,
+	KEY_ABI3,
 	KEY_COUNT
 };
 

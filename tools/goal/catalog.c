@@ -7,7 +7,9 @@
 #include "ship/compdb.h"
 #include "ship/install.h"
 #include "ship/report.h"
+#include "ship/sdist.h"
 #include "ship/usage.h"
+#include "ship/wheel.h"
 
 const struct goal goal_table[] = {
 	{"why", AFTER_PLANNING, why_goal, "what would be rebuilt, and the reason for each"},
@@ -16,6 +18,9 @@ const struct goal goal_table[] = {
 	{"usage", AFTER_BUILDING, usage_goal,
          "lines that use each library from C, Python, Rust, ghc"},
 	{"cargo", AFTER_BUILDING, cargo_goal, "build, and print cargo's directives"},
+	{"python", AFTER_BUILDING, python_goal, "build, and name the files for kernels_mk.load"},
+	{"wheel", AFTER_BUILDING, wheel_goal, "build, and name the files of a wheel"},
+	{"sdist", AFTER_BUILDING, sdist_goal, "build, and name the files that were read"},
 	{"compdb", AFTER_PLANNING, compdb_goal, "write compile_commands.json for clangd"},
 	{"install", AFTER_BUILDING, install_goal,
          "libraries, headers, .pc files, images, manifest"},
@@ -46,6 +51,7 @@ int help_goal(void)
 	     "Before the include\n"
 	     "  KERNELS_CUBIN, KERNELS_PTX, KERNELS_FATBIN, KERNELS_OBJECT    sources or globs\n"
 	     "  KERNELS_SHARED, KERNELS_STATIC                                library names\n"
+	     "  KERNELS_PYTHON                                                module names\n"
 	     "  KERNELS_EXCLUDE, KERNELS_FLAGS, KERNELS_DEFAULT_ARCH, KERNELS_MISSING_NVCC,\n"
 	     "  KERNELS_STRICT, KERNELS_EMBED, KERNELS_LAUNCHER, KERNELS_MEMORY, KERNELS_SPLIT,\n"
 	     "  KERNELS_SHARE_PTX, KERNELS_HOOKS, KERNELS_CUDA_SEARCH, KERNELS_PACKAGE, "
@@ -53,7 +59,7 @@ int help_goal(void)
 	     "  SOURCE.key, PATTERN.key    name optional if_present\n"
 	     "  LIBRARY.key                sources rdc exports verify libs ldflags cudart version "
 	     "headers\n"
-	     "                             max_glibc optional_libs packages\n"
+	     "                             max_glibc abi3 optional_libs packages\n"
 	     "  either                     flags host_flags try_flags needs arch min_arch split "
 	     "entries\n"
 	     "                             max_regs max_stack max_shared max_spills std\n"

@@ -352,6 +352,7 @@ int makefile_print(void)
 	buffer_add(&makefile.text, "kmk-own-targets += ");
 	add_make_paths(&makefile.text, &makefile.runnable);
 	buffer_add(&makefile.text, NL);
+	makefile.facts.python = request.planned.python;
 	request_extend(request_entries(&makefile.facts));
 	leftovers_sweep_runs(makefile.plan->config.state);
 	if (only_cleans || (makefile.dry && !makefile.plan->notices.errors.count)) {

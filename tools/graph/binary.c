@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "check/exports.h"
 #include "graph/binary_libs.h"
+#include "graph/module.h"
 #include "graph/unit.h"
 
 static const char *binary_one_word(struct plan *plan, const struct layers *layers, enum key key)
@@ -137,8 +138,10 @@ static struct job *binary_add_job(struct plan *plan, struct binary *binary, enum
 	return job;
 }
 
-static void binary_add_links(struct plan *plan, struct binary *binary, bool shared, bool archived)
+static void binary_add_links(struct plan *plan, struct binary *binary,
+                             const bool forms[JOB_KIND_COUNT])
 {
+	bool shared = forms[JOB_SHARED], archived = forms[JOB_STATIC];
 	struct archs archs = binary->device_link ? device_link_archs(binary) : (struct archs){0};
 	const char *base = concat("lib", binary->name, NULL);
 	struct job *device_link = NULL;
@@ -155,6 +158,8 @@ static void binary_add_links(struct plan *plan, struct binary *binary, bool shar
 	if (shared)
 		binary->shared = binary_add_job(plan, binary, JOB_SHARED, concat(base, ".so", NULL),
 		                                device_link);
+	if (forms[JOB_MODULE])
+		binary_add_job(plan, binary, JOB_MODULE, module_file(binary), device_link);
 	if (shared && binary->version)
 		job_depend(binary_add_job(plan, binary, JOB_SONAME, binary->soname, NULL),
 		           binary->shared);
@@ -176,7 +181,7 @@ void binary_add(struct plan *plan, const char *name, const bool forms[JOB_KIND_C
 	struct list words = setting_words(&layers, KEY_SOURCES);
 
 	if (!make_can_hold(name, false) || strchr(name, '/') || *name == '.' ||
-	    one_of(path_extension(name), ".so .a .cu")) {
+	    (one_of(path_extension(name), ".so .a .cu") && !forms[JOB_MODULE])) {
 		notice(&plan->notices.errors,
 		       "'%s' is not a library's name; for libNAME.so or libNAME.a, declare NAME "
 		       "and list its files in NAME.sources",
@@ -200,7 +205,9 @@ void binary_add(struct plan *plan, const char *name, const bool forms[JOB_KIND_C
 		       name, name);
 
 	struct list libs = setting_words(&layers, KEY_LIBS);
+	module_open(plan, binary, &layers, forms);
 	binary_find_libs(plan, binary, &layers, &libs);
+	list_extend(&words, &binary->outside.sources);
 	if (plan->focus) {
 		binary_add_member(plan, binary, plan->focus->source);
 		binary_finish_libs(plan, binary);
@@ -212,5 +219,5 @@ void binary_add(struct plan *plan, const char *name, const bool forms[JOB_KIND_C
 	for (size_t i = 0; i < sources.count; i++)
 		binary_add_member(plan, binary, sources.items[i]);
 	binary_finish_libs(plan, binary);
-	binary_add_links(plan, binary, forms[JOB_SHARED], forms[JOB_STATIC]);
+	binary_add_links(plan, binary, forms);
 }

@@ -119,6 +119,8 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
 	if (!binary->cudart)
 		binary->cudart = flags_value(&binary->flags, MEANS_RUNTIME);
 	binary_add_linked(plan, binary, &binary->flags);
+	if (outside->warning)
+		notice(&plan->notices.warnings, "%s", outside->warning);
 }
 
 static bool is_for_link(const struct flag *flag)
@@ -229,6 +231,9 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 	if (!binary->cudart)
 		binary->cudart = flags_value(&own, MEANS_RUNTIME);
 	binary_add_linked(plan, binary, &own);
+	/* With a runtime of its own, a binary would not see torch's errors, nor torch see its. */
+	if (!binary->cudart && outside->has_torch)
+		binary->cudart = "shared";
 	binary_add_runtime_words(plan, binary);
 	binary->device_link =
 		binary->rdc || outside->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
@@ -246,6 +251,11 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 	/* A recipe plans one member alone, so no member's compile may depend on another's flags. */
 	for (size_t i = for_compiles; i < outside->count; i++)
 		outside->libs[i].include = NULL;
+	/* `import torch` loads torch's copy of the runtime, which a run path could only get ahead
+	 * of. */
+	for (size_t i = for_compiles; outside->module && outside->has_torch && i < outside->count;
+	     i++)
+		outside->libs[i].run_path = false;
 	binary->libs = outside->libs;
 	binary->lib_count = outside->count;
 }

@@ -150,7 +150,8 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 	if (!declared && !plan->sources.names.count && !plan->sources.searched.count)
 		notice(&plan->notices.errors,
 		       "there is nothing to build; set KERNELS_CUBIN, KERNELS_PTX, KERNELS_FATBIN, "
-		       "KERNELS_OBJECT, KERNELS_SHARED or KERNELS_STATIC before the include, or "
+		       "KERNELS_OBJECT, KERNELS_SHARED, KERNELS_STATIC or KERNELS_PYTHON before "
+		       "the include, or "
 		       "put .cu files in kernels/");
 	units_check_host_flags(plan);
 	list_sort(&plan->sources.names);

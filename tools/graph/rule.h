@@ -23,6 +23,7 @@ enum job_kind {
 	JOB_DEVICE_LINK,
 	JOB_STATIC,
 	JOB_SHARED,
+	JOB_MODULE,
 	JOB_EMBED,
 	JOB_COPY,
 	JOB_SONAME,
@@ -54,6 +55,7 @@ struct rule {
 	bool per_arch; /* a unit has one such job for each arch */
 	bool binary;   /* the output is one form of a binary */
 	bool archive;  /* which is left to its user to link */
+	bool module;   /* which Python imports, and pip installs */
 	bool alias;    /* a second name for its one part: neither counted nor announced */
 	bool symlink;  /* which is a symbolic link */
 

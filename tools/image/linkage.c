@@ -63,15 +63,21 @@ static void linkage_read_versions(const struct elf *elf, struct linkage_version 
 	}
 }
 
-static const char *linkage_read_run_path(const struct elf *elf)
+static void linkage_read_run_path(const struct elf *elf, struct linkage *linkage)
 {
 	struct linkage_table table = linkage_find_table(elf, SHT_DYNAMIC);
 	struct span rest = table.entries, entry;
 
-	while (rest.size && span_take(&rest, sizeof(Elf64_Dyn), &entry))
-		if (span_u64(entry, 0) == DT_RUNPATH || span_u64(entry, 0) == DT_RPATH)
-			return linkage_string(&table, span_u64(entry, offsetof(Elf64_Dyn, d_un)));
-	return NULL;
+	while (!linkage->run_path && rest.size && span_take(&rest, sizeof(Elf64_Dyn), &entry)) {
+		if (span_u64(entry, 0) != DT_RUNPATH && span_u64(entry, 0) != DT_RPATH)
+			continue;
+
+		uint64_t offset = span_u64(entry, offsetof(Elf64_Dyn, d_un));
+		linkage->run_path = linkage_string(&table, offset);
+		linkage->run_path_at = (size_t)(table.strings.data - elf->file.data) + offset;
+		linkage->run_path_tag_at = (size_t)(entry.data - elf->file.data);
+		linkage->entries_after = rest.size;
+	}
 }
 
 static void linkage_add(struct linkage *linkage, struct import import)
@@ -110,6 +116,21 @@ const char *linkage_read(struct span file, struct linkage *linkage)
 		if (versions[i].name && !versions[i].has_symbol)
 			linkage_add(linkage, (struct import){.version = versions[i].name});
 	free(versions);
-	linkage->run_path = linkage_read_run_path(&elf);
+	linkage_read_run_path(&elf, linkage);
 	return NULL;
+}
+
+void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, const char *folders)
+{
+	unsigned char *text = file + linkage->run_path_at, *entry = file + linkage->run_path_tag_at;
+	const char *last_slash = strrchr(linkage->run_path, '/');
+
+	/* The linker may have let a symbol's name share the end of this text, so that part stays.
+	 */
+	memset(text, 0, last_slash ? (size_t)(last_slash - linkage->run_path) : 0);
+	memcpy(text, folders, strlen(folders) + 1);
+	/* Some loaders take an empty run path for the current folder. The table ends in a null
+	 * entry. */
+	if (!*folders)
+		memmove(entry, entry + sizeof(Elf64_Dyn), linkage->entries_after);
 }

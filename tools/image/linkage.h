@@ -16,9 +16,14 @@ struct linkage {
 	struct import *imports; /* to be freed */
 	size_t count;
 	const char *run_path; /* folders with ':' between them, or NULL */
+	size_t run_path_at,
+		run_path_tag_at; /* the offsets in the file of that text and its entry */
+	size_t entries_after;    /* bytes of the table that follow that entry */
 };
 
 /* NULL, or what is wrong with the file. A file that is linked statically needs nothing. */
 const char *linkage_read(struct span file, struct linkage *linkage);
+/* Changes the run path of the file that was read, to one that is no longer. It may be empty. */
+void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, const char *folders);
 
 #endif

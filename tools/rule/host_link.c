@@ -7,6 +7,7 @@
 #include "check/exports.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"
+#include "compiler/wheel_layout.h"
 #include "declare/tool_words.h"
 #include "rule/link.h"
 
@@ -16,10 +17,14 @@ struct command host_link_command(const struct job *job, const struct list *form)
 {
 	const struct binary *binary = job->binary;
 	struct list libraries = binary_link_flags(binary), options = binary_link_options(binary);
+	struct list in_wheel = wheel_run_path(job);
 	struct command command = {0};
 
 	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
 	command_extend(&command, WORD_FLAG, form);
+	for (size_t i = 0; i < in_wheel.count; i++)
+		command_add(&command, WORD_FLAG, concat("-Wl,-rpath,", in_wheel.items[i], NULL),
+		            NULL);
 	command_extend(&command, WORD_FLAG, &job->config->cxxflags);
 	command_extend(&command, WORD_FLAG, &job->config->ldflags);
 	command_add_parts(&command, job);

@@ -10,6 +10,7 @@ const struct rule *const all_rules[JOB_KIND_COUNT] = {
 	[JOB_DEVICE_LINK] = &device_link_rule,
 	[JOB_STATIC] = &static_rule,
 	[JOB_SHARED] = &shared_rule,
+	[JOB_MODULE] = &module_rule,
 	[JOB_EMBED] = &embed_rule,
 	[JOB_COPY] = &copy_rule,
 	[JOB_SONAME] = &soname_rule,

@@ -8,7 +8,7 @@
 #include "graph/rule.h"
 
 extern const struct rule cubin_rule, ptx_rule, fatbin_rule, object_rule, c_rule, cxx_rule,
-	device_link_rule, static_rule, shared_rule, embed_rule, copy_rule, soname_rule;
+	device_link_rule, static_rule, shared_rule, module_rule, embed_rule, copy_rule, soname_rule;
 
 extern const struct rule *const all_rules[JOB_KIND_COUNT];
 

@@ -33,7 +33,7 @@ static const char *undefined_advice(const struct job *job)
 	                      : "");
 }
 
-static void explain_link(struct work *work)
+void link_explain(struct work *work)
 {
 	const struct job *job = work->job;
 	const char *log = buffer_text(&work->log);
@@ -85,7 +85,7 @@ enum result link_run(struct work *work, link_step *step)
 
 	enum result result = step(work, &files);
 	if (result == RESULT_REJECTED)
-		explain_link(work);
+		link_explain(work);
 	else if (!inputs_record(job, &files, NULL, work->began, &work->record))
 		return work_cannot_write(work, job->config->state);
 	return result;

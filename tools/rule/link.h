@@ -12,6 +12,8 @@ typedef enum result link_step(struct work *work, struct list *files);
  * inputs, or explains the failure.
  */
 enum result link_run(struct work *work, link_step *step);
+/* Gives advice for the errors in the log, and puts the sources' names there for their objects. */
+void link_explain(struct work *work);
 /* Whether every part was skipped and no check asks for anything, which then skips this job too. */
 bool link_is_empty(struct work *work);
 /* A rule's `check` and `checks_key` for a binary's .exports, .entries and .max_glibc. */

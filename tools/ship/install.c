@@ -209,6 +209,11 @@ static void install_add_library(struct install *install, const struct binary *li
 {
 	const struct places *places = &install->places;
 
+	if (library->outside.module) {
+		note("%s is not installed, since it is a Python module; use pip for it",
+		     library->name);
+		return;
+	}
 	if (!consumer_can_use(library->shared ? library->shared : library->archive)) {
 		warn("the library %s was skipped, so it is not installed", library->name);
 		return;
@@ -240,7 +245,7 @@ static void install_add_images(struct install *install)
 	for (size_t i = 0; i < built.count; i++) {
 		struct job *job = built.items[i];
 
-		if (job->extra)
+		if (job->extra || job->rule->module)
 			continue;
 		if (!job->rule->binary && job->record->status == STATUS_BUILT)
 			install_add(install,

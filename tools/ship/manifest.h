@@ -6,7 +6,7 @@
 
 #define MANIFEST_NAME "kernels.json"
 
-enum manifest_place { MANIFEST_IN_BUILD, MANIFEST_INSTALLED };
+enum manifest_place { MANIFEST_IN_BUILD, MANIFEST_INSTALLED, MANIFEST_IN_WHEEL };
 
 /* What the manifest lists, sorted by path. Each job's record is loaded. */
 struct jobs manifest_jobs(const struct plan *plan);

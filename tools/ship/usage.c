@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/json.h"
+#include "base/path.h"
 #include "base/table.h"
 #include "base/words.h"
+#include "graph/module.h"
 #include "ship/consumer.h"
 #include "state/stale.h"
 
@@ -91,6 +93,19 @@ static void usage_add_library(struct buffer *out, const struct plan *plan, struc
 	usage_add_haskell(out, &flags);
 }
 
+static void usage_add_module(struct buffer *out, const struct job *job)
+{
+	const char *folder = consumer_path(path_join(job->config->build, MODULE_FOLDER));
+	struct list imports = module_imports(job->binary);
+
+	list_add(&imports, job->name);
+	buffer_printf(out,
+	              "%s## %s\n# Python, from a folder that does not hold the package's "
+	              "sources\nPYTHONPATH=%s python3 -c 'import %s'\n",
+	              out->size ? "\n" : "", job->path, word_quote(folder),
+	              list_join(&imports, ", "));
+}
+
 static void usage_add_embedding(struct buffer *out, const struct configuration *config)
 {
 	const char *folder = word_quote(consumer_path(config->build));
@@ -113,7 +128,9 @@ int usage_goal(struct plan *plan)
 	struct buffer out = {0};
 
 	for (size_t i = 0; i < plan->jobs.count; i++)
-		if (plan->jobs.items[i]->rule->binary)
+		if (plan->jobs.items[i]->rule->module)
+			usage_add_module(&out, plan->jobs.items[i]);
+		else if (plan->jobs.items[i]->rule->binary)
 			usage_add_library(&out, plan, plan->jobs.items[i]);
 	if (plan->config.embed_c || plan->config.embed_rust)
 		usage_add_embedding(&out, &plan->config);

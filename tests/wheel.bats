@@ -1,0 +1,129 @@
+#!/usr/bin/env bats
+# The build backend: wheels, sdists and editable installs.
+# shellcheck disable=SC2016 # $ORIGIN is the loader's
+
+load helper
+load python
+
+setup() {
+	enter_test_folder
+	need_python
+	need_python_packages
+	use_kernels_mk_package
+	use_fake_nvcc
+	export KERNELS_ARCH=80
+	put pyproject.toml '[build-system]' 'requires = ["kernels-mk"]' 'build-backend = "kernels_mk"' \
+		'[project]' 'name = "My.Ops"' 'version = "1"'
+	put pkg/__init__.py ''
+	module_source csrc/module.c _C
+	put csrc/value.h '#define VALUE 42'
+	put csrc/value.cu '#include "value.h"' 'extern "C" int value(void) { return VALUE; }'
+	MODULE=('KERNELS_PYTHON = pkg._C' 'pkg._C.sources = csrc/module.c csrc/value.cu')
+}
+
+# backend STATUS HOOK [SETTINGS]: calls the hook as pip does. Sets MADE, and unpacks it in ../out.
+backend() {
+	rm -rf ../dist ../out
+	run "$1" "$PYTHON" -c "import kernels_mk; kernels_mk.build_$2('../dist', ${3:-None})"
+	[[ $1 == -0 ]] || return 0
+	MADE=$(ls ../dist)
+	mkdir ../out
+	if [[ $2 == sdist ]]; then
+		tar -xf "../dist/$MADE" -C ../out --strip-components=1
+	else
+		"$PYTHON" -m zipfile -e "../dist/$MADE" ../out
+	fi
+}
+
+assert_packed() {
+	assert_equal "$(find ../out -name '*-info' -prune -o ! -type d -printf '%P\n' | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+# Runs Python as if ../out were its site-packages, and without the project on its path.
+installed() {
+	run "$1" "$PYTHON" -I -B -c "import site; site.addsitedir('../out'); $2"
+}
+
+@test "the tag follows the modules, and nothing of an earlier wheel is left in the next" {
+	package_makefile "${MODULE[@]}" 'pkg._C.abi3 = 3.9'
+	backend -0 wheel
+	assert_regex "$MADE" '^my_ops-1-cp39-abi3-linux_'
+	assert_packed pkg/{__init__.py,_C.abi3.so}
+	package_makefile 'KERNELS_SHARED = ops' 'ops.sources = csrc/value.cu'
+	backend -0 wheel '{"ARCH": "90"}'
+	assert_regex "$MADE" '^my_ops-1-py3-none-linux_'
+	assert_packed pkg/__init__.py my_ops/{libops.so,kernels.json}
+	grep -q sm_90 "$FAKE_LOG"
+}
+
+@test "a wheel holds no placeholder and no partial output, and a failure has no traceback" {
+	kernel gpu/bad.cu BROKEN
+	package_makefile "${MODULE[@]}" 'KERNELS_PTX = gpu/bad.cu' 'gpu/bad.cu.optional = 1'
+	backend -0 wheel
+	assert_line --regexp 'warning: bad.ptx was skipped, so the wheel lacks it'
+	assert_packed pkg/{__init__.py,"_C$SUFFIX",kernels.json}
+	assert_equal "$(jq -r '.outputs[] | select(.name == "bad").status' ../out/pkg/kernels.json)" skipped
+	KERNELS_STRICT=1 backend -1 wheel
+	assert_line --partial 'error: it is BROKEN'
+	refute_line --partial Traceback
+	KERNELS_SKIP=1 backend -1 wheel
+	assert_line --partial 'the module pkg._C was skipped'
+	KERNELS_ONLY=k backend -1 wheel
+	assert_line --partial KERNELS_ONLY
+}
+
+@test "an sdist has what any arch reads and nothing else, and builds the wheel" {
+	put csrc/value.cu '#include "value.h"' '#if __CUDA_ARCH__ >= 900' '#include <hopper.cuh>' '#endif' \
+		'#define NAMED "named.inc"' '#include NAMED' '#include "made.h"' 'extern "C" int value(void) { return VALUE; }'
+	touch csrc/{named.inc,unused.h} flags.txt
+	put include/hopper.cuh ''
+	put rules.mk 'build/made.h: made.in ; cp $< $@'
+	put made.in ''
+	put MANIFEST.in 'include made.in'
+	package_makefile "${MODULE[@]}" 'KERNELS_FLAGS = -Iinclude -Ibuild -optf flags.txt' 'pkg._C.needs = build/made.h'
+	echo 'include rules.mk' >>Makefile
+	backend -0 sdist
+	assert_packed PKG-INFO setup.cfg pyproject.toml Makefile MANIFEST.in made.in rules.mk flags.txt pkg/__init__.py \
+		csrc/{module.c,value.cu,value.h,named.inc} include/hopper.cuh
+	mv ../out ../unpacked && cd ../unpacked
+	backend -0 wheel '{"ARCH": "90"}'
+	assert_packed pkg/{__init__.py,"_C$SUFFIX"}
+
+	put ../outside.h ''
+	put csrc/value.h '#include "../../outside.h"' '#define VALUE 1'
+	backend -1 sdist
+	assert_line --partial '../outside.h is outside the project'
+}
+
+@test "an editable install rebuilds on import, by itself" {
+	kernel gpu/k.cu
+	package_makefile "${MODULE[@]}" 'KERNELS_PTX = gpu/k.cu'
+	backend -0 editable
+	chmod +x ../out/*/bin/kmk
+	rm -r ../site
+	local use='import pathlib, pkg._C; print(pkg._C.value(), pathlib.Path(pkg.__file__).with_name("k.ptx").is_file())'
+	installed -0 "$use"
+	assert_output '42 True'
+	put csrc/value.h '#define VALUE 43'
+	installed -0 "$use"
+	assert_output '43 True'
+	put csrc/value.h BROKEN
+	installed -1 "$use"
+	assert_line --partial 'error: it is BROKEN'
+}
+
+@test "auditwheel agrees with .max_glibc, for glibc and for libstdc++" {
+	local source minor
+	put csrc/new.c '#define _GNU_SOURCE' '#include <unistd.h>' 'int id(void) { return gettid(); }'
+	put csrc/new.cpp '#include <new>' 'void fail() { std::__throw_bad_array_new_length(); }'
+	sed -i '1a namespace std { void __throw_bad_array_new_length(); }' csrc/new.cpp
+	for source in new.c new.cpp; do
+		package_makefile 'KERNELS_SHARED = ops' "ops.sources = csrc/$source"
+		backend -0 wheel
+		minor=$("$PYTHON" -m auditwheel show "../dist/$MADE" | grep -om1 '"manylinux_2_[0-9]*') && minor=${minor##*_}
+		build -I "$INSTALLED/include" "ops.max_glibc=2.$minor"
+		# auditwheel has no tag for some releases, 2.30 among them.
+		build_fails -I "$INSTALLED/include" "ops.max_glibc=2.$((minor - 2))"
+		assert_line --partial 'it needs a newer'
+	done
+}

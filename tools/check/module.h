@@ -1,0 +1,24 @@
+/* What a build asks of a Python extension module. */
+#ifndef KMK_CHECK_MODULE_H
+#define KMK_CHECK_MODULE_H
+
+#include "check/gate.h"
+#include "cuda/python.h"
+
+/*
+ * The symbols that the module needs and that neither Python nor one of `libraries` will supply.
+ * Files among those that are not shared libraries are passed over.
+ */
+struct list module_unresolved(const char *path, const struct list *libraries);
+
+struct module_trial {
+	const struct python *python;
+	const char *path, *name;
+	struct list imports;        /* packages to import first */
+	const char *library_folder; /* where the build's own shared libraries are */
+};
+
+/* Imports it in a child. What the machine lacks, such as a driver, makes it unchecked. */
+void gate_import(const struct module_trial *trial, struct verdict *verdict);
+
+#endif

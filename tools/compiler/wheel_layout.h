@@ -1,0 +1,12 @@
+/* Where a wheel's files lie once it is installed, and how they find their libraries from there. */
+#ifndef KMK_COMPILER_WHEEL_LAYOUT_H
+#define KMK_COMPILER_WHEEL_LAYOUT_H
+
+#include "graph/job.h"
+
+/* The dotted name of the package that gets libraries and images. NULL leaves it to the backend. */
+const char *wheel_package(void);
+/* The folders, each from $ORIGIN, that a binary needs on its run path. None unless for a wheel. */
+struct list wheel_run_path(const struct job *job);
+
+#endif
