@@ -113,7 +113,10 @@ kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC PYTHON
 	HOOKS PACKAGE BUILD_DIR)
 kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
 	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
-override KERNELS_DEBUG := $(if $(filter 1 y Y yes Yes YES true True TRUE on On ON,$(kmk-debug)),1)
+# Lowers just the letters of the words for true.
+kmk-lower = $(subst Y,y,$(subst E,e,$(subst S,s,$(subst T,t,$(subst R,r,$(subst U,u,$(subst \
+	O,o,$(subst N,n,$1))))))))
+override KERNELS_DEBUG := $(if $(filter 1 y yes true on,$(call kmk-lower,$(kmk-debug))),1)
 
 kmk-libraries := $(call kmk-from,KERNELS_SHARED,file command override) \
 	$(call kmk-from,KERNELS_STATIC,file command override) \

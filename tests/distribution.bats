@@ -55,6 +55,16 @@ assert_minimal_built() {
 	[[ ! -e build ]]
 }
 
+@test "a vendored copy survives a .gitignore of build folders, and an incomplete one is called that" {
+	vendor third_party
+	put .gitignore build/ target/ '*.o' lib/ bin/
+	git init -q . && git add -A
+	assert_equal "$(git ls-files -o third_party)" ""
+	put Makefile 'include third_party/kernels.mk'
+	rm -r third_party/tools/state
+	refuses "the copy in third_party/tools is incomplete"
+}
+
 @test "an include without its tool says so, and only to goals that need kernels" {
 	mkdir alone
 	cp "$ROOT/kernels.mk" alone

@@ -8,7 +8,7 @@ tools=${0%/*}
 LC_ALL=C
 export LC_ALL
 
-sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] | cksum)
+sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] 2>/dev/null | cksum)
 name=kmk-${sum% *}
 if [ ! -x "$state/$name" ]; then
 	# run-PID folders are swept once their process is gone.
@@ -21,8 +21,16 @@ if [ ! -x "$state/$name" ]; then
 	# shellcheck disable=SC2086 # the compiler may come with arguments
 	if ! TMPDIR=$work $compiler -std=c11 -D_GNU_SOURCE -w -pipe -I"$tools" "$work/kmk.c" \
 		-o "$work/kmk" -pthread -ldl >"$work/log" 2>&1; then
-		echo "cannot build its helper with '$compiler': $(head -n 3 "$work/log");" \
-			"install a C compiler, or set CC_FOR_BUILD"
+		# A compiler that can build a small program is not the one to blame.
+		printf '#include <stdio.h>\nint main(void) { return 0; }\n' >"$work/trial.c"
+		# shellcheck disable=SC2086 # as above
+		if TMPDIR=$work $compiler -std=c11 "$work/trial.c" -o "$work/trial" -pthread -ldl 2>/dev/null; then
+			echo "the copy in $tools is incomplete or damaged: $(grep -m 1 -E 'error|undefined' "$work/log");" \
+				"copy the whole folder again, and check that .gitignore leaves none of it out"
+		else
+			echo "cannot build its helper with '$compiler': $(head -n 3 "$work/log");" \
+				"install a C compiler, or set CC_FOR_BUILD"
+		fi
 		rm -rf "$work"
 		exit 1
 	fi

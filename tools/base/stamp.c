@@ -10,7 +10,6 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "base/path.h"
 #include "base/process.h"
 #include "base/sealed.h"
 
@@ -26,6 +25,7 @@ static struct sighting *sight_now(const char *path)
 	if (stat(path, &info) == 0) {
 		seen->exists = true;
 		seen->folder = S_ISDIR(info.st_mode);
+		seen->identity = hash_number(hash_number(0, info.st_dev), info.st_ino);
 		seen->size = (uint64_t)info.st_size;
 		seen->modified =
 			(int64_t)info.st_mtim.tv_sec * NS_PER_SECOND + info.st_mtim.tv_nsec;
@@ -66,9 +66,7 @@ void sightings_forget(void)
 static uint64_t hash_file(const char *path, uint64_t size)
 {
 	static char block[1 << 17];
-	/* A link takes only the symbols of a shared library, and they lie at its start. */
-	bool huge_library = size > 64 << 20 && strstr(path_base(path), ".so");
-	uint64_t hash = size, wanted = huge_library ? 16 << 20 : size;
+	uint64_t hash = size, wanted = size;
 	int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	if (fd < 0)

@@ -21,6 +21,7 @@ struct sighting {
 	bool exists, folder;
 	int64_t modified, changed; /* mtime and ctime, in nanoseconds */
 	uint64_t size;
+	uint64_t identity;  /* a hash of device and inode: equal for all names of one file */
 	struct stamp stamp; /* content is 0 until the file is read */
 };
 

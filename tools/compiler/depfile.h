@@ -7,7 +7,7 @@
 enum depfile_writer {
 	WRITTEN_BY_NVCC,   /* escapes spaces alone */
 	WRITTEN_BY_GCC,    /* also writes \# and $$ */
-	WRITTEN_BY_LINKER, /* one path a line, escaped or not */
+	WRITTEN_BY_LINKER, /* escapes or not, so some of the paths may name no file */
 };
 
 /* The prerequisites, cleaned, in order and without repeats. Empty if there is no rule. */

@@ -1,28 +1,12 @@
 #include "compiler/includes.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/file.h"
 #include "base/map.h"
 #include "base/memory.h"
-#include "base/path.h"
 #include "base/stamp.h"
-
-struct include {
-	const char *name; /* NULL if a macro gives it */
-	bool quoted, probe, next;
-};
-
-struct includes {
-	struct include *items;
-	size_t count;
-};
-
-struct include_walk {
-	const struct search *search;
-	struct reach reach;
-	struct map seen;
-};
 
 HOT_LOOP static void join_continued_lines(char *text)
 {
@@ -102,14 +86,16 @@ static bool follows_hash(const char *code, const char *at)
 	return at > code && at[-1] == '#';
 }
 
-static const struct includes *includes_of(const char *path)
+const struct includes *includes_of(const char *path, bool roughly)
 {
 	static struct map known;
 	struct includes *includes = map_get(&known, path);
-	const char *code = code_of(path);
 
 	if (includes)
 		return includes;
+
+	char *raw = roughly ? file_text(path) : NULL;
+	const char *code = raw ? raw : code_of(path);
 	includes = allocate(sizeof(*includes));
 	map_put(&known, path, includes);
 	for (const char *at = code; (at = strstr(at, "include"));) {
@@ -128,73 +114,6 @@ static const struct includes *includes_of(const char *path)
 		includes->items = grow(includes->items, includes->count, sizeof(include));
 		includes->items[includes->count++] = include;
 	}
+	free(raw);
 	return includes;
-}
-
-static void walk_note(struct include_walk *walk, struct list *list, const char *kind,
-                      const struct list *paths, size_t count)
-{
-	for (size_t i = 0; i < count && i < paths->count; i++)
-		if (!sight(paths->items[i])->exists &&
-		    map_mark(&walk->seen, concat(kind, paths->items[i], NULL)))
-			list_add(list, paths->items[i]);
-}
-
-static void walk_enter(struct include_walk *walk, const char *path)
-{
-	/* Keyed by the file itself, or "../a/b.h" in a header of a/ would never end. */
-	if (map_mark(&walk->seen, path_fold(path)))
-		list_add(&walk->reach.files, path);
-}
-
-static void walk_include(struct include_walk *walk, const char *from, const struct include *include)
-{
-	const struct search *search = walk->search;
-	size_t beside = include->quoted, own = beside + search->user.count;
-	struct list tried = {0};
-
-	for (size_t i = 0; i < own + search->system.count; i++) {
-		const char *folder = i < beside ? path_folder(from)
-		                     : i < own  ? search->user.items[i - beside]
-		                                : search->system.items[i - own];
-		const char *path = path_clean(path_join(folder, include->name));
-
-		list_add(&tried, path);
-		if (!sight(path)->exists || sight(path)->folder ||
-		    (include->next && equal(path, from)))
-			continue;
-		walk_note(walk, &walk->reach.passed, "passed ", &tried, own);
-		if (include->probe)
-			list_add_new(&walk->reach.probed, path);
-		else if (i < own + search->followed)
-			walk_enter(walk, path);
-		return;
-	}
-	if (include->probe) {
-		walk_note(walk, &walk->reach.passed, "passed ", &tried, tried.count);
-		return;
-	}
-	walk_note(walk, &walk->reach.wanted, "wanted ", &tried, own);
-	list_add(&walk->reach.unfound, include->name);
-}
-
-struct reach includes_follow(const struct search *search, const struct list *roots)
-{
-	struct include_walk walk = {.search = search};
-
-	for (size_t i = 0; i < roots->count; i++)
-		walk_enter(&walk, roots->items[i]);
-	for (size_t i = 0; i < walk.reach.files.count; i++) {
-		const char *path = walk.reach.files.items[i];
-		const struct includes *includes = includes_of(path);
-
-		for (size_t j = 0; j < includes->count; j++) {
-			if (includes->items[j].name)
-				walk_include(&walk, path, &includes->items[j]);
-			else
-				walk.reach.computed = true;
-		}
-	}
-	map_free(&walk.seen);
-	return walk.reach;
 }

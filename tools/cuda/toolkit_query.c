@@ -252,6 +252,29 @@ static const char *host_program(struct inquiry *inquiry, const struct list *host
 	return find_program(answer ? trimmed(answer) : name, inquiry->path);
 }
 
+struct list host_search_listed(char *text)
+{
+	char *search = strstr(text, "#include <...>");
+	struct list folders = {0};
+
+	if (search)
+		next_line(&search);
+	for (const char *line; search && (line = next_line(&search)) && *line == ' ';)
+		list_add(&folders, path_real(line + 1));
+	return folders;
+}
+
+/* The compiler leaves these out of its search, until someone makes them. */
+static void watch_absent_folders(struct toolkit *toolkit, const char *text)
+{
+	static const char mark[] = "ignoring nonexistent directory \"";
+
+	for (const char *at = text; (at = strstr(at, mark));) {
+		at += strlen(mark);
+		watch_program(toolkit, copy_span(at, strcspn(at, "\"\n")));
+	}
+}
+
 static bool query_host(struct inquiry *inquiry, bool any_host)
 {
 	static const char *const parts[] = {"cc1plus", "cc1", "as", "ld"};
@@ -267,11 +290,8 @@ static bool query_host(struct inquiry *inquiry, bool any_host)
 	toolkit->host_version = format(
 		"%s %d.%d", clang ? "clang" : "gcc", major,
 		number_after(text, clang ? "#define __clang_minor__ " : "#define __GNUC_MINOR__ "));
-	char *search = strstr(text, "#include <...>");
-	if (search)
-		next_line(&search);
-	for (const char *line; search && (line = next_line(&search)) && *line == ' ';)
-		list_add(&toolkit->host_include_folders, path_real(line + 1));
+	watch_absent_folders(toolkit, text);
+	toolkit->host_include_folders = host_search_listed(text);
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		watch_program(toolkit, host_program(inquiry, &host, parts[i]));
 	toolkit->ar = host_program(inquiry, &host, "ar");

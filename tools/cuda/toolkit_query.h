@@ -10,5 +10,7 @@
  */
 void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool any_host,
                    const char *path);
+/* The real paths of the header folders that a host compiler's -v lists. Works in place. */
+struct list host_search_listed(char *text);
 
 #endif

@@ -230,17 +230,36 @@ static void load_host_flags(struct configuration *config, struct notices *notice
 		config->ldflags.items[i] = replaced(config->ldflags.items[i], "$$", "$");
 }
 
+/* The names that a line exports or unexports, which may be none, with its verb; or NULL. */
+static const char *export_directive(const char *line)
+{
+	struct list words = list_split(copy_span(line, strcspn(line, "=#")), BLANKS ":+?!,;()");
+	struct list named = {0};
+	size_t at = 0;
+
+	while (at < words.count &&
+	       !one_of(words.items[at], "export unexport .EXPORT_ALL_VARIABLES"))
+		at++;
+	for (size_t i = at + 1; i < words.count; i++)
+		if (list_has(&request.make.unasked, words.items[i]) || strchr(words.items[i], '$'))
+			list_add(&named, words.items[i]);
+	if (at == words.count || (at + 1 < words.count && !named.count))
+		return NULL;
+	return concat(words.items[at], " ", list_join(&named, " "), NULL);
+}
+
 /* Make cannot say whether a variable is exported, so the lines that decide it stand in. */
 static uint64_t hash_export_lines(uint64_t key)
 {
-	struct list makefiles = request.make.makefiles;
+	const struct list *makefiles = &request.make.makefiles;
 
-	for (size_t i = 0; i < makefiles.count; i++) {
-		char *text = file_text(makefiles.items[i]);
+	for (size_t i = 0; i < makefiles->count; i++) {
+		char *text = file_text(makefiles->items[i]);
 
+		text = text ? replaced(replaced(text, "\\\r\n", " "), "\\\n", " ") : NULL;
 		for (const char *line; text && (line = next_line(&text));)
-			if (strstr(line, "export") || strstr(line, ".EXPORT_ALL_VARIABLES"))
-				key = hash_text(key, line);
+			if (*line != '\t' && strcasestr(line, "export") && export_directive(line))
+				key = hash_text(key, export_directive(line));
 	}
 	return key;
 }

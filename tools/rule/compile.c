@@ -11,7 +11,7 @@
 #include "compiler/launcher.h"
 #include "compiler/nvcc.h"
 #include "compiler/preprocessed.h"
-#include "compiler/search.h"
+#include "compiler/reach.h"
 #include "declare/tool_words.h"
 #include "rule/reuse.h"
 #include "rule/share.h"

@@ -40,7 +40,9 @@ static struct command device_link_command(const struct job *job)
 	for (size_t i = 0; i < job->archs.count; i++)
 		nvcc_add_arch(&archs, job->archs.items[i], job->archs.items[i], false);
 	command_extend(&command, WORD_ARCH, &archs);
-	command_add(&command, WORD_PLUMBING, "--objdir-as-tempdir", NULL);
+	command_add(&command, WORD_PLUMBING, "--objdir-as-tempdir", "-Xcompiler=-MD",
+	            "-Xcompiler=-MF",
+	            flag_passed_on("-Xcompiler", job_temporary(job, STUB_DEPFILE)), NULL);
 	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
 	return command;
 }

@@ -2,8 +2,11 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "check/glibc.h"
+#include "compiler/depfile.h"
+#include "compiler/link_search.h"
 #include "state/inputs.h"
 
 /* A skipped member is an empty file, and has no place in the library. */
@@ -68,6 +71,18 @@ bool link_is_empty(struct work *work)
 	return true;
 }
 
+/* The files of the stub that a device link compiles, but for those that nvcc made for it. */
+static struct list stub_headers(const struct work *work)
+{
+	const char *text = file_text(job_temporary(work->job, STUB_DEPFILE));
+	struct list read = depfile_parse(text ? text : "", WRITTEN_BY_GCC), kept = {0};
+
+	for (size_t i = 0; i < read.count; i++)
+		if (!strstr(read.items[i], work->folder) && file_exists(read.items[i]))
+			list_add(&kept, read.items[i]);
+	return kept;
+}
+
 enum result link_run(struct work *work, link_step *step)
 {
 	const struct job *job = work->job;
@@ -84,9 +99,15 @@ enum result link_run(struct work *work, link_step *step)
 	command_replace(&work->command, WORD_PART, &objects);
 
 	enum result result = step(work, &files);
-	if (result == RESULT_REJECTED)
+	if (result == RESULT_REJECTED) {
 		link_explain(work);
-	else if (!inputs_record(job, &files, NULL, work->began, &work->record))
+		return result;
+	}
+
+	struct list headers = stub_headers(work);
+	if (result == RESULT_MADE && job_runs_tools(job) && !job->rule->archive)
+		link_search(job, &work->command, &files);
+	if (!inputs_record(job, &headers, &files, work->began, &work->record))
 		return work_cannot_write(work, job->config->state);
 	return result;
 }

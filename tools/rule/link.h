@@ -4,6 +4,9 @@
 
 #include "run/work.h"
 
+/* Where in its folder a job lists the headers that it compiled on the way, if any. */
+#define STUB_DEPFILE "stub.d"
+
 /* Runs the rule's tool. Adds to `files` what that read besides the job's parts. */
 typedef enum result link_step(struct work *work, struct list *files);
 

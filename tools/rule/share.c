@@ -3,7 +3,7 @@
 #include "base/hash.h"
 #include "compiler/flag_words.h"
 #include "compiler/nvcc.h"
-#include "compiler/search.h"
+#include "compiler/reach.h"
 
 /*
  * Within each of these families cicc writes the same PTX, but for the .target line, and ptxas

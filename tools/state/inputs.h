@@ -6,10 +6,12 @@
 #include "state/record.h"
 
 /*
- * Stamps the files into the record. One that changed after `began` (a file time) is marked so
- * that the job stays stale. `absent` may be NULL. False if the state folder cannot be written.
+ * Stamps into the record the job's parts and .needs, the `files` that a compiler reported, source
+ * first, with all that their search relied on, and `others`, which may exist or not. Either list
+ * may be NULL. A file that changed after `began` (a file time) is marked so that the job stays
+ * stale. False if the state folder cannot be written.
  */
-bool inputs_record(const struct job *job, const struct list *files, const struct list *absent,
+bool inputs_record(const struct job *job, const struct list *files, const struct list *others,
                    int64_t began, struct record *record);
 /* Every existing file in the job's loaded record, system headers too. */
 struct list inputs_files(const struct job *job);

@@ -1,0 +1,188 @@
+#include "compiler/link_search.h"
+
+#include <string.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/path.h"
+#include "base/process.h"
+#include "base/words.h"
+
+/* GNU ld tries these by itself, after all that the compiler gives it. */
+#define LINKER_FOLDERS "/usr/local/lib64 /usr/local/lib"
+
+struct link_words {
+	struct list folders, libraries; /* the values of -L and -l */
+	struct list files;
+	const char *linker; /* from -fuse-ld */
+};
+
+/* Adds the words that the linker gets for this one, from behind -Wl and -Xnvlink and from @FILE. */
+static void add_linker_words(struct list *words, const char *word, int depth)
+{
+	const char *text = *word == '@' && depth < 8 ? file_text(word + 1) : NULL;
+	struct list inner = command_passed_on(word, "-Xnvlink");
+
+	if (text) {
+		list_add(words, word + 1);
+		words_split(text, &inner);
+	} else if (starts_with(word, "-Wl,")) {
+		inner = list_split(word + strlen("-Wl,"), ",");
+	} else if (!inner.count && !equal(word, "-Xlinker")) {
+		list_add(words, word);
+	}
+	for (size_t i = 0; i < inner.count; i++)
+		add_linker_words(words, inner.items[i], depth + 1);
+}
+
+static struct link_words link_words_of(const struct command *command)
+{
+	struct list flags = command_words(command, WORD_FLAG), words = {0};
+	struct link_words sorted = {0};
+
+	for (size_t i = 0; i < flags.count; i++)
+		add_linker_words(&words, flags.items[i], 0);
+	for (size_t i = 0; i < words.count; i++) {
+		const char *word = replaced(replaced(words.items[i], "--library-path", "-L"),
+		                            "--library", "-l");
+		const char *value = strchr(word, '=')         ? strchr(word, '=') + 1
+		                    : starts_with(word, "-T") ? word + 2
+		                                              : word;
+
+		if (starts_with(word, "-L") || starts_with(word, "-l")) {
+			value = word[2] || i + 1 == words.count ? word + 2 + (word[2] == '=')
+			                                        : words.items[++i];
+
+			struct list values = list_split(value, ",");
+			list_extend(word[1] == 'L' ? &sorted.folders : &sorted.libraries, &values);
+		} else if (starts_with(word, "-fuse-ld=") || starts_with(word, "--ld-path=")) {
+			sorted.linker = strchr(value, '/') || word[1] == '-'
+			                        ? value
+			                        : concat("ld.", value, NULL);
+		} else if (one_of(word, "-soname -h -rpath -Map -ccbin -include")) {
+			i++;
+		} else if (sight(value)->exists && !sight(value)->folder &&
+		           !starts_with(word, "-D") && !starts_with(word, "-Map") &&
+		           !starts_with(word, "-soname")) {
+			list_add(&sorted.files, path_clean(value));
+		}
+	}
+	return sorted;
+}
+
+/* The first line that the host compiler prints for a question, with the link's own flags. */
+static const char *ask_link_driver(const struct job *job, const struct command *command,
+                                   const char *question, const char *label)
+{
+	struct list argv = command_words(command, WORDS_OF_COMPILER);
+	struct outcome outcome;
+
+	list_add(&argv, question);
+	process_run(&argv, &job->config->environment, &outcome);
+
+	const char *at = strstr(outcome.output.data, label);
+	return at ? copy_span(at + strlen(label), strcspn(at + strlen(label), "\n")) : "";
+}
+
+static void add_default_folders(const struct job *job, const struct command *command,
+                                struct list *folders)
+{
+	if (!job->rule->binary) {
+		for (size_t i = 0; i < job->toolkit->library_folders.count; i++)
+			list_add(folders,
+			         path_join(job->toolkit->library_folders.items[i], "stubs"));
+		list_extend(folders, &job->toolkit->library_folders);
+		return;
+	}
+
+	struct list defaults = list_split(
+		ask_link_driver(job, command, "-print-search-dirs", "libraries: ="), ":");
+	struct list last = list_split(LINKER_FOLDERS, " ");
+	list_extend(&defaults, &last);
+	for (size_t i = 0; i < defaults.count; i++)
+		list_add_new(folders, path_real(defaults.items[i]));
+}
+
+/*
+ * Notes each path that is tried for -lNAME, up to the first that is taken. The host's linker tries
+ * both forms in each folder in turn, and nvlink tries every folder for one form before the other.
+ */
+static void search_library(const struct list *folders, const char *name, bool by_nvlink,
+                           struct list *files)
+{
+	bool exact = *name == ':';
+
+	for (size_t i = 0; by_nvlink && !exact && i < folders->count; i++)
+		list_add(files, path_clean(path_join(folders->items[i],
+		                                     concat("lib", name, ".so", NULL))));
+	for (size_t i = 0; i < 2 * folders->count; i++) {
+		const char *base =
+			exact ? name + 1
+			      : concat("lib", name, i % 2 || by_nvlink ? ".a" : ".so", NULL);
+
+		list_add(files, path_clean(path_join(folders->items[i / 2], base)));
+		if (sight(files->items[files->count - 1])->exists)
+			return;
+	}
+}
+
+/* The compiler and linker scripts add libraries of their own, and -Bstatic passes over a .so. */
+static void search_reported(const struct list *folders, const char *path, struct list *files)
+{
+	const char *name = path_base(path);
+	bool library = starts_with(name, "lib") && one_of(path_extension(name), ".a .so");
+
+	/* A bare name in a linker script, as libgcc_s.so.1, is first tried in the current folder.
+	 */
+	if (strstr(name, ".so.") && !sight(name)->exists)
+		list_add(files, name);
+	for (size_t i = 0; i < folders->count; i++) {
+		const char *same = path_clean(path_join(folders->items[i], name));
+		const char *stem = path_clean(path_join(folders->items[i], path_stem(name)));
+		bool found = sight(same)->identity == sight(path)->identity;
+
+		if (library && !sight(concat(stem, ".so", NULL))->exists)
+			list_add(files, concat(stem, ".so", NULL));
+		if (found)
+			return;
+		if (library && !sight(concat(stem, ".a", NULL))->exists)
+			list_add(files, concat(stem, ".a", NULL));
+		if (!sight(same)->exists)
+			list_add(files, same);
+	}
+}
+
+static bool lies_in_any(const struct list *folders, const char *path)
+{
+	for (size_t i = 0; i < folders->count; i++)
+		if (sight(folders->items[i])->identity == sight(path_folder(path))->identity)
+			return true;
+	return false;
+}
+
+void link_search(const struct job *job, const struct command *command, struct list *files)
+{
+	struct link_words words = link_words_of(command);
+	size_t reported = files->count;
+
+	add_default_folders(job, command, &words.folders);
+	for (size_t i = job->parts.count; i < reported; i++)
+		if (!list_has(&words.files, files->items[i]) &&
+		    lies_in_any(&words.folders, files->items[i]))
+			search_reported(&words.folders, files->items[i], files);
+	if (!job->rule->binary)
+		list_add(&words.libraries, "cudadevrt");
+	for (size_t i = 0; i < words.libraries.count; i++)
+		search_library(&words.folders, words.libraries.items[i], !job->rule->binary, files);
+	list_extend(files, &words.files);
+
+	const char *linker =
+		words.linker && job->rule->binary
+			? find_program(ask_link_driver(
+					       job, command,
+					       concat("-print-prog-name=", words.linker, NULL), ""),
+	                               request_value("PATH"))
+			: NULL;
+	if (linker)
+		list_add(files, linker);
+}
