@@ -27,6 +27,10 @@
 #   KERNELS_LAUNCHER      ccache, sccache or another command to put before the compiler
 #   KERNELS_MEMORY        what parallel compiles may use together (what is free)
 #   KERNELS_SPLIT         1: spread one source over idle cores
+#   KERNELS_ONLY          GLOB or GLOB:PARAM=VALUE,...: in what is recompiled, only these kernels
+#   KERNELS_STEPS         0: one plain nvcc call for each output, and no store
+#   KERNELS_STORE         the folder for the results of nvcc's steps (inside the build folder)
+#   KERNELS_STORE_SIZE    its bound (2G)
 #   KERNELS_SHARE_PTX     0: run the front end for every arch, even where it would do the same
 #   KERNELS_PACKAGE       images are installed in LIBDIR/kernels/PACKAGE (the folder's name)
 #   KERNELS_HOOKS         your targets to join: all clean (the default), install, uninstall

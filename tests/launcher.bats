@@ -111,3 +111,33 @@ every_kind() {
 @test "a launcher that is not there is an error" {
 	refuses "KERNELS_LAUNCHER is 'no-such-cache', which is not on PATH" KERNELS_LAUNCHER=no-such-cache
 }
+
+@test "ccache sees an edit of host code also when NVCC leads to it" {
+	need_tool ccache
+	unset KERNELS_LAUNCHER
+	mkdir links
+	ln -s "$(command -v ccache)" links/nvcc
+	for nvcc in "ccache nvcc" "$PWD/links/nvcc"; do
+		for word in first second; do
+			kernel k.cu '#ifndef __CUDA_ARCH__' "const char *word = \"$word-${#nvcc}\";" '#endif'
+			age
+			build NVCC="$nvcc"
+			grep -q "$word-${#nvcc}" build/k.o
+		done
+	done
+	assert_equal "$(statistic cache_miss)" 4
+}
+
+@test "CCACHE_BASEDIR works with a source that is named by its absolute path" {
+	need_tool ccache
+	export CCACHE_BASEDIR=$BATS_TEST_TMPDIR
+	put h.cuh '__device__ int first;'
+	kernel k.cu '#include "h.cuh"'
+	makefile "KERNELS_PTX = $PWD/k.cu"
+	age
+	build
+	assert_settled
+	put h.cuh '__device__ int second;'
+	build
+	grep -q second build/k.ptx
+}

@@ -87,7 +87,16 @@ build_fails() {
 
 # assert_jobs [JOB]...: the last run announced exactly these, as "PTX k", in any order.
 assert_jobs() {
-	assert_equal "$(sed -n 's|^\[[0-9]*/[0-9]*\] ||p' <<<"$output" | sort)" "$(printf '%s\n' "$@" | sort)"
+	assert_equal "$(announced | sed 's/ \[[A-Za-z ]*\]$//' | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+# As assert_jobs, with each line's note: "NVCC k [device code unchanged]".
+assert_noted_jobs() {
+	assert_equal "$(announced | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+announced() {
+	sed -n 's|^\[[0-9]*/[0-9]*\] ||p' <<<"$output"
 }
 
 # assert_compiled [LINE]...: the stand-in logged exactly these, in any order.
@@ -129,4 +138,16 @@ manifest() {
 assert_outputs() {
 	assert_equal "$(find build \( -name .kmk -o -path build/cmake \) -prune -o ! -type d -printf '%P\n' | sort)" \
 		"$(printf '%s\n' kernels.json "$@" | sort)"
+}
+
+# steps_run: the names of the steps that the last run, with V=2, started, with repeats counted.
+steps_run() {
+	sed -nE -e 's/^  [^ ]*cicc .* -lto$/front-end/p' -e 's/^  [^ ]*(cicc|ptxas|cudafe\+\+) .*/\1/p' \
+		-e 's/^  [^ ]+ .* -[Sc] -x c\+\+ .*/host/p' <<<"$output" | sort | xargs
+}
+
+# assert_as_nvcc [ARGUMENT]...: every output is, byte for byte, what plain nvcc calls give.
+assert_as_nvcc() {
+	make KERNELS_STEPS=0 BUILD_DIR=plain "$@" &>plain.log || fail "$(<plain.log)"
+	assert_equal "$(<build/kernels.json)" "$(<plain/kernels.json)"
 }

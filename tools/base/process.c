@@ -92,6 +92,8 @@ static bool reap(pid_t child, int options, struct outcome *outcome)
 	outcome->signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
 	outcome->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + outcome->signal;
 	outcome->peak = (uint64_t)usage.ru_maxrss * 1024;
+	outcome->cpu_ms = (uint64_t)((usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * 1000 +
+	                             (usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1000);
 	return true;
 }
 
@@ -137,27 +139,68 @@ static _Noreturn void become(const struct list *argv, int fd)
 	_exit(127);
 }
 
-bool process_run(const struct list *argv, const struct list *environment, struct outcome *outcome)
+void process_catch_signals(bool on)
 {
-	struct sigaction pass = {.sa_handler = pass_signal_on}, before[COUNT_OF(stop_signals)];
-	int fd;
+	static struct sigaction before[COUNT_OF(stop_signals)];
+	struct sigaction pass = {.sa_handler = pass_signal_on};
 
-	*outcome = (struct outcome){0};
-	pid_t child = fork_with_pipe(&fd);
-	if (child == 0) {
-		environment_apply(environment);
-		become(argv, fd);
-	}
-	running_child = child;
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
-		sigaction(stop_signals[i], NULL, &before[i]);
-		if (before[i].sa_handler != SIG_IGN)
+		sigaction(stop_signals[i], on ? NULL : &before[i], on ? &before[i] : NULL);
+		if (on && before[i].sa_handler != SIG_IGN)
 			sigaction(stop_signals[i], &pass, NULL);
 	}
-	bool passed = collect(child, fd, 0, outcome);
+}
+
+void child_start(struct child *child, const struct list *argv, const struct list *environment)
+{
+	*child = (struct child){0};
+	child->pid = fork_with_pipe(&child->fd);
+	if (child->pid == 0) {
+		environment_apply(environment);
+		become(argv, child->fd);
+	}
+}
+
+struct child *children_wait(struct child *const *children, size_t count, int patience_ms)
+{
+	struct pollfd readable[count];
+	char block[16384];
+
+	for (size_t i = 0; i < count; i++)
+		readable[i] = (struct pollfd){.fd = children[i]->fd, .events = POLLIN};
+	poll(readable, count, patience_ms);
+	for (size_t i = 0; i < count; i++) {
+		struct child *child = children[i];
+		ssize_t size = readable[i].revents ? read(child->fd, block, sizeof(block)) : -1;
+		struct pollfd rest = {.fd = child->fd, .events = POLLIN};
+
+		if (size > 0) {
+			buffer_add_bytes(&child->outcome.output, block, (size_t)size);
+			continue;
+		}
+		/* A driver that was killed leaves its own children holding the pipe. */
+		if (!reap(child->pid, size == 0 ? 0 : WNOHANG, &child->outcome))
+			continue;
+		while (poll(&rest, 1, 0) > 0 && (size = read(child->fd, block, sizeof(block))) > 0)
+			buffer_add_bytes(&child->outcome.output, block, (size_t)size);
+		close(child->fd);
+		buffer_text(&child->outcome.output);
+		return child;
+	}
+	return NULL;
+}
+
+bool process_run(const struct list *argv, const struct list *environment, struct outcome *outcome)
+{
+	struct child child;
+
+	*outcome = (struct outcome){0};
+	child_start(&child, argv, environment);
+	running_child = child.pid;
+	process_catch_signals(true);
+	bool passed = collect(child.pid, child.fd, 0, outcome);
 	running_child = 0;
-	for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
-		sigaction(stop_signals[i], &before[i], NULL);
+	process_catch_signals(false);
 	return passed;
 }
 

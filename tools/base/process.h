@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "base/list.h"
 #include "base/text.h"
@@ -13,6 +14,7 @@ struct outcome {
 	int signal;           /* what killed it, or 0 */
 	bool timed_out;       /* only from process_call */
 	uint64_t peak;        /* bytes of the largest process in its tree */
+	uint64_t cpu_ms;      /* the processor time of that tree */
 	struct buffer output; /* standard output and error together, or what was reported */
 };
 
@@ -25,6 +27,21 @@ bool process_run(const struct list *argv, const struct list *environment, struct
  */
 bool process_call(int (*work)(int report, const void *context), const void *context,
                   int deadline_ms, struct outcome *outcome);
+
+/* A program that runs while its parent goes on. */
+struct child {
+	pid_t pid;
+	int fd;
+	struct outcome outcome; /* complete once children_wait has returned it */
+};
+
+/* The arguments are as for process_run. */
+void child_start(struct child *child, const struct list *argv, const struct list *environment);
+/* Collects their output, and returns one that has ended. NULL after that time, or a signal. */
+struct child *children_wait(struct child *const *children, size_t count, int patience_ms);
+/* While this is on, a signal to stop is left to process_interrupted. process_run does it itself. */
+void process_catch_signals(bool on);
+
 /* Applies NAME=VALUE and NAME entries to this process. */
 void environment_apply(const struct list *environment);
 /* The signal that asked this process to stop while a child ran, or 0. */

@@ -205,6 +205,18 @@ bool starts_with(const char *text, const char *prefix)
 	return strncmp(text, prefix, strlen(prefix)) == 0;
 }
 
+bool starts_with_any(const char *text, const char *prefixes)
+{
+	for (const char *at = prefixes; *at;) {
+		size_t size = strcspn(at, " ");
+
+		if (strncmp(text, at, size) == 0)
+			return true;
+		at += size + (at[size] == ' ');
+	}
+	return false;
+}
+
 bool ends_with(const char *text, const char *suffix)
 {
 	size_t size = strlen(text), suffix_size = strlen(suffix);

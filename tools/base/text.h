@@ -36,6 +36,8 @@ char *replaced(const char *text, const char *from, const char *to);
 
 bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);
+/* The prefixes are separated by spaces. */
+bool starts_with_any(const char *text, const char *prefixes);
 bool ends_with(const char *text, const char *suffix);
 /* What follows the prefix, or NULL. */
 const char *after_prefix(const char *text, const char *prefix);

@@ -1,11 +1,78 @@
 #include "compiler/launcher.h"
 
+#include <string.h>
+
 #include "base/hash.h"
+#include "base/mapping.h"
 #include "base/path.h"
 
-bool launcher_is(const struct configuration *config, const char *program)
+/* A script that only starts nvcc is far shorter than this. */
+#define LONGEST_SCRIPT 4096
+
+/* A plan asks once for each of its jobs. */
+static const char *real_nvcc_path(const struct toolkit *toolkit)
 {
-	return config->launcher.count && equal(path_base(config->launcher.items[0]), program);
+	static const char *asked, *real;
+
+	if (asked != toolkit->nvcc.items[0]) {
+		asked = toolkit->nvcc.items[0];
+		real = path_real(asked);
+	}
+	return real;
+}
+
+const char *launcher_name(const struct job *job)
+{
+	if (job->config->launcher.count)
+		return path_base(job->config->launcher.items[0]);
+	if (job->rule->by_host || !job->rule->compiles || !job->toolkit->nvcc.count)
+		return NULL;
+
+	const char *program = path_base(real_nvcc_path(job->toolkit));
+	return one_of(program, "ccache sccache") ? program : NULL;
+}
+
+bool launcher_is(const struct job *job, const char *program)
+{
+	return launcher_name(job) && equal(launcher_name(job), program);
+}
+
+/* As Debian's /usr/bin/nvcc: comments, and one line `exec /path/nvcc "$@"`. */
+static bool only_starts(char *script, const char *nvcc)
+{
+	bool starts = false;
+
+	for (const char *line; (line = next_line(&script));) {
+		struct list words = list_split(line, BLANKS);
+
+		if (!words.count || *words.items[0] == '#')
+			continue;
+
+		size_t program = equal(words.items[0], "exec");
+		if (starts || words.count != program + 2 ||
+		    !equal(words.items[program + 1], "\"$@\"") ||
+		    !equal(path_real(replaced(words.items[program], "\"", "")), nvcc))
+			return false;
+		starts = true;
+	}
+	return starts;
+}
+
+bool nvcc_is_wrapped(const struct toolkit *toolkit)
+{
+	const char *called = real_nvcc_path(toolkit),
+		   *nvcc = path_real(path_join(toolkit->bin, "nvcc"));
+	struct mapping program;
+
+	if (!mapping_open(called, &program))
+		return true;
+
+	bool is_binary = program.size > 4 && memcmp(program.data, "\177ELF", 4) == 0;
+	char *script = is_binary || program.size > LONGEST_SCRIPT
+	                       ? NULL
+	                       : copy_span((const char *)program.data, program.size);
+	mapping_close(&program);
+	return equal(called, nvcc) ? !is_binary : !script || !only_starts(script, nvcc);
 }
 
 void launcher_configure(const struct job *job, const struct list *files, uint64_t needed,
@@ -13,7 +80,8 @@ void launcher_configure(const struct job *job, const struct list *files, uint64_
 {
 	uint64_t key = hash_number(job->toolkit->identity, job->config->environment_key);
 
-	if (!launcher_is(job->config, "ccache"))
+	/* A wrapper of either kind may have ccache inside. */
+	if (!launcher_name(job) && (job->rule->by_host || !nvcc_is_wrapped(job->toolkit)))
 		return;
 	key = hash_number(key, needed);
 	/* ccache does not notice a new header that shadows one it knows; the list of names does. */
@@ -30,6 +98,6 @@ void launcher_configure(const struct job *job, const struct list *files, uint64_
 	list_add_all(environment, "CCACHE_DEPEND=1", "CCACHE_NODEPEND", "CCACHE_DIRECT=1",
 	             "CCACHE_NODIRECT",
 	             concat("CCACHE_COMPILERCHECK=string:", hash_name(key), NULL), NULL);
-	if (!job->rule->by_host)
+	if (!job->rule->by_host && launcher_is(job, "ccache"))
 		list_add(environment, "CCACHE_COMPILERTYPE=nvcc");
 }

@@ -23,8 +23,7 @@ bool job_splits(const struct job *job)
 
 bool nvcc_preprocesses_once(const struct job *job)
 {
-	return job->rule->one_arch && !job->config->launcher.count &&
-	       toolkit_can(job, ABILITY_ONE_PASS);
+	return job->rule->one_arch && !launcher_name(job) && toolkit_can(job, ABILITY_ONE_PASS);
 }
 
 /* nvcc sets the language itself, its generated code is not pedantic, and LTO drops its fatbins. */
@@ -132,7 +131,7 @@ static void add_compile_flags(const struct job *job, struct command *command)
 	add_stable_names(job, command);
 	if (job_splits(job))
 		command_add(command, WORD_FLAG, SPLIT_FLAG, NULL);
-	if (job_splits(job) && toolkit_can(job, "--jobserver") && !job->config->launcher.count)
+	if (job_splits(job) && toolkit_can(job, "--jobserver") && !launcher_name(job))
 		command_add(command, WORD_FLAG, "--jobserver", NULL);
 	add_host_flags(command, WORD_TRIED, &job->unit->try_flags);
 }
@@ -168,10 +167,10 @@ struct command nvcc_compile_command(const struct job *job)
 	 * An object records the name of an intermediate file, and either flag makes that steady.
 	 * sccache names those files itself, and fails with both.
 	 */
-	if (!config->launcher.count)
+	if (!launcher_name(job))
 		command_add(&command, WORD_PLUMBING, "--keep", "--keep-dir",
 		            job_temporary(job, NULL), NULL);
-	else if (!launcher_is(config, "sccache"))
+	else if (!launcher_is(job, "sccache"))
 		command_add(&command, WORD_PLUMBING, "--objdir-as-tempdir", NULL);
 	/* Not among the flags, which other calls reuse for PTX. */
 	if (job->unit->language == LANGUAGE_CUDA && !ends_with(job->unit->path, ".cu"))
@@ -179,7 +178,7 @@ struct command nvcc_compile_command(const struct job *job)
 	command_add(&command, WORD_SOURCE, job->unit->path, NULL);
 	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
 	/* ccache takes a command without -c for a link. nvcc obeys the earlier phase. */
-	if (job->rule->image && launcher_is(config, "ccache"))
+	if (job->rule->image && launcher_is(job, "ccache"))
 		command_add(&command, WORD_PLUMBING, "-c", NULL);
 	return command;
 }

@@ -15,6 +15,7 @@
 	"KERNELS_CUBIN KERNELS_PTX KERNELS_FATBIN KERNELS_OBJECT KERNELS_SHARED KERNELS_STATIC "   \
 	"KERNELS_EXCLUDE KERNELS_FLAGS KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_STRICT "  \
 	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX "           \
+	"KERNELS_STEPS KERNELS_STORE KERNELS_STORE_SIZE KERNELS_ONLY "                             \
 	"KERNELS_HOOKS KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR "              \
 	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE KERNELS_SKIP KERNELS_PYTHON"
 
@@ -312,6 +313,35 @@ static void load_limits(struct configuration *config, struct notices *notices)
 		       config->launcher.items[0]);
 }
 
+static void load_store(struct configuration *config, struct list *errors)
+{
+	const char *folder = request_value("KERNELS_STORE"),
+		   *size = request_value("KERNELS_STORE_SIZE");
+	const char *home = request_value("HOME");
+
+	config->store = folder ? trimmed(folder) : layout_path(config->state, PLACE_STORE, NULL);
+	/* No shell sees an assignment in a makefile. */
+	if (starts_with(config->store, "~/") && home)
+		config->store = path_join(home, config->store + 2);
+	if (folder && file_exists(config->store) && !is_folder(config->store))
+		notice(errors, "KERNELS_STORE is '%s', which is a file; name a folder", folder);
+	config->store_size = (uint64_t)2 << 30;
+	if (size && (!parse_size(size, &config->store_size) || config->store_size < 1 << 20))
+		notice(errors, "KERNELS_STORE_SIZE is '%s'; write a size of 1M or more, such as 2G",
+		       size);
+}
+
+static void load_only(struct configuration *config, struct list *errors)
+{
+	const char *problem = only_parse(&config->only, request_value("KERNELS_ONLY"));
+
+	if (problem)
+		notice(errors, "%s", problem);
+	else if (config->only.count && config->strict)
+		notice(errors, "KERNELS_ONLY leaves kernels out, which KERNELS_STRICT=1 refuses; "
+		               "unset one of them");
+}
+
 static void load_choices(struct configuration *config, struct list *errors)
 {
 	struct list languages = request_list("KERNELS_EMBED", BLANKS ",;");
@@ -352,6 +382,9 @@ void configuration_load(struct configuration *config, struct notices *notices)
 	config->skip = option_switch("KERNELS_SKIP", false, errors);
 	config->split = option_switch("KERNELS_SPLIT", false, errors);
 	config->share_ptx = option_switch("KERNELS_SHARE_PTX", true, errors);
+	config->steps = option_switch("KERNELS_STEPS", true, errors);
+	load_store(config, errors);
+	load_only(config, errors);
 	load_choices(config, errors);
 	load_limits(config, notices);
 	load_nvcc_flags(config, errors);

@@ -7,6 +7,7 @@
 #include "declare/flags.h"
 #include "declare/layout.h"
 #include "declare/notices.h"
+#include "declare/only.h"
 #include "declare/request.h"
 
 enum missing_nvcc { MISSING_IS_ERROR, MISSING_SKIPS, MISSING_FETCHES };
@@ -26,6 +27,10 @@ struct configuration {
 	enum missing_nvcc missing_nvcc;
 	uint64_t memory; /* 0 if not given */
 	struct list launcher;
+	bool steps;        /* nvcc's steps may be run one by one */
+	const char *store; /* the folder for their results */
+	uint64_t store_size;
+	struct only only;
 	struct flags first_flags; /* before those of a library or source */
 	struct flags last_flags;  /* after them */
 	const char *ccbin, *target_folder;

@@ -7,7 +7,9 @@
 enum place {
 	PLACE_RECORDS,   /* what each output was made from */
 	PLACE_SYSTEM,    /* lists of system headers, which records share */
-	PLACE_KEPT,      /* products that failed a check, and PTX for a source's other outputs */
+	PLACE_KEPT,      /* products that failed a check */
+	PLACE_JOURNALS,  /* the times and diagnostics of each output's last compile */
+	PLACE_STORE,     /* results of steps, unless KERNELS_STORE names another folder */
 	PLACE_LOGS,      /* what the compiler said of a skipped kernel */
 	PLACE_TEMPORARY, /* a folder for each running job */
 	PLACE_WROTE,     /* notes of the manifest and the other side files */

@@ -141,22 +141,12 @@ struct list tool_words_opened(const struct list *words, struct list *files)
 	return opening.words;
 }
 
-static bool has_any_prefix(const char *word, const char *prefixes)
-{
-	for (size_t length; *prefixes; prefixes += length + (prefixes[length] == ' ')) {
-		length = strcspn(prefixes, " ");
-		if (strncmp(word, prefixes, length) == 0)
-			return true;
-	}
-	return false;
-}
-
 bool host_words_write_side_files(const struct list *words)
 {
 	struct list opened = tool_words_opened(words, NULL);
 
 	for (size_t i = 0; i < opened.count; i++)
-		if (has_any_prefix(
+		if (starts_with_any(
 			    opened.items[i],
 			    "--coverage -coverage -ftest-coverage -fprofile-arcs "
 			    "-fprofile-generate -fprofile-use "
@@ -180,8 +170,8 @@ bool host_word_needs_runtime(const char *word)
 {
 	return one_of(word, "-fopenmp -fopenacc -pthread -pg --coverage -coverage -fprofile-arcs "
 	                    "-fgnu-tm -fxray-instrument") ||
-	       has_any_prefix(word, "-fopenmp= -fsanitize= -fprofile-generate "
-	                            "-fprofile-instr-generate -ftree-parallelize-loops= -stdlib=");
+	       starts_with_any(word, "-fopenmp= -fsanitize= -fprofile-generate "
+	                             "-fprofile-instr-generate -ftree-parallelize-loops= -stdlib=");
 }
 
 void host_words_add_runtimes(const struct list *words, struct list *link)
@@ -192,7 +182,7 @@ void host_words_add_runtimes(const struct list *words, struct list *link)
 		const char *word = opened.items[i];
 
 		if (host_word_needs_runtime(word) ||
-		    has_any_prefix(word, "-flto -static-lib -shared-lib -fuse-ld= -rdynamic"))
+		    starts_with_any(word, "-flto -static-lib -shared-lib -fuse-ld= -rdynamic"))
 			list_add_new(link, word);
 	}
 }

@@ -54,6 +54,7 @@ int help_goal(void)
 	     "  KERNELS_PYTHON                                                module names\n"
 	     "  KERNELS_EXCLUDE, KERNELS_FLAGS, KERNELS_DEFAULT_ARCH, KERNELS_MISSING_NVCC,\n"
 	     "  KERNELS_STRICT, KERNELS_EMBED, KERNELS_LAUNCHER, KERNELS_MEMORY, KERNELS_SPLIT,\n"
+	     "  KERNELS_ONLY, KERNELS_STEPS, KERNELS_STORE, KERNELS_STORE_SIZE,\n"
 	     "  KERNELS_SHARE_PTX, KERNELS_HOOKS, KERNELS_CUDA_SEARCH, KERNELS_PACKAGE, "
 	     "KERNELS_SKIP\n"
 	     "  SOURCE.key, PATTERN.key    name optional if_present\n"

@@ -8,6 +8,7 @@
 #include "goal/leftovers.h"
 #include "goal/summary.h"
 #include "run/machine.h"
+#include "state/journal.h"
 #include "state/stale.h"
 
 static void print_row(const char *pattern, const char *label, const char *text)
@@ -27,15 +28,18 @@ int why_goal(struct plan *plan)
 	jobs_examine(&plan->jobs);
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
+		bool stale = job->staleness != UP_TO_DATE;
+		const char *note =
+			job->rule->compiles ? journal_load(plan->config.state, job->id).note : NULL;
 
-		if (job->staleness == UP_TO_DATE || job->extra)
+		if ((!stale && (!note || equal(note, NOTE_RESTORED))) || job->extra)
 			continue;
-		count++;
+		count += stale;
 		print_row("%s: ",
 		          job->listed ? job->path
 		          : job->unit ? format("%s in %s", job->unit->source, job->binary->name)
 		                      : format("the device link of %s", job->name),
-		          job->why);
+		          stale ? job->why : format("up to date (last compile: %s)", note));
 	}
 	for (size_t i = 0; i < orphans.count; i++) {
 		struct record record;

@@ -52,6 +52,7 @@ static size_t print_summary(const struct plan *plan)
 
 	jobs_examine(&plan->jobs);
 	jobs_refresh(&plan->jobs);
+	summary_check_only(plan);
 	progress_say("%s", summary_text(plan, progress_count(EVENT_BUILT), &failed));
 	return failed;
 }

@@ -19,12 +19,14 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 {
 	size_t good = 0, skipped = plan->absent.count, untried = 0;
 	struct list failures = {0};
+	size_t partial = 0;
 
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
 
 		if (job->rule->alias || (job->extra && job->staleness != UP_TO_DATE))
 			continue;
+		partial += job->record->partial && (job->listed || job->extra);
 		if (job->record->status == STATUS_FAILED)
 			list_add(&failures,
 			         job->rule->compiles ? job->unit->source : job_title(job));
@@ -38,10 +40,33 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 	}
 	*failed = failures.count;
 	list_sort(&failures);
-	return format("kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s%s", built,
-	              good > built ? good - built : 0, skipped,
-	              untried ? format("%zu left to do, ", untried) : "", *failed,
-	              *failed ? ": " : "", list_join(&failures, " "), summary_left_out(plan));
+	return format(
+		"kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s%s%s", built,
+		good > built ? good - built : 0, skipped,
+		untried ? format("%zu left to do, ", untried) : "", *failed, *failed ? ": " : "",
+		list_join(&failures, " "), summary_left_out(plan),
+		partial ? format("; %zu partial, until make runs without KERNELS_ONLY", partial)
+			: "");
+}
+
+void summary_check_only(const struct plan *plan)
+{
+	const struct only *only = &plan->config.only;
+	struct list matched = {0};
+	bool narrowed = false;
+
+	for (size_t i = 0; only->count && i < plan->jobs.count; i++) {
+		const struct record *record = plan->jobs.items[i]->record;
+
+		narrowed = narrowed || record->partial;
+		list_extend(&matched, &record->matched);
+	}
+	for (size_t i = 0; (narrowed || matched.count) && i < only->count; i++)
+		if (!list_has(&matched, only->items[i].word))
+			warn("KERNELS_ONLY has '%s', which matches no kernel of the sources that "
+			     "were recompiled; "
+			     "`kmk inspect` lists an output's kernels",
+			     only->items[i].word);
 }
 
 /* The cubins of one source are one choice of images, as those in a fatbin are. */

@@ -9,4 +9,7 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed);
 /* Warns of outputs that this machine's GPUs or driver cannot load. */
 void summary_check_loading(struct plan *plan);
 
+/* Warns of each word of KERNELS_ONLY that named no kernel. The jobs must have been examined. */
+void summary_check_only(const struct plan *plan);
+
 #endif

@@ -10,47 +10,35 @@
 #include "compiler/host.h"
 #include "compiler/launcher.h"
 #include "compiler/nvcc.h"
-#include "compiler/preprocessed.h"
 #include "compiler/reach.h"
 #include "declare/tool_words.h"
-#include "rule/reuse.h"
-#include "rule/share.h"
+#include "rule/stepwise.h"
 #include "run/machine.h"
 #include "run/progress.h"
 #include "run/slots.h"
+#include "state/earlier.h"
 #include "state/inputs.h"
 
 struct compile {
 	struct work *work;
 	const struct job *job;
-	struct arch_use use;
-	uint64_t needed; /* a hash of the .needs files, as they were before the compile */
-	bool may_stop_early;
+	uint64_t needed;   /* a hash of the .needs files, as they were before the compile */
 	struct list files; /* that the last run read */
 };
 
 uint64_t compile_key(const struct job *job, uint64_t key)
 {
-	return share_key(job, hash_list(key, &job->unit->needs));
+	return hash_list(key, &job->unit->needs);
 }
 
-/* Whether the output holds line numbers, so that even a moved line changes it. */
-static bool job_keeps_lines(const struct job *job)
+enum result compile_assemble_ptx(struct work *work, const char *cubin)
 {
-	struct flags flags = {.keeps_lines = job->unit->flags.keeps_lines};
+	struct list argv = command_words(&work->command, WORDS_OF_COMPILER);
+	struct arch arch = work->job->archs.items[0];
 
-	flags_note_host(&flags, &job->unit->host_flags);
-	flags_note_host(&flags, &job->unit->try_flags);
-	if (!job->rule->image)
-		flags_note_host(&flags, packager_flags(job));
-	return flags.keeps_lines;
-}
-
-static void choose_fronts(struct compile *compile)
-{
-	struct list flags = share_gencodes(compile->job, &compile->use);
-
-	command_replace(&compile->work->command, WORD_ARCH, &flags);
+	nvcc_add_arch(&argv, arch, (struct arch){arch.number, arch.suffix, .real = true}, false);
+	list_add_all(&argv, "-cubin", work->product, "-o", cubin, NULL);
+	return work_run(work, &argv);
 }
 
 static struct list supported_try_flags(struct work *work)
@@ -73,81 +61,18 @@ static struct list supported_try_flags(struct work *work)
 	return supported;
 }
 
-/* False if the compiler stopped before it knew them. */
-static bool read_dependencies(struct compile *compile)
+/* The list stays empty if the compiler stopped before it knew them. */
+static void read_dependencies(struct compile *compile)
 {
-	const char *text = file_text(depfile_path(compile->job));
+	const char *text = file_text(depfile_path(compile->job)),
+		   *source = compile->job->unit->path;
 	bool by_gcc = compile->job->rule->by_host || nvcc_preprocesses_once(compile->job);
+	struct list *files = &compile->files;
 
-	compile->files = depfile_parse(text ? text : "", by_gcc ? WRITTEN_BY_GCC : WRITTEN_BY_NVCC);
-	return list_has(&compile->files, compile->job->unit->path);
-}
-
-/* Hashes and removes the preprocessor's output of every pass. 0 if there is none. */
-static uint64_t take_preprocessed(const struct compile *compile)
-{
-	struct list names = folder_names(compile->work->folder);
-	uint64_t hash = command_hash(compile->needed, &compile->work->command, WORD_ARCH);
-	bool any = false;
-
-	list_sort(&names);
-	for (size_t i = 0; i < names.count; i++) {
-		const char *path = work_file(compile->work, names.items[i]);
-		struct buffer text = {0};
-
-		if (!ends_with(path, ".ii") || !file_read(path, &text))
-			continue;
-		hash = hash_preprocessed(hash, text.data);
-		any = true;
-		buffer_free(&text);
-		unlink(path);
-	}
-	return any ? hash : 0;
-}
-
-/* nvcc -E shows one device pass, but -M runs them all, and --keep leaves each one's text. */
-static uint64_t preprocess(struct compile *compile)
-{
-	const struct job *job = compile->job;
-	struct work *work = compile->work;
-	struct list argv = command_words(&work->command,
-	                                 WORDS_OF_COMPILER | WORD_TRIED | WORD_ARCH | WORD_SOURCE);
-	struct list dependencies = nvcc_dependency_flags(job);
-
-	if (job->rule->by_host || nvcc_preprocesses_once(job)) {
-		list_add(&argv, "-E");
-		list_extend(&argv, &dependencies);
-		list_add_all(&argv, "-o", work_file(work, "source.ii"), NULL);
-	} else {
-		list_add_all(&argv, "-M", "-MP", "-MF", depfile_path(job), "--keep", "--keep-dir",
-		             work->folder, NULL);
-	}
-	unlink(depfile_path(job));
-
-	bool passed = work_ask(work, &argv) && read_dependencies(compile);
-	uint64_t hash = take_preprocessed(compile);
-	return passed ? hash : 0;
-}
-
-/* Whether the files that were really read allow the sharing that their text suggested. */
-static bool sharing_holds(const struct compile *compile)
-{
-	const struct job *job = compile->job;
-	struct arch_use use = {0};
-	bool scanned = false;
-
-	for (size_t i = 0; i < job->archs.count; i++) {
-		struct arch arch = job->archs.items[i];
-		struct arch front = share_front(job, &compile->use, arch);
-
-		if (front.number != arch.number && !scanned) {
-			use = share_confirm(job, &compile->files);
-			scanned = true;
-		}
-		if (arch_use_separates(&use, front.number, arch.number))
-			return false;
-	}
-	return true;
+	*files = depfile_parse(text ? text : "", by_gcc ? WRITTEN_BY_GCC : WRITTEN_BY_NVCC);
+	/* Under CCACHE_BASEDIR the compiler is given a relative name for an absolute one. */
+	if (files->count && equal(path_real(files->items[0]), path_real(source)))
+		files->items[0] = source;
 }
 
 /* Slots are free for a job's own threads only once fewer compiles are left than Make may run. */
@@ -160,19 +85,23 @@ static int spare_slots(int wanted)
 	return slots_widen(share < wanted ? share : wanted);
 }
 
-static void add_threads(const struct compile *compile, struct list *argv)
+/* With a jobserver that it can use, the compiler takes cores for --split-compile by itself. */
+static void confine_split_compile(const struct compile *compile)
 {
-	const struct job *job = compile->job;
+	struct list flags = command_words(&compile->work->command, WORD_FLAG);
+
+	if (job_splits(compile->job) &&
+	    (!list_has(&flags, "--jobserver") || !slots_jobserver()->named))
+		machine_confine(1 + spare_slots(7));
+}
+
+static void add_threads(const struct job *job, struct list *argv)
+{
 	int reals = 0;
 
-	if (job_splits(job)) {
-		if (!list_has(argv, "--jobserver") || !slots_jobserver()->named)
-			machine_confine(1 + spare_slots(7));
-		return;
-	}
 	for (size_t i = 0; i < job->archs.count; i++)
 		reals += job->archs.items[i].real;
-	if (reals < 2 || job->config->launcher.count || job->unit->flags.own_threads)
+	if (reals < 2 || job_splits(job) || launcher_name(job) || job->unit->flags.own_threads)
 		return;
 
 	int more = spare_slots(reals - 1);
@@ -180,13 +109,25 @@ static void add_threads(const struct compile *compile, struct list *argv)
 		list_add(argv, format("--threads=%d", 1 + more));
 }
 
-static enum result run_compiler(struct compile *compile)
+/* `reason` is why nvcc's steps are not run one by one; NULL for the host compiler. */
+static enum result run_compiler(struct compile *compile, const char *reason)
 {
-	struct list argv = command_words(&compile->work->command, WORDS_ALL);
+	struct work *work = compile->work;
+	const struct job *job = compile->job;
+	struct list argv = command_words(&work->command, WORDS_ALL);
 
-	unlink(depfile_path(compile->job));
-	add_threads(compile, &argv);
-	return work_run(compile->work, &argv);
+	work->shown = (struct list){0};
+	work_announce(work, NULL);
+	if (reason && job->config->verbose > 1)
+		progress_say("  one plain nvcc call, because %s", reason);
+	if (reason && job->config->only.count)
+		warn("%s is compiled whole, in spite of KERNELS_ONLY, because %s",
+		     job->unit->source, reason);
+	add_threads(job, &argv);
+
+	enum result result = work_run(work, &argv);
+	read_dependencies(compile);
+	return result;
 }
 
 /* An optional kernel is to blame only if an empty one compiles with the flags that all share. */
@@ -280,28 +221,59 @@ static enum result advise(struct work *work, enum result result)
 	return result;
 }
 
+static void compile_prepare(struct compile *compile)
+{
+	struct work *work = compile->work;
+	const struct job *job = work->job;
+	struct list tried = supported_try_flags(work);
+	/* This also takes a first look at each file, so that an edit during the compile shows. */
+	struct reach reach = reach_of(job, REACH_PROJECT);
+
+	tried = job->rule->by_host ? tried : nvcc_host_flags(&tried);
+	command_replace(&work->command, WORD_TRIED, &tried);
+	compile->needed = inputs_needed_key(job->unit, 0);
+	launcher_configure(job, &reach.files, compile->needed, &work->environment);
+	confine_split_compile(compile);
+}
+
+/* A product that took no compiling, and is the one that the job has, is announced as the same. */
+static enum result conclude_restored(struct work *work)
+{
+	const struct job *job = work->job;
+
+	if (job->staleness == STALE_INPUTS && job->record->status != STATUS_SKIPPED &&
+	    stamp_take(work->product).content == job->record->output.content)
+		return RESULT_SAME;
+	if (!work->journal.note)
+		work->journal.note = NOTE_RESTORED;
+	return RESULT_MADE;
+}
+
 static enum result compile_source(struct compile *compile)
 {
 	struct work *work = compile->work;
 	const struct job *job = compile->job;
+	const char *obstacle = job->rule->by_host ? NULL : stepwise_obstacle(job);
+	bool by_steps = !job->rule->by_host && !obstacle;
+	enum result result = RESULT_MADE;
 
-	if (compile->may_stop_early && job->staleness == STALE_INPUTS &&
-	    job->record->preprocessed && preprocess(compile) == job->record->preprocessed &&
-	    sharing_holds(compile)) {
-		work->record.preprocessed = job->record->preprocessed;
-		return record_inputs(compile, NULL, RESULT_SAME);
-	}
+	if (by_steps && earlier_restore(job, &work->record, work->product, &work->log)) {
+		struct list none = {0};
 
-	enum result result = run_compiler(compile);
-	bool known = read_dependencies(compile);
-	if (known && result != RESULT_BROKEN && !sharing_holds(compile)) {
-		take_preprocessed(compile);
-		work->log = (struct buffer){0};
-		compile->use.opaque = true;
-		choose_fronts(compile);
-		result = run_compiler(compile);
-		known = read_dependencies(compile);
+		command_replace(&work->command, WORD_TRIED, &none);
+		work->shown = command_words(&work->command, WORDS_ALL);
+		work->spared = work->only_restored = true;
+		return result;
 	}
+	compile_prepare(compile);
+	if (by_steps)
+		obstacle = stepwise_compile(work, compile->needed, &compile->files, &result);
+	if (!by_steps || obstacle)
+		result = run_compiler(compile, obstacle);
+
+	bool known = list_has(&compile->files, job->unit->path);
+	if (result != RESULT_MADE)
+		work_announce(work, NULL);
 	result = advise(work, result);
 	if (result == RESULT_BROKEN || (result == RESULT_REJECTED && !job->unit->optional))
 		return result;
@@ -312,47 +284,26 @@ static enum result compile_source(struct compile *compile)
 			"the compiler wrote no dependency file; check NVCC and KERNELS_LAUNCHER";
 		return RESULT_BROKEN;
 	}
-	if (result == RESULT_MADE && compile->may_stop_early)
-		work->record.preprocessed =
-			job->rule->by_host ? preprocess(compile) : take_preprocessed(compile);
-	if (result == RESULT_MADE && share_may_lead(job))
-		reuse_keep(work, &compile->use);
-	return record_inputs(compile, NULL, result);
-}
-
-static struct compile compile_prepare(struct work *work)
-{
-	const struct job *job = work->job;
-	struct compile compile = {.work = work, .job = job};
-	struct list tried = supported_try_flags(work);
-	/* This also takes a first look at each file, so that an edit during the compile shows. */
-	struct reach reach = reach_of(job, REACH_PROJECT);
-
-	tried = job->rule->by_host ? tried : nvcc_host_flags(&tried);
-	command_replace(&work->command, WORD_TRIED, &tried);
-	compile.needed = inputs_needed_key(job->unit, 0);
-	launcher_configure(job, &reach.files, compile.needed, &work->environment);
-	compile.may_stop_early = !job->config->launcher.count && !job_keeps_lines(job);
-	compile.use = share_predict(job);
-	choose_fronts(&compile);
-	return compile;
+	result = record_inputs(compile, NULL, result);
+	if (result == RESULT_MADE && by_steps && !obstacle && !work->record.partial)
+		earlier_keep(job, &work->record, work->product, &work->log, work->placed);
+	return result;
 }
 
 enum result compile_run(struct work *work)
 {
 	const struct job *job = work->job;
-	struct compile compile = compile_prepare(work);
-	enum result result;
+	struct compile compile = {.work = work, .job = job};
+	enum result result = compile_source(&compile);
 
-	if (!reuse_leader(work, &compile.use, &result))
-		result = compile_source(&compile);
+	if (result == RESULT_MADE && work->only_restored)
+		result = conclude_restored(work);
 	/* cicc lets through instructions that the arch lacks; only ptxas knows. */
 	if (result == RESULT_MADE && job->kind == JOB_PTX && job->unit->optional)
-		result = assemble_ptx(work, work->product, job->archs.items[0],
-		                      work_file(work, "trial.cubin"));
+		result = compile_assemble_ptx(work, work_file(work, "trial.cubin"));
 	if (result != RESULT_REJECTED || !job->unit->optional)
 		return result;
-	work->record.preprocessed = 0;
+	work->record.partial = 0;
 	return first_error(buffer_text(&work->log)) || work->advice ? blame_source(work)
 	                                                            : RESULT_BROKEN;
 }

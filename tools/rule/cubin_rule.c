@@ -21,5 +21,5 @@ const struct rule cubin_rule = {
 	.run = compile_run,
 	.check = unit_check,
 	.checks_key = unit_checks_key,
-	.leader = share_predicted_leader,
+	.leader = share_leader,
 };

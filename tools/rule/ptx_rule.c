@@ -4,7 +4,6 @@
 #include "compiler/nvcc.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
-#include "rule/reuse.h"
 #include "rule/share.h"
 #include "rule/unit_checks.h"
 
@@ -18,10 +17,8 @@ static uint64_t ptx_key(const struct job *job, uint64_t key)
 static void ptx_check(struct work *work, struct verdict *verdict)
 {
 	const char *cubin = work_file(work, "trial.cubin");
-	bool assembled =
-		unit_has_budget(work->job->unit) &&
-		(file_exists(cubin) || assemble_ptx(work, work->product, work->job->archs.items[0],
-	                                            cubin) == RESULT_MADE);
+	bool assembled = unit_has_budget(work->job->unit) &&
+	                 (file_exists(cubin) || compile_assemble_ptx(work, cubin) == RESULT_MADE);
 
 	unit_check_as(work, assembled ? cubin : work->product, verdict);
 }
@@ -42,5 +39,5 @@ const struct rule ptx_rule = {
 	.run = compile_run,
 	.check = ptx_check,
 	.checks_key = unit_checks_key,
-	.leader = share_predicted_leader,
+	.leader = share_leader,
 };

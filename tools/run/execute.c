@@ -8,6 +8,7 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "compiler/launcher.h"
 #include "run/machine.h"
 #include "run/progress.h"
 #include "run/slots.h"
@@ -57,7 +58,8 @@ static enum result produce(struct work *work)
 		work_announce(work, "CHECK");
 		work->record.inputs = job->record->inputs;
 		work->record.system = job->record->system;
-		work->record.preprocessed = job->record->preprocessed;
+		work->record.partial = job->record->partial;
+		work->record.matched = job->record->matched;
 		return RESULT_SAME;
 	}
 
@@ -165,7 +167,6 @@ static void keep_old_product(struct work *work)
 	work->record.started = old->started;
 	work->record.duration = old->duration;
 	work->record.peak = old->peak;
-	work->record.kept = old->kept;
 }
 
 static bool work_conclude(struct work *work, enum result result)
@@ -188,9 +189,16 @@ static bool work_conclude(struct work *work, enum result result)
 		return work_fail(work, result);
 	work_announce(work, NULL);
 	work->record.status = result == RESULT_SKIPPED ? STATUS_SKIPPED : STATUS_BUILT;
-	if (result != RESULT_SKIPPED && job->rule->check)
+	for (size_t i = 0; i < job->parts.count; i++)
+		if (job_record(job->parts.items[i])->partial)
+			work->record.partial = job->config->only.key;
+	/* Kernels that only trap would give false figures. The checks come when it is completed. */
+	if (result != RESULT_SKIPPED && job->rule->check && !work->record.partial)
 		job->rule->check(work, &verdict);
 	work->record.warnings = verdict.unchecked;
+	work->journal.diagnostics = buffer_text(&work->log);
+	if (job->staleness != STALE_CHECKS)
+		journal_save(job->config->state, job->id, &work->journal);
 	if (verdict.failures.count)
 		return work_refuse(work, &verdict);
 	if (!publish(work, job->path))
@@ -225,7 +233,7 @@ static bool work_begin(struct work *work)
 	job_keys(job, work->record.keys);
 	list_extend(&work->environment, &job->config->environment);
 	/* A launcher may start a server, which must not keep a folder that goes with this job. */
-	if (!job->config->launcher.count)
+	if (!launcher_name(job))
 		list_add(&work->environment, concat("TMPDIR=", work->folder, NULL));
 	else if (temporary && access(temporary, W_OK) != 0)
 		list_add(&work->environment, "TMPDIR");
@@ -285,6 +293,11 @@ bool job_execute(struct job *job, const struct jobs *all)
 	enum result result =
 		work_begin(&work) ? produce(&work) : work_cannot_write(&work, work.folder);
 	work.record.duration = clock_ms() - work.record.started;
+	/* These two order and admit the next compile, which may have every step to run. */
+	if (work.spared && work.record.duration < job->record->duration)
+		work.record.duration = job->record->duration;
+	if (work.spared && work.record.peak < job->record->peak)
+		work.record.peak = job->record->peak;
 	if (heavy)
 		slots_leave(job->rule->compiles && result == RESULT_MADE ? work.record.peak : 0);
 	if (job->rule->compiles)

@@ -63,6 +63,12 @@ bool jobserver_take(struct jobserver *server)
 	return true;
 }
 
+void jobserver_return_one(struct jobserver *server)
+{
+	if (server->taken)
+		write_all(server->write_fd, &server->tokens[--server->taken], 1);
+}
+
 void jobserver_return(struct jobserver *server)
 {
 	write_all(server->write_fd, server->tokens, (size_t)server->taken);

@@ -15,6 +15,8 @@ struct jobserver {
 struct jobserver jobserver_open(void);
 /* Takes a token if one is free now. */
 bool jobserver_take(struct jobserver *server);
+/* Each gives back what was taken, if anything: the last token, or all. */
+void jobserver_return_one(struct jobserver *server);
 void jobserver_return(struct jobserver *server);
 
 #endif

@@ -58,14 +58,15 @@ void progress_say(const char *pattern, ...)
 	write_all(has_result ? STDERR_FILENO : STDOUT_FILENO, line.data, line.size);
 }
 
-void progress_announce(const struct job *job, const char *verb)
+void progress_announce(const struct job *job, const char *verb, const char *note)
 {
 	if (job->rule->alias)
 		return;
 
 	/* A generated header can make more jobs stale than were planned. */
 	size_t number = progress_add(EVENT_ANNOUNCED), planned = request.planned.announced;
-	progress_say("[%zu/%zu] %s %s%s", number, planned > number ? planned : number,
+	progress_say("[%zu/%zu] %s %s%s%s", number, planned > number ? planned : number,
 	             verb ? verb : job->rule->verb, job_title(job),
+	             note ? format(" [%s]", note) : "",
 	             job->config->verbose > 1 ? format(" (because %s)", job->why) : "");
 }

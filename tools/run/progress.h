@@ -22,7 +22,7 @@ void progress_remove(void);
 
 /* A line for people, unless Make is silent. It keeps off standard output where a goal needs it. */
 void progress_say(const char *pattern, ...) PRINTF_LIKE(1);
-/* "[12/91] PTX gemv_q5_k". A NULL verb is that of the job's rule. */
-void progress_announce(const struct job *job, const char *verb);
+/* "[12/91] PTX gemv_q5_k [NOTE]". A NULL verb is that of the job's rule; the note may be NULL. */
+void progress_announce(const struct job *job, const char *verb, const char *note);
 
 #endif

@@ -132,10 +132,26 @@ int slots_widen(int wanted)
 {
 	int gained = 0;
 
-	while (gained < wanted && slots.server.limit != 1 &&
-	       (!slots.server.named || jobserver_take(&slots.server)) && slot_take())
-		gained++;
+	for (; gained < wanted && slots.server.limit != 1; gained++) {
+		if (slots.server.named && !jobserver_take(&slots.server))
+			break;
+		if (!slot_take()) {
+			jobserver_return_one(&slots.server);
+			break;
+		}
+	}
 	return gained;
+}
+
+void slots_narrow(void)
+{
+	for (int i = MOST_SLOTS; i--;) {
+		if (slots.held[i]) {
+			slots.held[i] = !slots_lock(LOCK_SLOTS + i, F_UNLCK, false);
+			break;
+		}
+	}
+	jobserver_return_one(&slots.server);
 }
 
 void slots_leave(uint64_t peak)

@@ -19,6 +19,8 @@ bool slots_claim(const char *id, bool wait);
 void slots_enter(uint64_t peak, uint64_t budget);
 /* Takes up to `wanted` more slots of that size if they are free now, and returns how many. */
 int slots_widen(int wanted);
+/* Gives back one of those. */
+void slots_narrow(void);
 /* `peak` is what the job used, as a guess for jobs that have never run. */
 void slots_leave(uint64_t peak);
 const struct jobserver *slots_jobserver(void);

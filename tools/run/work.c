@@ -14,8 +14,11 @@
 
 void work_announce(struct work *work, const char *verb)
 {
-	if (!work->announced)
-		progress_announce(work->job, verb);
+	if (work->announced)
+		return;
+	progress_announce(work->job, verb, work->journal.note);
+	if (work->shown.count && work->job->config->verbose)
+		progress_say("%s", words_join(&work->shown));
 	work->announced = true;
 }
 
@@ -98,6 +101,12 @@ static const char *machine_fault(const struct work *work, const char *tool,
 	return NULL;
 }
 
+enum result work_failed(struct work *work, const char *tool, const struct outcome *outcome)
+{
+	work->advice = machine_fault(work, path_base(tool), outcome);
+	return work->advice ? RESULT_BROKEN : RESULT_REJECTED;
+}
+
 static bool work_start(struct work *work, const struct list *argv, struct outcome *outcome)
 {
 	if (work->job->config->verbose)
@@ -126,10 +135,7 @@ enum result work_run(struct work *work, const struct list *argv)
 
 	bool passed = work_start(work, argv, &outcome);
 	buffer_add(&work->log, outcome.output.data);
-	if (passed)
-		return RESULT_MADE;
-	work->advice = machine_fault(work, path_base(argv->items[0]), &outcome);
-	return work->advice ? RESULT_BROKEN : RESULT_REJECTED;
+	return passed ? RESULT_MADE : work_failed(work, argv->items[0], &outcome);
 }
 
 enum result work_run_command(struct work *work)

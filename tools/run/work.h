@@ -5,6 +5,7 @@
 #include "base/process.h"
 #include "compiler/command.h"
 #include "graph/job.h"
+#include "state/journal.h"
 #include "state/record.h"
 
 struct work {
@@ -17,7 +18,12 @@ struct work {
 	struct list environment;
 	struct buffer log;  /* all that the tools printed */
 	const char *advice; /* the cause and the fix, where we know more than the tools */
+	struct journal journal;
+	struct list shown; /* the command that its steps stand for, to print under V=1 */
 	bool announced;
+	bool spared;        /* the slowest step did not run, so its time and memory say little */
+	bool only_restored; /* nothing was compiled: all came from the store */
+	bool placed;        /* the product holds the names of the folders that it was made in */
 };
 
 /* Prints the job's line of progress, once. A NULL verb is that of its rule. */
@@ -28,6 +34,8 @@ enum result work_run(struct work *work, const struct list *argv);
 enum result work_run_command(struct work *work);
 /* As work_run, for a question whose answer is not shown. */
 bool work_ask(struct work *work, const struct list *argv);
+/* Whether a tool that failed was refusing its input. If not, sets the advice. */
+enum result work_failed(struct work *work, const char *tool, const struct outcome *outcome);
 /* Notes that writing `path` failed, with errno as the cause. */
 enum result work_cannot_write(struct work *work, const char *path);
 char *work_file(const struct work *work, const char *name);

@@ -16,6 +16,7 @@
 #include "ship/places.h"
 #include "ship/receipt.h"
 #include "state/record.h"
+#include "state/stale.h"
 
 struct install_item {
 	const char *path;
@@ -347,8 +348,19 @@ static void install_write(const struct install *install, const struct install_it
 		progress_say("INSTALL %s", path);
 }
 
+static void refuse_partial_outputs(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		if (plan->jobs.items[i]->listed && job_record(plan->jobs.items[i])->partial)
+			die("%s is partial, since KERNELS_ONLY left kernels out of it; install "
+			    "without that variable",
+			    plan->jobs.items[i]->path);
+}
+
 int install_goal(struct plan *plan)
 {
+	refuse_partial_outputs(plan);
+
 	struct install install = install_begin(plan);
 	const char *receipt = install_receipt_path(&install.places),
 		   *destdir = install.places.destdir;

@@ -162,7 +162,7 @@ static void manifest_add_output(struct buffer *json, const struct job *job,
 	manifest_add_field(json, "sha256", has_file ? record->sha256 : NULL);
 	manifest_add_field(json, "source", job->unit ? job->unit->source : NULL);
 	manifest_add_field(json, "library", is_member(job) ? job->binary->name : NULL);
-	buffer_add(json, "}");
+	buffer_add(json, record->partial ? ", \"partial\": true}" : "}");
 }
 
 char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manifest_place place)
@@ -189,7 +189,8 @@ static uint64_t manifest_key(const struct plan *plan)
 		const struct job *job = jobs.items[i];
 		const struct record *record = job->record;
 
-		key = hash_text(key + record->status + record->output.content, job->id);
+		key = hash_text(key + record->status + record->output.content + record->partial,
+		                job->id);
 		key = hash_text(key, job->unit ? job->unit->source : "");
 		if (record->reason)
 			key = hash_text(key, record->reason);

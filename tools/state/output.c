@@ -37,6 +37,7 @@ void output_remove(const struct configuration *config, const char *id)
 		if (starts_with(names.items[i], id))
 			unlink(path_join(kept, names.items[i]));
 	unlink(log_path(config->state, id));
+	unlink(layout_path(config->state, PLACE_JOURNALS, id));
 	unlink(record_path(config->state, id));
 }
 

@@ -36,7 +36,7 @@ static void record_read_state(struct record *record, const char *value)
 	record->extra = next_hex(&value);
 	record->held = next_hex(&value);
 	record->retry = next_hex(&value);
-	record->preprocessed = next_hex(&value);
+	next_hex(&value); /* a field that version 1 has, and nothing uses */
 	record->started = next_hex(&value);
 	record->duration = next_hex(&value);
 	record->peak = next_hex(&value);
@@ -74,8 +74,10 @@ bool record_parse(char *lines, struct record *record)
 			record->flaw = value;
 		else if (equal(key, "warning"))
 			list_add(&record->warnings, value);
-		else if (equal(key, "kept"))
-			stamped_parse(&record->kept, value);
+		else if (equal(key, "partial"))
+			record->partial = next_hex(&value);
+		else if (equal(key, "matched"))
+			list_add(&record->matched, value);
 	}
 	return record->file && record->status != STATUS_NONE;
 }
@@ -127,7 +129,7 @@ struct claim record_claim(const struct record *record, const char *build)
 bool record_save(const char *state, const struct record *record)
 {
 	const uint64_t numbers[] = {record->status,  record->owner,    record->extra,
-	                            record->held,    record->retry,    record->preprocessed,
+	                            record->held,    record->retry,    0,
 	                            record->started, record->duration, record->peak};
 	struct buffer lines = {0};
 
@@ -146,7 +148,8 @@ bool record_save(const char *state, const struct record *record)
 	sealed_add_each(&lines, "warning", &record->warnings);
 	sealed_add(&lines, "system", record->system);
 	stamped_print(&lines, "input", &record->inputs);
-	stamped_print(&lines, "kept", &record->kept);
+	sealed_add(&lines, "partial", record->partial ? hash_name(record->partial) : NULL);
+	sealed_add_each(&lines, "matched", &record->matched);
 	return sealed_write(record_path(state, job_id(record->file)), RECORD_HEADING, &lines);
 }
 

@@ -26,7 +26,8 @@ struct record {
 	bool touched; /* not stored: a file has a new look and the same content, so saving would
 	                 help */
 	uint64_t keys[BY_COUNT];
-	uint64_t preprocessed; /* a hash of what the compiler saw, or 0 */
+	uint64_t partial;    /* the key of the KERNELS_ONLY that left kernels out of it, or 0 */
+	struct list matched; /* the words of KERNELS_ONLY that named a kernel in its compile */
 
 	struct stamp output;
 	uint64_t size;
@@ -41,7 +42,6 @@ struct record {
 
 	struct stamped inputs; /* the project's files, and paths that must stay absent */
 	const char *system;    /* the name of a set of system files, shared among records */
-	struct stamped kept;   /* PTX that other outputs of the source can start from */
 };
 
 const char *status_name(enum status status);

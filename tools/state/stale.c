@@ -90,6 +90,8 @@ enum staleness job_examine(struct job *job)
 	for (size_t i = BY_CHECKS; i--;)
 		if (keys[i] != record->keys[i])
 			return because(job, STALE_WHOLLY, changes[i]);
+	if (record->partial && record->partial != job->config->only.key)
+		return because(job, STALE_WHOLLY, "KERNELS_ONLY left kernels out of it");
 	if ((why = skip_to_retry(job)))
 		return because(job, STALE_WHOLLY, why);
 
