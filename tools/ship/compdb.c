@@ -1,111 +1,100 @@
-/* kernels-compdb. clangd cannot read nvcc's flags, so .cu files get clang's for the same code. */
 #include "ship/compdb.h"
 
-#include <errno.h>
-#include <string.h>
-
-#include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
-#include "compiler/flag_words.h"
-#include "compiler/host.h"
+#include "compiler/command.h"
+#include "compiler/search.h"
 #include "run/progress.h"
-#include "ship/consumer.h"
+#include "ship/clang_cuda.h"
 #include "ship/manifest.h"
 
 #define COMPDB_NAME "compile_commands.json"
 
-/* clang includes these two: CUDA 13 has dropped one, and the other comes with cuRAND. */
-static const char *compdb_stand_ins(const struct plan *plan)
-{
-	struct list headers = list_split("texture_fetch_functions.h curand_mtgp32_kernel.h", " ");
-	const char *folder = layout_path(plan->config.state, PLACE_CLANGD, NULL);
+struct compdb {
+	struct buffer json;
+	struct map listed;
+	struct list cuda_base;
+};
 
-	for (size_t i = 0; i < headers.count; i++)
-		if (!file_update(path_join(folder, headers.items[i]), "", 0))
-			die("cannot write in %s: %s; mend that, and run make again", folder,
-			    strerror(errno));
-	return consumer_path(folder);
+/* An editor is seldom started from the shell that has the variable. */
+static void add_folders_of(struct list *argv, const char *variable, const char *flag)
+{
+	struct list folders = request_list(variable, ":");
+
+	for (size_t i = 0; i < folders.count; i++)
+		list_add_all(argv, flag, folders.items[i], NULL);
 }
 
-static struct list compdb_cuda_base(const struct plan *plan)
+/* Lists a file, unless it is listed, with the flags that the job compiles with. */
+static void compdb_add(struct compdb *compdb, const struct job *job, const char *path)
 {
-	const struct toolkit *toolkit = &plan->toolkit;
-	const char *stand_ins = compdb_stand_ins(plan);
-	struct list argv = list_split("clang++ -xcuda --cuda-host-only -nocudalib -nocudainc "
-	                              "-Wno-unknown-cuda-version",
-	                              " ");
+	const char *file = path_fold(path_absolute(path));
 
-	/*
-	 * clang's own search fails on conda's and pip's layouts, so it is led nowhere, and told
-	 * what it would have learnt: any version from 9.2 on selects today's form of <<< >>>.
-	 */
-	list_add_all(&argv, concat("--cuda-path=", stand_ins, NULL), "-Xclang",
-	             "-target-sdk-version=11.0", "-include", "__clang_cuda_runtime_wrapper.h",
-	             NULL);
-	/* These are written for the texture references that CUDA 12 removed. */
-	list_add(&argv, "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__");
-	for (size_t i = 0; i < toolkit->include_folders.count; i++)
-		if (!list_has(&toolkit->host_include_folders, toolkit->include_folders.items[i]))
-			list_add_all(&argv, "-isystem", toolkit->include_folders.items[i], NULL);
-	list_add_all(&argv, "-idirafter", stand_ins, NULL);
-	return argv;
+	if (!map_mark(&compdb->listed, file))
+		return;
+
+	struct command command = job->rule->by_host ? job->rule->command(job) : (struct command){0};
+	struct list argv = job->rule->by_host ? command_words(&command, WORDS_OF_COMPILER)
+	                                      : clang_cuda_command(&compdb->cuda_base, job);
+	add_folders_of(&argv, "CPATH", "-I");
+	add_folders_of(&argv,
+	               job->unit->language == LANGUAGE_C ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH",
+	               "-isystem");
+	if (!equal(path, job->unit->path))
+		list_add(&argv, "-Wno-pragma-once-outside-header");
+	list_add_all(&argv, "-c", path, NULL);
+	buffer_add(&compdb->json, compdb->listed.count > 1 ? ",\n" : "\n");
+	buffer_add(&compdb->json, "  {\"directory\": ");
+	json_add_string(&compdb->json, working_folder());
+	buffer_add(&compdb->json, ", \"file\": ");
+	json_add_string(&compdb->json, file);
+	buffer_add(&compdb->json, ", \"arguments\": ");
+	json_add_list(&compdb->json, &argv);
+	buffer_add(&compdb->json, "}");
 }
 
-static struct list compdb_cuda_command(const struct list *base, const struct unit *unit)
+/* Left to itself, clangd borrows flags from a file with a similar name, and drops the language. */
+static void compdb_add_headers(struct compdb *compdb, const struct jobs *jobs, bool by_host)
 {
-	struct list argv = {0}, preprocessor = flag_words_for_preprocessor(&unit->flags);
+	for (size_t i = 0; i < jobs->count; i++) {
+		if (jobs->items[i]->rule->by_host != by_host)
+			continue;
 
-	list_extend(&argv, base);
-	list_add(&argv,
-	         concat("-std=", unit->flags.standard ? unit->flags.standard : "c++17", NULL));
-	if (unit->flags.rdc)
-		list_add(&argv, "-fgpu-rdc");
-	list_extend(&argv, &preprocessor);
-	for (size_t i = 0; i < unit->host_flags.count; i++)
-		if (*unit->host_flags.items[i] == '-' &&
-		    strchr("DUI", unit->host_flags.items[i][1]) &&
-		    strlen(unit->host_flags.items[i]) > 2)
-			list_add(&argv, unit->host_flags.items[i]);
-	for (size_t i = 0; unit->binary && i < unit->binary->lib_count; i++)
-		if (unit->binary->libs[i].include)
-			list_add_all(&argv, "-isystem", unit->binary->libs[i].include, NULL);
-	return argv;
+		struct reach reach = reach_of(jobs->items[i], REACH_PROJECT);
+		for (size_t j = 0; j < reach.files.count; j++) {
+			const char *path = reach.files.items[j];
+
+			if (*path != '/' || path_below(path, working_folder()))
+				compdb_add(compdb, jobs->items[i], path);
+		}
+	}
 }
 
 int compdb_goal(struct plan *plan)
 {
-	struct buffer json = {0};
-	struct map seen = {0};
-
 	if (plan->toolkit.problem)
 		die("%s needs the toolkit's headers: %s", COMPDB_NAME, plan->toolkit.problem);
 
-	struct list base = compdb_cuda_base(plan);
-	buffer_add(&json, "[");
+	struct compdb compdb = {.cuda_base = clang_cuda_base(plan)};
+	struct jobs listed = {0};
+
+	buffer_add(&compdb.json, "[");
 	for (size_t i = 0; i < plan->jobs.count; i++) {
-		const struct job *job = plan->jobs.items[i];
+		struct job *job = plan->jobs.items[i];
+		size_t before = compdb.listed.count;
 
-		if (!job->rule->compiles || job->extra || !map_mark(&seen, job->unit->path))
-			continue;
-
-		struct command command =
-			job->rule->by_host ? job->rule->command(job) : (struct command){0};
-		struct list argv = job->rule->by_host ? command_words(&command, WORDS_OF_COMPILER)
-		                                      : compdb_cuda_command(&base, job->unit);
-		list_add_all(&argv, "-c", job->unit->path, NULL);
-		buffer_add(&json,
-		           seen.count > 1 ? ",\n  {\"directory\": " : "\n  {\"directory\": ");
-		json_add_string(&json, working_folder());
-		buffer_add(&json, ", \"file\": ");
-		json_add_string(&json, path_fold(path_absolute(job->unit->path)));
-		buffer_add(&json, ", \"arguments\": ");
-		json_add_list(&json, &argv);
-		buffer_add(&json, "}");
+		if (job->rule->compiles && !job->extra && !ends_with(job->unit->path, ".ptx"))
+			compdb_add(&compdb, job, job->unit->path);
+		if (compdb.listed.count > before)
+			jobs_add(&listed, job);
 	}
-	buffer_add(&json, "\n]\n");
-	side_file_write(&plan->config, COMPDB_NAME, json.data);
-	progress_say("kernels: wrote %s, with %zu sources",
-	             path_join(plan->config.build, COMPDB_NAME), seen.count);
+	/* A header that both kinds of source include may hold device code. */
+	compdb_add_headers(&compdb, &listed, false);
+	compdb_add_headers(&compdb, &listed, true);
+	buffer_add(&compdb.json, "\n]\n");
+	side_file_write(&plan->config, COMPDB_NAME, compdb.json.data);
+	progress_say("kernels: wrote %s, with %zu sources and %zu headers",
+	             path_join(plan->config.build, COMPDB_NAME), listed.count,
+	             compdb.listed.count - listed.count);
 	return 0;
 }
