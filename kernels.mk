@@ -150,6 +150,7 @@ kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \
 	$(call kmk-entry,.debug,make,$(kmk-debug)) \
 	$(call kmk-entry,.goals,make,$(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))) \
 	$(call kmk-entry,.makeflags,make,$(MAKEFLAGS)) \
+	$(call kmk-entry,.assignments,make,$(if $(filter undefined,$(origin MAKEOVERRIDES)),,$(MAKEOVERRIDES))) \
 	$(call kmk-entry,.makefile,make,$(kmk-makefile)) \
 	$(call kmk-entry,.makefiles,make,$(MAKEFILE_LIST)) \
 	$(call kmk-entry,.shell,make,$(SHELL)) \
@@ -165,7 +166,7 @@ kmk-again = +@$(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
 kmk-places = $(foreach v,DESTDIR PREFIX LIBDIR INCLUDEDIR,$v=$(call kmk-quote,$(subst \
 	$(kmk-newline),\n,$(call kmk-value,$v))))
 kmk-makefiles = KMK_MAKEFILES=$(call kmk-quote,$(filter-out %.d,$(MAKEFILE_LIST)))
-kmk-run = $(kmk-prefix)$(if $(filter %install,$1),$(kmk-places) )$(if $(filter cargo sdist,$1),$(strip \
+kmk-run = @$(if $(filter %install,$1),$(kmk-places) )$(if $(filter cargo sdist,$1),$(strip \
 	$(kmk-makefiles)) )$(kmk-tool) make $1 $(call kmk-quote,$(kmk-request))
 kmk-do = $(if $(kmk-has-request),$(call kmk-run,$2),$(kmk-again) $1)
 kmk-job = $(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')

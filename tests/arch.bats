@@ -72,7 +72,8 @@ builds_for() {
 	builds_for "compute_75 sm_80 compute_90" ARCH="90-VIRTUAL 80 compute_75"
 	builds_for "sm_100 compute_100 sm_100f sm_100a" ARCH="100a 100f 100"
 	builds_for "sm_75 sm_80 sm_90 sm_100 sm_110 sm_120 compute_120" ARCH=all-major
-	builds_for "sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 sm_100 sm_103 sm_110 sm_120 sm_121 compute_121" ARCH=All
+	builds_for "sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 sm_100 sm_103 sm_110 sm_120 compute_120 sm_121" ARCH=All
+	builds_for "sm_75 sm_80 sm_86 sm_87 sm_89 sm_90 sm_100 sm_103 sm_110 sm_120 compute_120 sm_121" CUDAARCHS=all
 }
 
 @test "a word that is no arch is refused and quoted" {

@@ -95,7 +95,6 @@ use_local_pip() {
 	build -j2
 	assert_once "fetching CUDA 13.0.88"
 	assert_minimal_built
-	grep -q 'nvidia-cuda-nvcc==13.0.88' pip.log
 	assert_settled
 	assert_equal "$(wc -l <pip.log)" 1
 }

@@ -29,6 +29,30 @@ no_gpu_because() {
 	MOCK_INIT=hang no_gpu_because timeout "no answer"
 }
 
+@test "NVML answers for a slow driver, unless only the driver knows which GPUs are visible" {
+	use_mock_driver 90
+	use_fake_nvcc
+	kernel k.cu
+	makefile 'KERNELS_FATBIN = k.cu'
+	export MOCK_INIT=slow
+	# Side by side, since each takes seconds.
+	MOCK_INIT=hang MOCK_GPUS="86 120" kmk probe >all &
+	MOCK_INIT=hang MOCK_GPUS="90 90" CUDA_VISIBLE_DEVICES=1 kmk probe >alike &
+	MOCK_GPUS="86 120" CUDA_VISIBLE_DEVICES=1 kmk probe >mixed &
+	CUDA_VISIBLE_DEVICES=1 kmk probe 2>hidden &
+	make kernels-doctor ARCH=90 BUILD_DIR=other &>doctor &
+	build
+	refute_output --partial warning
+	assert_compiled "fatbin k.cu sm_90 compute_90"
+	wait
+	assert_equal "$(cat all alike mixed)" $'sm_86 sm_120\nsm_90\nsm_120'
+	grep -q "sm_90 is hidden" hidden
+	grep -q "persistence mode" doctor
+	rm "$MOCK_LOG"
+	assert_settled
+	[[ ! -e $MOCK_LOG ]]
+}
+
 @test "NVML tells a hidden GPU from an absent one, and its banner is kept out" {
 	use_mock_driver 90
 	CUDA_VISIBLE_DEVICES='' run -1 --separate-stderr kmk probe

@@ -154,7 +154,7 @@ setup() {
 	build
 	sed -i 's/^release=13.0/release=13.1/' "$FAKE/bin/nvcc"
 	build V=2
-	assert_line --partial "PTX a (because nvcc or the host compiler changed)"
+	assert_line --partial "PTX a (because nvcc or the host compiler changed: CUDA 13.0.1"
 	assert_compiled "ptx a.cu compute_80" "ptx b.cu compute_80"
 	assert_equal "$(jq -r .toolkit.version build/kernels.json)" 13.1.1
 	put "$FAKE/bin/gcc" '#!/bin/sh' "exec $(command -v gcc) \"\$@\""

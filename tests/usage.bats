@@ -12,6 +12,8 @@ setup() {
 run_usage() {
 	local line commands
 	make kernels-usage >usage
+	assert_equal "$(ls build)" ""
+	build
 	mapfile -t commands < <(grep -v '^#\|^$' usage)
 	assert_equal "${#commands[@]}" "$1"
 	for line in "${commands[@]}"; do

@@ -56,3 +56,19 @@ char *words_join(const struct list *words)
 		list_add(&quoted, word_quote(words->items[i]));
 	return list_join(&quoted, " ");
 }
+
+struct list words_from_make(const char *text)
+{
+	struct list words = {0};
+
+	for (const char *at = text; at && *(at += strspn(at, " \t"));) {
+		struct buffer word = {0};
+
+		for (; *at && !strchr(" \t", *at); at++) {
+			at += (at[0] == '\\' && at[1]) || (at[0] == '$' && at[1] == '$');
+			buffer_add_bytes(&word, at, 1);
+		}
+		list_add(&words, word.data);
+	}
+	return words;
+}

@@ -9,5 +9,7 @@ bool words_split(const char *text, struct list *words);
 /* The word as a POSIX shell would need it typed. */
 const char *word_quote(const char *word);
 char *words_join(const struct list *words);
+/* The words of MAKEFLAGS or MAKEOVERRIDES, where quotes mean nothing. `text` may be NULL. */
+struct list words_from_make(const char *text);
 
 #endif

@@ -1,5 +1,6 @@
 #include "cuda/archlist.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -139,4 +140,33 @@ const char *arch_first_release(struct arch arch)
 	if (one_of(number, "100 101 120"))
 		return "12.8";
 	return one_of(number, "89 90") ? "12.0" : NULL;
+}
+
+const char *arch_suffix_advice(const char *error)
+{
+	static const struct {
+		const char *instruction;
+		int chip;
+	} special[] = {{"'wgmma.", 90}, {"'setmaxnreg", 90}, {"'tcgen05.", 100}};
+	static const char phrase[] = "not supported on .target 'sm_";
+	const char *target = strstr(error, phrase);
+	char *suffix = NULL;
+	int number = target ? (int)strtol(target + strlen(phrase), &suffix, 10) : 0;
+
+	for (size_t i = 0; target && i < COUNT_OF(special); i++) {
+		int chip = special[i].chip;
+
+		if (!strstr(error, special[i].instruction))
+			continue;
+		if (number == chip && *suffix == '\'')
+			return format(
+				"that instruction needs sm_%da, and %d means plain sm_%d here, "
+				"in CUDA_COMPUTE_CAP too; ask for %da, or set the source's "
+				".min_arch = sm_%da",
+				chip, chip, chip, chip, chip);
+		return format("that instruction needs a chip such as sm_%da; set the source's "
+		              ".min_arch = sm_%da to leave out the other archs",
+		              chip, chip);
+	}
+	return NULL;
 }

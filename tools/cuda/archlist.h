@@ -27,5 +27,7 @@ void archs_add_top_ptx(struct archs *set);
 struct archs archs_from(const struct archs *set, struct arch least);
 /* The first CUDA release that builds for it, such as "12.8", or NULL if that is not known. */
 const char *arch_first_release(struct arch arch);
+/* The fix, if ptxas's error is about an instruction that needs an arch such as sm_90a; or NULL. */
+const char *arch_suffix_advice(const char *error);
 
 #endif

@@ -13,14 +13,14 @@
 #include "base/process.h"
 #include "base/sealed.h"
 
-enum { DRIVER_DEADLINE_MS = 4000, NVML_DEADLINE_MS = 1500 };
+enum { DRIVER_DEADLINE_MS = 4000, NVML_DEADLINE_MS = 1500, PATIENT_DEADLINE_MS = 30000 };
 /* From cuda.h and nvml.h, so that kmk builds without them. */
 enum { CU_CAPABILITY_MAJOR = 75, CU_CAPABILITY_MINOR = 76, NVML_VERSION_MISMATCH = 18 };
 
 /* What a child found. `status` is the first call's failure, or -1 with no library. */
 struct probe_answer {
 	struct gpus gpus;
-	int status;
+	int status, devices;
 	struct outcome child;
 };
 
@@ -117,6 +117,7 @@ static struct probe_answer probe_ask(int (*question)(int, const void *), const v
 	for (char *rest = answer.child.output.data; (key = sealed_next(&rest, &value));) {
 		int number = (int)strtol(value, NULL, 10);
 
+		answer.devices += equal(key, "gpu");
 		if (equal(key, "library"))
 			answer.gpus.library = value;
 		else if (equal(key, "driver"))
@@ -193,16 +194,50 @@ static void explain_status(struct gpus *gpus, int status)
 		              format("the driver failed with CUDA error %d: %s", status, meaning));
 }
 
+/* Whether CUDA sees the archs that NVML does. The two number the GPUs in different orders. */
+static bool all_archs_visible(const struct probe_answer *nvml)
+{
+	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+	char *end;
+
+	if (!visible)
+		return true;
+
+	long first = strtol(visible, &end, 10);
+	return nvml->gpus.archs.count == 1 &&
+	       (starts_with(visible, "GPU-") || starts_with(visible, "MIG-") ||
+	        (end > visible && first >= 0 && first < nvml->devices));
+}
+
+/* Without persistence mode, the driver can take many seconds to wake a machine's GPUs. */
+static void ask_around_slow_driver(struct probe_answer *answer)
+{
+	struct probe_answer nvml = probe_ask(ask_nvml, NULL, DRIVER_DEADLINE_MS);
+
+	if (!nvml.gpus.archs.count)
+		return;
+	if (all_archs_visible(&nvml))
+		*answer = (struct probe_answer){.gpus = {.archs = nvml.gpus.archs,
+		                                         .driver = answer->gpus.driver,
+		                                         .library = answer->gpus.library}};
+	else
+		*answer = probe_ask(ask_driver, "start", PATIENT_DEADLINE_MS);
+	answer->gpus.slow = true;
+}
+
 struct gpus gpus_probe(void)
 {
 	struct probe_answer answer = probe_ask(ask_driver, "start", DRIVER_DEADLINE_MS);
 
 	if (answer.child.timed_out)
+		ask_around_slow_driver(&answer);
+	if (answer.child.timed_out)
 		probe_explain(
 			&answer.gpus, "timeout",
 			format("timeout: the driver gave no answer in %d s; try again, or turn on "
 		               "persistence mode",
-		               DRIVER_DEADLINE_MS / 1000));
+		               (answer.gpus.slow ? PATIENT_DEADLINE_MS : DRIVER_DEADLINE_MS) /
+		                       1000));
 	else if (answer.child.signal)
 		probe_explain(&answer.gpus, "error",
 		              format("the driver crashed (%s); see nvidia-smi and dmesg",

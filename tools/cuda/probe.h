@@ -11,9 +11,10 @@ struct gpus {
 	const char *cause;   /* with no GPU: no driver, stub, hidden, no device, mismatch, timeout,
 	                        error */
 	const char *reason;  /* with no GPU: the cause and its fix, in a sentence */
+	bool slow;           /* the driver missed its first deadline, though NVML knows a GPU */
 };
 
-/* Starts the driver, which takes about 200 ms. */
+/* Starts the driver, which takes about 200 ms. If it takes seconds, NVML may answer for it. */
 struct gpus gpus_probe(void);
 /* Asks NVML instead: ten times as fast, but blind to CUDA_VISIBLE_DEVICES. */
 struct archs gpus_installed(void);

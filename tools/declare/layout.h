@@ -5,19 +5,20 @@
 #include <stdbool.h>
 
 enum place {
-	PLACE_RECORDS,   /* what each output was made from */
-	PLACE_SYSTEM,    /* lists of system headers, which records share */
-	PLACE_KEPT,      /* products that failed a check */
-	PLACE_JOURNALS,  /* the times and diagnostics of each output's last compile */
-	PLACE_STORE,     /* results of steps, unless KERNELS_STORE names another folder */
-	PLACE_LOGS,      /* what the compiler said of a skipped kernel */
-	PLACE_TEMPORARY, /* a folder for each running job */
-	PLACE_WROTE,     /* notes of the manifest and the other side files */
-	PLACE_CLANGD,    /* empty stand-ins for headers that clang asks for */
-	PLACE_WHEEL,     /* binaries as they go into a wheel */
-	PLACE_TOOLKIT,   /* from here on each is one file: nvcc's answers */
-	PLACE_GPUS,      /* the driver's answers */
-	PLACE_SLOTS,     /* the locks by which jobs take turns */
+	PLACE_RECORDS,     /* what each output was made from */
+	PLACE_INVOCATIONS, /* the words behind the hashes in each record */
+	PLACE_SYSTEM,      /* lists of system headers, which records share */
+	PLACE_KEPT,        /* products that failed a check */
+	PLACE_JOURNALS,    /* the times and diagnostics of each output's last compile */
+	PLACE_STORE,       /* results of steps, unless KERNELS_STORE names another folder */
+	PLACE_LOGS,        /* what the compiler said of a skipped kernel */
+	PLACE_TEMPORARY,   /* a folder for each running job */
+	PLACE_WROTE,       /* notes of the manifest and the other side files */
+	PLACE_CLANGD,      /* stand-ins for headers that clang asks for */
+	PLACE_WHEEL,       /* binaries as they go into a wheel */
+	PLACE_TOOLKIT,     /* from here on each is one file: nvcc's answers */
+	PLACE_GPUS,        /* the driver's answers */
+	PLACE_SLOTS,       /* the locks by which jobs take turns */
 	PLACE_COUNT
 };
 

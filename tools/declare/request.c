@@ -35,6 +35,7 @@ static const struct fact {
 	FACT(".debug", make.debug, FACT_TEXT),
 	FACT(".makefile", make.makefile, FACT_TEXT),
 	FACT(".shell", make.shell, FACT_TEXT),
+	FACT(".assignments", make.assignments, FACT_TEXT),
 	FACT(".goals", make.goals, FACT_WORDS),
 	FACT(".makeflags", make.flags, FACT_WORDS),
 	FACT(".makefiles", make.makefiles, FACT_WORDS),

@@ -24,6 +24,7 @@ struct variable {
 /* What kernels.mk says of this run of Make. A blank text is NULL. */
 struct make_facts {
 	const char *build, *debug, *makefile, *shell;
+	const char *assignments; /* those on the command line, as MAKEOVERRIDES has them */
 	struct list goals, flags, makefiles;
 	struct list inputs;       /* the names of the outside variables that it passed on */
 	struct list unasked;      /* those of them that the compilers read by themselves */

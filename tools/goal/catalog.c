@@ -15,7 +15,7 @@ const struct goal goal_table[] = {
 	{"why", AFTER_PLANNING, why_goal, "what would be rebuilt, and the reason for each"},
 	{"doctor", AFTER_NOTHING, doctor_goal, "toolkit, compiler, driver, GPUs and archs"},
 	{"report", AFTER_BUILDING, report_goal, "registers, occupancy, sizes and compile times"},
-	{"usage", AFTER_BUILDING, usage_goal,
+	{"usage", AFTER_PLANNING, usage_goal,
          "lines that use each library from C, Python, Rust, ghc"},
 	{"cargo", AFTER_BUILDING, cargo_goal, "build, and print cargo's directives"},
 	{"python", AFTER_BUILDING, python_goal, "build, and name the files for kernels_mk.load"},

@@ -5,9 +5,13 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "base/words.h"
+#include "cuda/fetch.h"
+#include "goal/drift.h"
 #include "goal/leftovers.h"
 #include "goal/summary.h"
+#include "run/jobserver.h"
 #include "run/machine.h"
+#include "state/invocation.h"
 #include "state/journal.h"
 #include "state/stale.h"
 
@@ -27,7 +31,7 @@ int why_goal(struct plan *plan)
 
 	jobs_examine(&plan->jobs);
 	for (size_t i = 0; i < plan->jobs.count; i++) {
-		const struct job *job = plan->jobs.items[i];
+		struct job *job = plan->jobs.items[i];
 		bool stale = job->staleness != UP_TO_DATE;
 		const char *note =
 			job->rule->compiles ? journal_load(plan->config.state, job->id).note : NULL;
@@ -39,7 +43,8 @@ int why_goal(struct plan *plan)
 		          job->listed ? job->path
 		          : job->unit ? format("%s in %s", job->unit->source, job->binary->name)
 		                      : format("the device link of %s", job->name),
-		          stale ? job->why : format("up to date (last compile: %s)", note));
+		          stale ? invocation_why(job)
+		                : format("up to date (last compile: %s)", note));
 	}
 	for (size_t i = 0; i < orphans.count; i++) {
 		struct record record;
@@ -101,27 +106,69 @@ static void doctor_libraries(const struct plan *plan)
 	}
 }
 
-int doctor_goal(struct plan *plan)
+static void doctor_supply(const char *label, const char *amount, const struct supply *supply)
 {
-	const struct gpus *gpus = choice_gpus(&plan->choice);
-	struct notices *notices = &plan->notices;
+	doctor_row(label,
+	           supply->limit ? format("%s (limited by %s)", amount, supply->limit) : amount);
+}
 
-	choice_make(&plan->choice);
-	doctor_row("kernels.mk", KMK_VERSION);
-	doctor_toolkit(&plan->toolkit);
+static void doctor_machine(void)
+{
+	struct supply cores = machine_core_supply(), memory = machine_memory_supply();
+	struct jobserver server = jobserver_open();
+
+	doctor_supply("cores", format("%d", (int)cores.amount), &cores);
+	doctor_supply("free memory", format_size(memory.amount), &memory);
+	doctor_row("jobs at once", server.limit   ? format("%d", server.limit)
+	                           : server.named ? "as many as the caller of Make allows"
+	                                          : "one for each core");
+}
+
+static void doctor_archs(struct plan *plan, const struct gpus *gpus)
+{
+	struct arch_choice *choice = &plan->choice;
+
 	doctor_row("driver", gpus->driver ? format("CUDA %d.%d", gpus->driver / 1000,
 	                                           gpus->driver % 1000 / 10)
 	                                  : "");
 	doctor_row("GPUs", gpus->archs.count ? names_of_archs(&gpus->archs)
 	                                     : format("none: %s", gpus->reason));
-	doctor_row("archs", format("%s (from %s)", names_of_archs(&plan->choice.archs),
-	                           plan->choice.origin));
+	doctor_row("archs", format("%s (from %s)", names_of_archs(&choice->archs), choice->origin));
+	if (gpus->slow && gpus->archs.count)
+		notice(&plan->notices.notes, "the driver takes seconds to start, which every CUDA "
+		                             "program waits for; turn "
+		                             "on persistence mode with nvidia-smi -pm 1");
+	for (size_t i = 0; equal(choice->origin, "CUDA_COMPUTE_CAP") && i < choice->archs.count;
+	     i++) {
+		struct arch plain = choice->archs.items[i];
+
+		if (!plain.suffix &&
+		    archs_find(&plan->toolkit.archs, (struct arch){plain.number, .suffix = 'a'}))
+			notice(&plan->notices.notes,
+			       "CUDA_COMPUTE_CAP gives plain sm_%d, where some Rust crates read "
+			       "sm_%da; write %da if a kernel needs that chip's own instructions",
+			       plain.number, plain.number, plain.number);
+	}
+}
+
+int doctor_goal(struct plan *plan)
+{
+	/* A remembered answer would hide what is wrong with the driver now. */
+	struct gpus gpus = gpus_probe();
+	struct notices *notices = &plan->notices;
+
+	choice_make(&plan->choice);
+	doctor_row("kernels.mk", KMK_VERSION);
+	doctor_toolkit(&plan->toolkit);
+	doctor_archs(plan, &gpus);
 	doctor_libraries(plan);
 	doctor_row("build folder", plan->config.build);
-	doctor_row("machine", format("%d cores, %s of memory free", machine_cores(),
-	                             format_size(machine_free_memory())));
+	doctor_machine();
+	drift_warn(plan);
 	fflush(stdout);
-	if (plan->must_fetch)
+	if (plan->must_fetch && fetch_obstacle())
+		notice(&notices->errors, "%s", fetch_obstacle());
+	else if (plan->must_fetch)
 		note("no nvcc was found; the first build will fetch one");
 	for (size_t i = 0; i < plan->sources.missing.count; i++)
 		warn("the source %s does not exist; a rule has to make it",

@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "goal/catalog.h"
+#include "goal/drift.h"
 #include "goal/guard.h"
 #include "goal/leftovers.h"
 #include "goal/prerequisites.h"
@@ -23,6 +24,9 @@
 /* $(shell) turns line breaks into spaces, so kernels.mk puts them back. */
 #define NL "<NL>"
 #define CLEANING_GOALS "clean kernels-clean distclean mrproper realclean maintainer-clean"
+#define STAND_IN ".kmk-source-"
+
+enum { FOLDERS_WITH_PATTERNS = 24 };
 
 struct makefile {
 	struct plan *plan;
@@ -34,6 +38,15 @@ struct makefile {
 	bool dry;             /* -n, -q or -t: a recipe that only informs must not count as work */
 	bool begins;
 };
+
+/*
+ * Make hands its job slots only to a recipe marked +, which a dry run would run. Under 4.4, a mark
+ * that comes from a variable is not enough.
+ */
+static const char *recipe_mark(const struct makefile *makefile)
+{
+	return makefile->dry ? "" : "+";
+}
 
 static void add_make_path(struct buffer *text, const char *path)
 {
@@ -78,14 +91,15 @@ static void emit_goals(struct makefile *makefile, bool delegated)
 		list_add(&makefile->runnable, name);
 		buffer_printf(&makefile->text, ".PHONY: %s" NL "%s: ", name, name);
 		if (delegated && (fetches || !makefile->plan->must_fetch))
-			buffer_printf(&makefile->text, "%s ; $(kmk-again) $@" NL,
+			buffer_printf(&makefile->text, "%s ; +$(kmk-again) $@" NL,
 			              fetches ? ".kmk-fetch" : "");
 		else
-			buffer_printf(&makefile->text, "%s ; $(call kmk-do,$@,%s)" NL,
-			              builds ? "kernels" : "", goal->name);
+			buffer_printf(&makefile->text, "%s ; %s$(call kmk-do,$@,%s)" NL,
+			              builds ? "kernels" : "", recipe_mark(makefile), goal->name);
 	}
-	buffer_add(&makefile->text, retrying && !delegated ? "kernels-retry: kernels" NL
-	                                                   : "kernels-retry: ; $(kmk-again) $@" NL);
+	buffer_add(&makefile->text, retrying && !delegated
+	                                    ? "kernels-retry: kernels" NL
+	                                    : "kernels-retry: ; +$(kmk-again) $@" NL);
 }
 
 /* What is planned now would not hold after a clean or a fetch, so a sub-make plans again. */
@@ -100,9 +114,9 @@ static void emit_delegation(struct makefile *makefile, struct list *outputs)
 		    list_has(&plan->config.goals, plan->jobs.items[i]->path))
 			list_add(&extras, plan->jobs.items[i]->path);
 	if (plan->must_fetch)
-		buffer_add(&makefile->text, ".kmk-fetch: ; $(kmk-prefix)$(kmk-tool) make fetch" NL
-		                            ".kmk-all: .kmk-fetch" NL);
-	buffer_add(&makefile->text, "kernels: .kmk-all" NL ".kmk-all: ; $(kmk-again) kernels ");
+		buffer_add(&makefile->text,
+		           ".kmk-fetch: ; @$(kmk-tool) make fetch" NL ".kmk-all: .kmk-fetch" NL);
+	buffer_add(&makefile->text, "kernels: .kmk-all" NL ".kmk-all: ; +$(kmk-again) kernels ");
 	for (size_t i = 0; i < extras.count; i++)
 		buffer_printf(&makefile->text, "'%s' ", extras.items[i]);
 	buffer_add(&makefile->text, NL);
@@ -122,7 +136,7 @@ static void emit_begin(struct makefile *makefile, bool even_when_dry)
 	buffer_add(&makefile->text, ".kmk-begin: ");
 	add_make_paths(&makefile->text, &makefile->plan->sources.missing);
 	buffer_printf(&makefile->text, "; %s$(call kmk-do,kernels,begin)" NL,
-	              even_when_dry ? "+" : "");
+	              even_when_dry ? "+" : recipe_mark(makefile));
 }
 
 static void emit_failure(struct makefile *makefile)
@@ -181,28 +195,63 @@ static void emit_job(struct makefile *makefile, struct job *job)
 	buffer_add(text, makefile->begins ? ".kmk-begin " : "");
 	if (leader)
 		add_make_path(text, leader->path);
-	buffer_add(text, "; $(call kmk-job,");
+	buffer_add(text, "; ");
+	buffer_add(text, recipe_mark(makefile));
+	buffer_add(text, "$(call kmk-job,");
 	buffer_add(text, target == job->path ? "$@" : job->path);
 	buffer_add(text, ",");
 	buffer_add(text, list_join(&focus, " "));
 	buffer_add(text, ")" NL);
 }
 
-/* For a host rule that needs an undeclared image. Objects are left to the host's own rules. */
-static void emit_patterns(struct makefile *makefile, const struct list *folders)
+static void emit_image_patterns(struct makefile *makefile, const char *prerequisite)
 {
 	struct list kinds = list_split("cubin ptx fatbin", " ");
 
-	for (size_t i = 0; i < folders->count && i < 24; i++) {
-		for (size_t j = 0; j < kinds.count; j++) {
-			add_make_path(&makefile->text,
-			              path_join(makefile->plan->config.build,
-			                        concat("%.", kinds.items[j], NULL)));
-			buffer_printf(&makefile->text, ": %s .kmk-force %s; $(call kmk-job,$@,)" NL,
-			              path_join(folders->items[i], "%.cu"),
-			              makefile->begins ? "| .kmk-begin " : "");
-		}
+	for (size_t i = 0; i < kinds.count; i++) {
+		add_make_path(&makefile->text, path_join(makefile->plan->config.build,
+		                                         concat("%.", kinds.items[i], NULL)));
+		buffer_printf(&makefile->text, ": %s .kmk-force %s; %s$(call kmk-job,$@,)" NL,
+		              prerequisite, makefile->begins ? "| .kmk-begin " : "",
+		              recipe_mark(makefile));
 	}
+}
+
+static void add_stems_in(struct list *stems, const char *folder)
+{
+	struct list names = folder_names(folder);
+
+	for (size_t i = 0; i < names.count; i++)
+		if (ends_with(names.items[i], ".cu") && make_can_hold(names.items[i], false))
+			list_add(stems, path_stem(names.items[i]));
+}
+
+/*
+ * For a host rule that needs an undeclared image. Objects are left to the host's own rules.
+ * Make tries every pattern on every file that has no rule, so only the first folders get their
+ * own. The other sources, and those with a .name, share one pattern through phony stand-ins.
+ */
+static void emit_patterns(struct makefile *makefile, const struct list *folders)
+{
+	const struct jobs *jobs = &makefile->plan->jobs;
+	struct list stems = {0};
+
+	for (size_t i = 0; i < folders->count; i++)
+		if (i < FOLDERS_WITH_PATTERNS)
+			emit_image_patterns(makefile, path_join(folders->items[i], "%.cu"));
+		else
+			add_stems_in(&stems, folders->items[i]);
+	for (size_t i = 0; i < jobs->count; i++) {
+		const struct unit *unit = jobs->items[i]->unit;
+
+		if (unit && !unit->binary && !equal(unit->name, path_stem(unit->source)))
+			list_add(&stems, unit->name);
+	}
+	if (!stems.count)
+		return;
+	emit_image_patterns(makefile, STAND_IN "%");
+	buffer_printf(&makefile->text, ".PHONY: " STAND_IN "%s" NL,
+	              list_join(&stems, " " STAND_IN));
 }
 
 static void emit_source_rules(struct makefile *makefile)
@@ -224,6 +273,37 @@ static void emit_source_rules(struct makefile *makefile)
 	}
 }
 
+static void count_with_parts(const struct job *job, struct map *counted, struct plan_facts *facts)
+{
+	if (job->staleness == UP_TO_DATE || !map_mark(counted, job->id))
+		return;
+	facts->stale++;
+	facts->announced += !job->rule->alias;
+	facts->compiles += job->rule->compiles;
+	for (size_t i = 0; i < job->parts.count; i++)
+		count_with_parts(job->parts.items[i], counted, facts);
+}
+
+/* A goal that is not an output may be a host's, and then there is no telling what it needs. */
+static void count_wanted_jobs(struct plan *plan, struct plan_facts *facts)
+{
+	const struct list *goals = &plan->config.goals;
+	bool wants_all = !goals->count;
+	struct map counted = {0};
+
+	for (size_t i = 0; i < goals->count; i++) {
+		const char *file = path_below(path_clean(goals->items[i]), plan->config.build);
+		const struct job *job = file ? map_get(&plan->by_file, file) : NULL;
+
+		if (job)
+			count_with_parts(job, &counted, facts);
+		wants_all = wants_all || !job;
+	}
+	for (size_t i = 0; wants_all && i < plan->jobs.count; i++)
+		if (!plan->jobs.items[i]->extra)
+			count_with_parts(plan->jobs.items[i], &counted, facts);
+}
+
 static void count_stale_jobs(struct makefile *makefile)
 {
 	struct plan *plan = makefile->plan;
@@ -237,12 +317,9 @@ static void count_stale_jobs(struct makefile *makefile)
 			struct list warnings = job_warnings(job);
 
 			list_extend(&plan->notices.warnings, &warnings);
-		} else if (job->staleness != UP_TO_DATE) {
-			facts->stale++;
-			facts->announced += !job->rule->alias;
-			facts->compiles += job->rule->compiles;
 		}
 	}
+	count_wanted_jobs(plan, facts);
 	facts->jobs = plan->jobs.count;
 	if (facts->stale)
 		facts->memory = machine_free_memory();
@@ -280,7 +357,7 @@ static void emit_build(struct makefile *makefile)
 			add_make_path(&makefile->text, ordered.items[i]->path);
 	/* Under -k, a second double-colon rule runs even though the first one failed. */
 	buffer_add(&makefile->text,
-	           makefile->dry ? NL : NL ".kmk-all:: ; $(call kmk-do,kernels,finish)" NL);
+	           makefile->dry ? NL : NL ".kmk-all:: ; +$(call kmk-do,kernels,finish)" NL);
 	emit_source_rules(makefile);
 	emit_goals(makefile, false);
 }
@@ -320,6 +397,8 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 
 	if (cleans)
 		buffer_add(&makefile->text, ".NOTPARALLEL:" NL);
+	else
+		drift_refuse_install(plan);
 	if (plan->notices.errors.count)
 		emit_failure(makefile);
 	else if (cleans || plan->must_fetch)
@@ -343,8 +422,6 @@ int makefile_print(void)
 	progress_remove();
 	request_complete();
 
-	/* Make 4.3 hands its job slots only to a recipe marked +, which a dry run would run. */
-	buffer_printf(&makefile.text, "kmk-prefix := %s" NL, makefile.dry ? "@" : "+@");
 	if (only_cleans)
 		emit_cleaning(&makefile);
 	else

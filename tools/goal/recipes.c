@@ -18,8 +18,11 @@
 #include "ship/manifest.h"
 #include "state/stale.h"
 
-/* Below this, every job rewrites the manifest; above, that would make a build quadratic. */
-enum { FEW_JOBS = 64 };
+/*
+ * Rewriting the manifest takes the whole plan, and so does withdrawing what was made from a failed
+ * job. Past these counts both are left to the end, or a build would be quadratic.
+ */
+enum { FEW_JOBS = 64, FEW_FAILURES = 8 };
 
 static bool report_errors(const struct list *errors)
 {
@@ -80,28 +83,65 @@ static int begin_recipe(void)
 	return 0;
 }
 
-/* Make has no hook for its own end, so whichever job may be the last one reports. */
-static void after_job(const char *path, bool passed, bool wanted_by_name)
+static void block_users(const struct job *job, struct map *blocked)
 {
-	struct plan *plan = NULL;
-
-	if (!passed) {
-		progress_add(EVENT_FAILED);
-		plan = whole_plan();
-		if (plan_job_for(plan, path))
-			job_withdraw_users(plan_job_for(plan, path), &plan->jobs);
+	for (size_t i = 0; i < job->users.count; i++) {
+		if (map_mark(blocked, job->users.items[i]->id)) {
+			progress_add(EVENT_BLOCKED);
+			block_users(job->users.items[i], blocked);
+		}
 	}
+}
 
+/* Returns the whole plan, if it was made. */
+static struct plan *after_failure(const char *path)
+{
+	struct map blocked = {0};
+
+	if (progress_add(EVENT_FAILED) > FEW_FAILURES && make_has_option("k") &&
+	    request.planned.jobs > FEW_JOBS)
+		return NULL;
+
+	struct plan *plan = whole_plan();
+	struct job *job = plan_job_for(plan, path);
+	if (job) {
+		job_withdraw_users(job, &plan->jobs);
+		block_users(job, &blocked);
+	}
+	return plan;
+}
+
+static void withdraw_after_many_failures(const struct plan *plan)
+{
+	struct jobs no_siblings = {0}; /* under -k, Make has been to each of them */
+
+	if (progress_count(EVENT_FAILED) <= FEW_FAILURES)
+		return;
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		struct job *job = plan->jobs.items[i];
+
+		if (job->rule->compiles && job_record(job)->status == STATUS_FAILED)
+			job_withdraw_users(job, &no_siblings);
+	}
+}
+
+/* Make has no hook for its own end, so whichever job may be the last one reports. */
+static void after_job(const char *path, bool passed, bool unplanned)
+{
+	const struct list *goals = &request.make.goals;
+	struct plan *plan = passed ? NULL : after_failure(path);
 	size_t ended = progress_add(EVENT_ENDED);
-	bool failed = progress_count(EVENT_FAILED);
-	bool last = wanted_by_name || ended >= request.planned.stale;
-	if (!failed && !last && request.planned.jobs > FEW_JOBS)
+	bool stopping = progress_count(EVENT_FAILED) && !make_has_option("k");
+	bool last = unplanned || (goals->count <= FEW_JOBS && list_has(goals, path)) ||
+	            ended + progress_count(EVENT_BLOCKED) >= request.planned.stale;
+
+	if (!plan && !stopping && !last && request.planned.jobs > FEW_JOBS)
 		return;
 	plan = plan ? plan : whole_plan();
 	settle_manifest(plan);
 	if (last && progress_count(EVENT_BUILT) && progress_add(EVENT_LOAD_CHECKED) == 1)
 		summary_check_loading(plan);
-	if (failed && !make_has_option("k") && progress_count(EVENT_STARTED) == ended &&
+	if (stopping && progress_count(EVENT_STARTED) == ended &&
 	    progress_add(EVENT_SUMMED_UP) == 1)
 		print_summary(plan);
 }
@@ -133,7 +173,7 @@ static int job_recipe(const char *path, const struct focus *focus)
 	bool passed =
 		!(job->extra && job->parts.count) || job_execute(job->parts.items[0], &plan->jobs);
 	passed = passed && job_execute(job, &plan->jobs);
-	after_job(path, passed, job->extra || list_has(&plan->config.goals, path));
+	after_job(path, passed, job->extra);
 	return passed ? 0 : EXIT_CHECK_FAILED;
 }
 
@@ -150,6 +190,7 @@ static int finish_recipe(void)
 	} else if (worked) {
 		struct plan *plan = whole_plan();
 
+		withdraw_after_many_failures(plan);
 		settle_manifest(plan);
 		failed = print_summary(plan);
 	}

@@ -164,14 +164,21 @@ static struct arch nearest_buildable(struct arch_choice *choice, struct arch gpu
 	return best;
 }
 
+/* As nvcc does, this gives PTX to the highest X.0, which runs on more GPUs than a later X.Y. */
 static void add_toolkit_archs(const struct arch_choice *choice, struct arch_list *list)
 {
 	const struct archs *known = &choice->toolkit->archs;
 
-	for (size_t i = 0; i < known->count; i++)
-		if (!known->items[i].suffix &&
-		    (list->all || i == 0 || known->items[i].number % 10 == 0))
-			archs_add(&list->archs, known->items[i]);
+	for (size_t i = known->count; i--;) {
+		struct arch arch = known->items[i];
+		bool major = arch.number % 10 == 0;
+
+		if (arch.suffix || !(list->all || major || i == 0))
+			continue;
+		arch.ptx = major && list->wants_ptx;
+		list->wants_ptx = list->wants_ptx && !major;
+		archs_add(&list->archs, arch);
+	}
 }
 
 static void add_gpu_archs(struct arch_choice *choice, const char *variable, struct arch_list *list)

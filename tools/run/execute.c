@@ -9,10 +9,12 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "compiler/launcher.h"
+#include "cuda/archlist.h"
 #include "run/machine.h"
 #include "run/progress.h"
 #include "run/slots.h"
 #include "run/work.h"
+#include "state/invocation.h"
 #include "state/output.h"
 #include "state/stale.h"
 
@@ -132,10 +134,11 @@ static bool work_fail(struct work *work, enum result result)
 	remove_tree(work->folder);
 	output_remove(work->job->config, job->id);
 	record_save(work->job->config->state, &record);
-	/* An error line in the log speaks for itself. */
-	const char *cause = work->advice                           ? work->advice
-	                    : first_error(buffer_text(&work->log)) ? NULL
-	                                                           : record.reason;
+	/* An error line in the log speaks for itself, and needs a fix at most. */
+	const char *error = first_error(buffer_text(&work->log));
+	const char *cause = work->advice ? work->advice
+	                    : error      ? arch_suffix_advice(error)
+	                                 : record.reason;
 	print_log(work, concat(job->rule->compiles ? job->unit->source : job_title(job), " ",
 	                       job->rule->failure ? job->rule->failure : "could not be made",
 	                       cause ? ": " : NULL, cause, NULL));
@@ -204,6 +207,8 @@ static bool work_conclude(struct work *work, enum result result)
 	if (!publish(work, job->path))
 		return work_fail(work, work_cannot_write(work, job->path));
 
+	if (job_runs_tools(job))
+		invocation_save(job);
 	unlink(job_held_path(job));
 	if (result != RESULT_SKIPPED)
 		unlink(log_path(work->job->config->state, job->id));
@@ -288,6 +293,8 @@ bool job_execute(struct job *job, const struct jobs *all)
 		return yield_to_foreign_file(job);
 
 	bool heavy = job_runs_tools(job);
+	if (job->config->verbose > 1)
+		job->why = invocation_why(job);
 	if (heavy)
 		slots_enter(job->record->peak, memory_budget(job));
 	enum result result =

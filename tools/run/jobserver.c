@@ -2,10 +2,12 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/words.h"
 
 static bool is_pipe(int fd)
 {
@@ -34,11 +36,23 @@ static void jobserver_connect(struct jobserver *server, const char *address)
 	server->write_fd = write_fd;
 }
 
+/* ptxas gives up on an address that leads nowhere, and on one with a space in it. */
+static void jobserver_pass_on(const struct jobserver *server, const char *address)
+{
+	if (server->read_fd < 0)
+		unsetenv("MAKEFLAGS");
+	else if (strpbrk(address, " \t\\$"))
+		setenv("MAKEFLAGS",
+		       format(" -j --jobserver-auth=fifo:/proc/%ld/fd/%d", (long)getpid(),
+		              server->read_fd),
+		       1);
+}
+
 struct jobserver jobserver_open(void)
 {
 	struct jobserver server = {.limit = 1, .read_fd = -1, .write_fd = -1};
-	const char *flags = getenv("MAKEFLAGS"), *address = NULL;
-	struct list words = list_split(flags ? flags : "", " ");
+	struct list words = words_from_make(getenv("MAKEFLAGS"));
+	const char *address = NULL;
 
 	for (size_t i = 0; i < words.count && !equal(words.items[i], "--"); i++) {
 		if (starts_with(words.items[i], "-j"))
@@ -46,11 +60,13 @@ struct jobserver jobserver_open(void)
 		else if (starts_with(words.items[i], "--jobserver-auth="))
 			address = after_prefix(words.items[i], "--jobserver-auth=");
 	}
-	server.named = address != NULL;
-	if (address && server.limit == 1)
+	if (!address)
+		return server;
+	server.named = true;
+	if (server.limit == 1)
 		server.limit = 0;
-	if (address)
-		jobserver_connect(&server, address);
+	jobserver_connect(&server, address);
+	jobserver_pass_on(&server, address);
 	return server;
 }
 

@@ -12,6 +12,7 @@ struct jobserver {
 	char tokens[64];
 };
 
+/* Call it once. It may respell MAKEFLAGS, so that the compilers can find the tokens too. */
 struct jobserver jobserver_open(void);
 /* Takes a token if one is free now. */
 bool jobserver_take(struct jobserver *server);

@@ -5,9 +5,8 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/path.h"
-
-#define CGROUPS "/sys/fs/cgroup"
 
 /* The number after `label` in a file; 0 for "max", -1 or no file. */
 static uint64_t number_in(const char *folder, const char *name, const char *label)
@@ -19,64 +18,149 @@ static uint64_t number_in(const char *folder, const char *name, const char *labe
 	return number > 0 ? (uint64_t)number : 0;
 }
 
-/* Our cgroup and those above it, in version 2's single tree. */
-static struct list cgroup_folders(void)
+static bool names_controller(const char *names, const char *controller)
 {
-	const char *text = file_text("/proc/self/cgroup"),
-		   *own = text ? strstr(text, "0::/") : NULL;
-	const char *folder =
-		own ? concat(CGROUPS, copy_span(own + 3, strcspn(own + 3, "\n")), NULL) : CGROUPS;
+	struct list words = list_split(names, ",");
+
+	return list_has(&words, controller);
+}
+
+/*
+ * Our place in the tree that has a controller, from lines of "ID:CONTROLLERS:PATH". Version 1 has
+ * a tree for each controller. Version 2 has one for all the rest, and its line names none.
+ */
+static const char *own_cgroup(const char *controller, bool *version_2)
+{
+	char *rest = file_text("/proc/self/cgroup");
+	const char *unified = NULL;
+
+	for (const char *line; rest && (line = next_line(&rest));) {
+		const char *names = strchr(line, ':'), *path = names ? strchr(++names, ':') : NULL;
+
+		if (path == names && path)
+			unified = path + 1;
+		else if (path &&
+		         names_controller(copy_span(names, (size_t)(path - names)), controller))
+			return path + 1;
+	}
+	*version_2 = true;
+	return unified;
+}
+
+/*
+ * The folders of our cgroup and of those above it, any of which may hold the limit. A line of
+ * mountinfo is "ID PARENT DEVICE ROOT FOLDER ... - TYPE SOURCE OPTIONS". In a container, ROOT is
+ * often the container's own cgroup.
+ */
+static struct list cgroup_folders(const char *controller)
+{
+	bool version_2 = false;
+	const char *own = own_cgroup(controller, &version_2);
+	char *rest = own ? file_text("/proc/self/mountinfo") : NULL;
 	struct list folders = {0};
 
-	for (folder = path_clean(folder); starts_with(folder, CGROUPS);
-	     folder = path_folder(folder))
-		list_add(&folders, folder);
+	for (const char *line; rest && (line = next_line(&rest));) {
+		if (!strstr(line, version_2 ? " - cgroup2 " : " - cgroup "))
+			continue;
+
+		struct list fields = list_split(line, " ");
+		if (fields.count < 6 ||
+		    !(version_2 || names_controller(fields.items[fields.count - 1], controller)))
+			continue;
+
+		const char *root = replaced(fields.items[3], "\\040", " ");
+		const char *top = replaced(fields.items[4], "\\040", " ");
+		const char *below = equal(root, "/") ? own + 1 : path_below(own, root);
+		for (const char *folder = path_fold(path_join(top, below ? below : "."));
+		     path_below(folder, top); folder = path_folder(folder))
+			list_add(&folders, folder);
+		list_add(&folders, top);
+	}
 	return folders;
 }
 
-static int within_quota(int cores, uint64_t quota, uint64_t period)
+static void lower_to(struct supply *supply, uint64_t amount, const char *folder, const char *file)
 {
-	uint64_t allowed = quota && period ? (quota + period - 1) / period : UINT64_MAX;
+	if (amount < supply->amount)
+		*supply = (struct supply){amount, path_join(folder, file)};
+}
 
-	return allowed < (uint64_t)cores ? (int)allowed : cores;
+struct supply machine_core_supply(void)
+{
+	static const struct {
+		const char *quota_file, *period_file, *before_period;
+	} versions[] = {{"cpu.max", "cpu.max", " "}, {"cpu.cfs_quota_us", "cpu.cfs_period_us", ""}};
+	struct list folders = cgroup_folders("cpu");
+	struct supply cores = {1, NULL};
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed) == 0)
+		cores.amount = (uint64_t)CPU_COUNT(&allowed);
+	for (size_t i = 0; i < folders.count; i++) {
+		for (size_t j = 0; j < COUNT_OF(versions); j++) {
+			const char *folder = folders.items[i];
+			uint64_t quota = number_in(folder, versions[j].quota_file, "");
+			uint64_t period = quota ? number_in(folder, versions[j].period_file,
+			                                    versions[j].before_period)
+			                        : 0;
+
+			if (period)
+				lower_to(&cores, (quota + period - 1) / period, folder,
+				         versions[j].quota_file);
+		}
+	}
+	return cores;
 }
 
 int machine_cores(void)
 {
-	struct list folders = cgroup_folders();
-	cpu_set_t allowed;
-	int cores = sched_getaffinity(0, sizeof(allowed), &allowed) == 0 ? CPU_COUNT(&allowed) : 1;
+	static int cores;
 
-	for (size_t i = 0; i < folders.count; i++)
-		cores = within_quota(cores, number_in(folders.items[i], "cpu.max", ""),
-		                     number_in(folders.items[i], "cpu.max", " "));
-	return within_quota(cores, number_in(CGROUPS "/cpu", "cpu.cfs_quota_us", ""),
-	                    number_in(CGROUPS "/cpu", "cpu.cfs_period_us", ""));
+	if (!cores)
+		cores = (int)machine_core_supply().amount;
+	return cores;
 }
 
-/* Cached files count as used, but are given back on demand. */
-static uint64_t within_cgroup(uint64_t spare, const char *folder, const char *limit_file,
-                              const char *used_file)
+struct supply machine_memory_supply(void)
 {
-	uint64_t limit = number_in(folder, limit_file, ""), used = number_in(folder, used_file, "");
-	uint64_t cached = number_in(folder, "memory.stat", "\ninactive_file ") +
-	                  number_in(folder, "memory.stat", "\nactive_file ");
-	uint64_t left = limit + cached > used ? limit + cached - used : 1;
+	/* Past memory.high nothing is killed, but all is slowed to a crawl. */
+	static const struct {
+		const char *file, *label, *used_file, *cache_prefix;
+	} limits[] = {
+		{"memory.max", "", "memory.current", "\n"},
+		{"memory.high", "", "memory.current", "\n"},
+		{"memory.limit_in_bytes", "", "memory.usage_in_bytes", "\ntotal_"},
+		/* The least of the limits above, which a container cannot see one by one. */
+		{"memory.stat", "hierarchical_memory_limit ", "memory.usage_in_bytes", "\ntotal_"},
+	};
+	uint64_t available = number_in("/proc", "meminfo", "MemAvailable:") * 1024;
+	struct supply memory = {available ? available : UINT64_MAX / 4, NULL};
+	struct list folders = cgroup_folders("memory");
 
-	return limit && left < spare ? left : spare;
+	for (size_t i = 0; i < folders.count; i++) {
+		for (size_t j = 0; j < COUNT_OF(limits); j++) {
+			const char *folder = folders.items[i], *prefix = limits[j].cache_prefix;
+			uint64_t limit = number_in(folder, limits[j].file, limits[j].label);
+
+			if (!limit)
+				continue;
+
+			/* Cached files count as used, but are given back on demand. */
+			uint64_t used = number_in(folder, limits[j].used_file, "");
+			uint64_t cached = number_in(folder, "memory.stat",
+			                            concat(prefix, "inactive_file ", NULL)) +
+			                  number_in(folder, "memory.stat",
+			                            concat(prefix, "active_file ", NULL));
+			used = used > cached ? used - cached : 0;
+			lower_to(&memory, limit > used ? limit - used : 1, folder, limits[j].file);
+		}
+	}
+	return memory;
 }
 
 uint64_t machine_free_memory(void)
 {
-	uint64_t spare = number_in("/proc", "meminfo", "MemAvailable:") * 1024;
-	struct list folders = cgroup_folders();
-
-	if (!spare)
-		spare = UINT64_MAX / 2;
-	for (size_t i = 0; i < folders.count; i++)
-		spare = within_cgroup(spare, folders.items[i], "memory.max", "memory.current");
-	return within_cgroup(spare, CGROUPS "/memory", "memory.limit_in_bytes",
-	                     "memory.usage_in_bytes");
+	return machine_memory_supply().amount;
 }
 
 void machine_confine(int cores)

@@ -11,6 +11,7 @@ enum event {
 	EVENT_COMPILED = 'c', /* a compile ended, well or not */
 	EVENT_BUILT = 'b',
 	EVENT_FAILED = 'f',
+	EVENT_BLOCKED = 'x', /* a job will not start, since one of its parts failed */
 	EVENT_LOAD_CHECKED = 'l',
 	EVENT_SUMMED_UP = 'u',
 };

@@ -93,7 +93,7 @@ struct list clang_cuda_base(const struct plan *plan)
 }
 
 /* The rest of gcc's flags do not change what the code means, and clang may not know them. */
-static void add_preprocessor_words(struct list *argv, const struct list *words)
+static void add_clang_words(struct list *argv, const struct list *words)
 {
 	struct list options = list_split(
 		"-D -U -I -isystem -iquote -idirafter -include -imacros -isysroot --sysroot", " ");
@@ -126,10 +126,10 @@ struct list clang_cuda_command(const struct list *base, const struct job *job)
 	         concat("-std=", unit->flags.standard ? unit->flags.standard : "c++17", NULL));
 	if (unit->flags.rdc)
 		list_add(&argv, "-fgpu-rdc");
-	add_preprocessor_words(&argv, &handed);
+	add_clang_words(&argv, &handed);
 	if (!job->rule->image)
-		add_preprocessor_words(&argv, packager_flags(job));
-	add_preprocessor_words(&argv, &unit->host_flags);
+		add_clang_words(&argv, packager_flags(job));
+	add_clang_words(&argv, &unit->host_flags);
 	list_extend(&argv, &own);
 	list_extend(&argv, &libraries);
 	return argv;

@@ -77,15 +77,17 @@ static void usage_add_haskell(struct buffer *out, const struct list *flags)
 static void usage_add_library(struct buffer *out, const struct plan *plan, struct job *job)
 {
 	buffer_add(out, out->size ? "\n## " : "## ");
-	if (!consumer_can_use(job)) {
-		buffer_add_printable(out,
-		                     format("%s was skipped: %s", job->path, job->record->reason));
+	bool current = job->staleness == UP_TO_DATE;
+	if (job->skip || (current && !consumer_can_use(job))) {
+		buffer_add_printable(out, format("%s was skipped: %s", job->path,
+		                                 job->skip ? job->skip : job->record->reason));
 		buffer_add(out, "\n");
 		return;
 	}
 
 	struct list flags = consumer_link_flags(plan, job);
-	buffer_printf(out, "%s, %s\n", job->path, format_size(job->record->size));
+	buffer_printf(out, "%s, %s\n", job->path,
+	              current ? format_size(job->record->size) : "once make has built it");
 	usage_add_c(out, plan, job->binary, &flags);
 	if (!job->rule->archive)
 		usage_add_python(out, job);
@@ -127,6 +129,7 @@ int usage_goal(struct plan *plan)
 {
 	struct buffer out = {0};
 
+	jobs_examine(&plan->jobs);
 	for (size_t i = 0; i < plan->jobs.count; i++)
 		if (plan->jobs.items[i]->rule->module)
 			usage_add_module(&out, plan->jobs.items[i]);

@@ -38,6 +38,7 @@ void output_remove(const struct configuration *config, const char *id)
 			unlink(path_join(kept, names.items[i]));
 	unlink(log_path(config->state, id));
 	unlink(layout_path(config->state, PLACE_JOURNALS, id));
+	unlink(layout_path(config->state, PLACE_INVOCATIONS, id));
 	unlink(record_path(config->state, id));
 }
 
