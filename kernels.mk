@@ -12,9 +12,11 @@
 #   KERNELS_OBJECT        likewise: NAME.o
 #   KERNELS_SHARED        library names: libNAME.so
 #   KERNELS_STATIC        library names: libNAME.a
+#   KERNELS_PROGRAM       program names, or sources that are each a program: NAME
+#   KERNELS_TEST          likewise, but built and run by kernels-test, and never installed
 #   KERNELS_PYTHON        dotted module names: python/pkg/NAME.so, for the Python in PYTHON
 #   KERNELS_EMBED         c, rust or both: source that holds the images
-#   KERNELS_EXCLUDE       globs removed from every list
+#   KERNELS_EXCLUDE       globs removed from every list; !GLOB in a list acts on that one
 #   KERNELS_OUTPUTS       read-only, after the include: every output
 #
 # For the whole build
@@ -33,9 +35,10 @@
 #   KERNELS_STORE_SIZE    its bound (2G)
 #   KERNELS_SHARE_PTX     0: run the front end for every arch, even where it would do the same
 #   KERNELS_PACKAGE       images are installed in LIBDIR/kernels/PACKAGE (the folder's name)
-#   KERNELS_HOOKS         your targets to join: all clean (the default), install, uninstall
+#   KERNELS_HOOKS         your targets to join: all clean (the default), install, uninstall, check
+#   KERNELS_RUNNER        a command to put before each test; KERNELS_TIMEOUT is its limit (300 s)
 #
-# SOURCE.key, PATTERN.key (one %) or LIBRARY.key
+# SOURCE.key, PATTERN.key (one %), LIBRARY.key or PROGRAM.key
 #   .flags .host_flags    more flags for nvcc; for the host compiler
 #   .std                  c++20: the standard of CUDA and C++ files alike
 #   .try_flags            host flags, used only if supported
@@ -44,15 +47,20 @@
 #   .split                KERNELS_SPLIT for these sources
 #   .entries              kernels that the output must hold
 #   .max_regs .max_stack .max_shared .max_spills .max_instructions    budgets for each kernel
+#   .variants             TILE=16,32 A,B: build every combination of these macros
+#   .optional             1: its compile may fail; a variant may also break its budget
 # Sources and patterns only
 #   .name                 the output's name; % is the stem
-#   .optional             1: its compile may fail
+#   .each_arch            1: KERNELS_PTX also writes NAME.compute_NN.ptx for every arch
 #   .if_present           1: it may not exist yet
-# Libraries only
+# Libraries and programs; a program of one source takes them on that source or a pattern
 #   .sources              .cu, .c, .cc and .cpp files or globs
-#   .rdc                  1: relocatable device code, linked inside the library
+#   .rdc                  1: relocatable device code, linked inside it; open: left unlinked
 #   .exports .verify      symbols that must be defined; a function to call after linking
-#   .libs .ldflags        cublas, cudnn, openmp, mpi and the like; linker flags
+#   .public_flags         flags for a library and for all that use it
+#   .rpath                the run path, or none
+#   .args .timeout        a test's arguments; its limit in seconds
+#   .libs .ldflags        your own libraries, cublas, cudnn, openmp, mpi and the like; linker flags
 #   .optional_libs        as .libs, if found; then HAVE_NAME is defined, or MACRO of NAME=MACRO
 #   .packages             pkg-config names, for the compiles and the link
 #   .cudart               static (the default), shared or none
@@ -113,8 +121,8 @@ kmk-debug := $(call kmk-long-or-short,KERNELS_DEBUG,DEBUG)
 kmk-hooks := $(if $(filter undefined,$(origin KERNELS_HOOKS)),all clean,$(call kmk-value,KERNELS_HOOKS))
 
 # What a makefile declares is not for its sub-makes, and long lists overflow the environment.
-kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC PYTHON EXCLUDE FLAGS EMBED \
-	HOOKS PACKAGE BUILD_DIR)
+kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC EXCLUDE FLAGS EMBED \
+	PROGRAM TEST PYTHON HOOKS PACKAGE BUILD_DIR)
 kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
 	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
 # Lowers just the letters of the words for true.
@@ -122,11 +130,13 @@ kmk-lower = $(subst Y,y,$(subst E,e,$(subst S,s,$(subst T,t,$(subst R,r,$(subst 
 	O,o,$(subst N,n,$1))))))))
 override KERNELS_DEBUG := $(if $(filter 1 y yes true on,$(call kmk-lower,$(kmk-debug))),1)
 
-kmk-libraries := $(call kmk-from,KERNELS_SHARED,file command override) \
-	$(call kmk-from,KERNELS_STATIC,file command override) \
-	$(call kmk-from,KERNELS_PYTHON,file command override)
+kmk-binaries := $(foreach v,SHARED STATIC PROGRAM TEST PYTHON,$(call \
+	kmk-from,KERNELS_$v,file command override))
+# A variable for each name makes a set, where a search of the list for each setting is quadratic.
+$(foreach n,$(kmk-binaries),$(eval kmk-named/$$n/ := 1))
 # Only settings that are ours get expanded: a host's dotted variable may run a command.
-kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx $(kmk-libraries),$1))
+kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx,$1),$(filter \
+	simple,$(flavor kmk-named/$1/)))
 kmk-declared = $(filter KERNELS_%,$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
 	$(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
 kmk-names := $(kmk-declared)
@@ -139,7 +149,7 @@ kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBL
 	NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT CUDAHOSTCXX CUDNN_HOME NCCL_HOME CONDA_PREFIX \
 	VIRTUAL_ENV PYTHONPATH PATH HOME VPATH NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS \
 	CUDA_TARGET_ROOT MPICXX MPI_HOME PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR \
-	NVCC_CCBIN $(kmk-unasked) $(if $(strip $(kmk-libraries) $(call kmk-value,KERNELS_OBJECT) \
+	NVCC_CCBIN $(kmk-unasked) $(if $(strip $(kmk-binaries) $(call kmk-value,KERNELS_OBJECT) \
 	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS PYTHON)
 
 kmk-entry = $(kmk-newline)@kmk@ $1 $2 $(subst $(kmk-newline)@,$(kmk-newline) @,$3)
@@ -163,7 +173,7 @@ kmk-own-targets := kernels kernels-clean kernels-help kernels-retry .kmk-all .km
 kmk-has-request = $(call kmk-exists,$(kmk-request))
 kmk-again = +@$(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
 # Read by the recipe, as hosts assign these after the include. A line break would end the command.
-kmk-places = $(foreach v,DESTDIR PREFIX LIBDIR INCLUDEDIR,$v=$(call kmk-quote,$(subst \
+kmk-places = $(foreach v,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR,$v=$(call kmk-quote,$(subst \
 	$(kmk-newline),\n,$(call kmk-value,$v))))
 kmk-makefiles = KMK_MAKEFILES=$(call kmk-quote,$(filter-out %.d,$(MAKEFILE_LIST)))
 kmk-run = @$(if $(filter %install,$1),$(kmk-places) )$(if $(filter cargo sdist,$1),$(strip \
@@ -226,8 +236,8 @@ $(kmk-own-targets): private .SHELLFLAGS := -c
 unexport KERNELS_OUTPUTS $(kmk-private)
 
 # A plain prerequisite would clash with a host's double-colon rule.
-$(foreach hook,$(filter all clean install uninstall,$(kmk-hooks)),$(eval .PHONY: $(hook))$(eval \
-	$(hook): private .EXTRA_PREREQS += $(if $(filter all,$(hook)),kernels,kernels-$(hook))))
+$(foreach hook,$(filter all check clean install uninstall,$(kmk-hooks)),$(eval .PHONY: $(hook))$(eval \
+	$(hook): private .EXTRA_PREREQS += $(subst -all,,$(subst -check,-test,kernels-$(hook)))))
 .DEFAULT_GOAL := $(kmk-goal-before)
 
 # Make tries to make a missing include once it has read everything, which is the time to see

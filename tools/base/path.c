@@ -108,3 +108,13 @@ const char *path_below(const char *path, const char *folder)
 		return rest;
 	return rest && *rest == '/' ? rest + 1 : NULL;
 }
+
+char *path_relative(const char *from, const char *to)
+{
+	const char *up = ".";
+
+	for (; !equal(from, to) && !equal(from, "/") && !path_below(to, from);
+	     from = path_folder(from))
+		up = path_join(up, "..");
+	return path_clean(concat(up, "/", to + strlen(from), NULL));
+}

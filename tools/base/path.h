@@ -24,6 +24,8 @@ char *path_real(const char *path);
 char *path_real_folder(const char *path);
 /* What follows `folder/` in the path, or NULL. */
 const char *path_below(const char *path, const char *folder);
+/* The way from one folder to a path, both absolute and folded. It does not look at the disk. */
+char *path_relative(const char *from, const char *to);
 const char *working_folder(void);
 
 #endif

@@ -17,6 +17,8 @@
 #include "base/message.h"
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+enum { KEPT_OUTPUT = 1 << 20, GRACE_MS = 5000 };
+
 static volatile sig_atomic_t stop_signal, running_child;
 
 uint64_t clock_ms(void)
@@ -40,8 +42,9 @@ int process_interrupted(void)
 static void pass_signal_on(int number)
 {
 	stop_signal = number;
-	if (running_child > 0)
-		kill(running_child, number);
+	/* A whole group may hold a process that would not listen. */
+	if (running_child)
+		kill(running_child, running_child < 0 ? SIGKILL : number);
 }
 
 void environment_apply(const struct list *environment)
@@ -97,6 +100,16 @@ static bool reap(pid_t child, int options, struct outcome *outcome)
 	return true;
 }
 
+static void keep_end_of(struct buffer *output)
+{
+	struct buffer end = {0};
+
+	buffer_add(&end, "(earlier output is left out)\n");
+	buffer_add_bytes(&end, output->data + output->size - KEPT_OUTPUT, KEPT_OUTPUT);
+	buffer_free(output);
+	*output = end;
+}
+
 /* Does not wait for the pipe to close: a launcher's server may hold it open for ever. */
 static bool collect(pid_t child, int fd, int deadline_ms, struct outcome *outcome)
 {
@@ -116,6 +129,10 @@ static bool collect(pid_t child, int fd, int deadline_ms, struct outcome *outcom
 			break;
 		else
 			ended = reap(child, closed && !deadline_ms ? 0 : WNOHANG, outcome);
+		if (running_child < 0 && outcome->output.size > 2 * (size_t)KEPT_OUTPUT)
+			keep_end_of(&outcome->output);
+		if (running_child < 0 && ended)
+			kill(running_child, SIGKILL);
 		if (!ended && deadline_ms && clock_ms() >= deadline) {
 			kill(child, SIGKILL);
 			outcome->timed_out = true;
@@ -201,6 +218,33 @@ bool process_run(const struct list *argv, const struct list *environment, struct
 	bool passed = collect(child.pid, child.fd, 0, outcome);
 	running_child = 0;
 	process_catch_signals(false);
+	return passed;
+}
+
+bool process_run_within(const struct list *argv, const struct list *environment, int deadline_ms,
+                        struct outcome *outcome)
+{
+	int fd;
+
+	*outcome = (struct outcome){0};
+	pid_t child = fork_with_pipe(&fd);
+	/* Both sides do this, so that neither can come too late. */
+	setpgid(child, 0);
+	if (child == 0) {
+		environment_apply(environment);
+		become(argv, fd);
+	}
+	running_child = -child;
+	process_catch_signals(true);
+	bool passed = collect(child, fd, deadline_ms, outcome);
+	kill(-child, SIGKILL);
+	running_child = 0;
+	process_catch_signals(false);
+	/* The next program may want the GPU, but one that is stuck in the driver never ends. */
+	for (int waited = 0;
+	     outcome->timed_out && waited < GRACE_MS && !reap(child, WNOHANG, outcome);
+	     waited += 10)
+		sleep_ms(10);
 	return passed;
 }
 

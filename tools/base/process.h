@@ -12,7 +12,7 @@
 struct outcome {
 	int status;           /* the exit status; 127 if the program could not be started */
 	int signal;           /* what killed it, or 0 */
-	bool timed_out;       /* only from process_call */
+	bool timed_out;       /* it passed its deadline */
 	uint64_t peak;        /* bytes of the largest process in its tree */
 	uint64_t cpu_ms;      /* the processor time of that tree */
 	struct buffer output; /* standard output and error together, or what was reported */
@@ -20,6 +20,12 @@ struct outcome {
 
 /* `environment` holds NAME=VALUE to set and NAME to unset, or is NULL. True on exit status 0. */
 bool process_run(const struct list *argv, const struct list *environment, struct outcome *outcome);
+/*
+ * As process_run, for a program that may misbehave. It is killed at the deadline, unless that is 0,
+ * nothing that it started outlives it, and only the last megabytes of its output are kept.
+ */
+bool process_run_within(const struct list *argv, const struct list *environment, int deadline_ms,
+                        struct outcome *outcome);
 /*
  * Calls `work` in a child whose standard streams lead nowhere, and collects what it writes to
  * `report`. A child that passes the deadline is killed, and not waited for: it may be stuck in a

@@ -23,6 +23,7 @@ enum { GATE_CALL_SECONDS = 30 };
 
 struct gate_request {
 	const char *path, *function;
+	struct list first;
 };
 
 bool gate_archs(const char *path, struct archs *archs)
@@ -92,6 +93,10 @@ void gate_exports(const char *path, const struct list *names, struct verdict *ve
 static int gate_child(int report, const void *context)
 {
 	const struct gate_request *request = context;
+
+	for (size_t i = 0; i < request->first.count; i++)
+		dlopen(request->first.items[i], RTLD_NOW | RTLD_LOCAL);
+
 	void *library = dlopen(request->path, RTLD_NOW | RTLD_LOCAL);
 
 	if (!library) {
@@ -146,10 +151,11 @@ static bool gate_is_for_this_cpu(const char *path, const char *function, struct 
 	return !foreign;
 }
 
-bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict)
+static bool gate_load_after(struct list first, const char *path, const char *function, int *result,
+                            struct verdict *verdict)
 {
 	/* dlopen searches for a name without a slash. */
-	struct gate_request request = {path_absolute(path), function};
+	struct gate_request request = {path_absolute(path), function, first};
 	struct outcome outcome;
 
 	if (!gate_is_for_this_cpu(path, function, verdict))
@@ -181,7 +187,13 @@ bool gate_load(const char *path, const char *function, int *result, struct verdi
 	return false;
 }
 
-void gate_call(const char *path, const char *function, struct verdict *verdict)
+bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict)
+{
+	return gate_load_after((struct list){0}, path, function, result, verdict);
+}
+
+void gate_call(const char *path, const char *function, const struct list *first,
+               struct verdict *verdict)
 {
 	size_t failures = verdict->failures.count;
 	int result;
@@ -189,7 +201,7 @@ void gate_call(const char *path, const char *function, struct verdict *verdict)
 	/* This much can be known without a driver. */
 	gate_exports(path, &(struct list){&function, 1}, verdict);
 	if (verdict->failures.count == failures)
-		gate_load(path, function, &result, verdict);
+		gate_load_after(*first, path, function, &result, verdict);
 }
 
 char *gate_load_problem(const struct archs *archs, int toolkit, int gpu, int driver)

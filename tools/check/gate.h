@@ -17,8 +17,12 @@ char *gate_unresolved(const char *path);
 void gate_entries(const char *path, const struct list *entries, struct verdict *verdict);
 /* Each name must be a defined, visible host symbol of the .so, .a or object. */
 void gate_exports(const char *path, const struct list *names, struct verdict *verdict);
-/* Loads the .so in a child and calls the function. A missing driver makes it unchecked. */
-void gate_call(const char *path, const char *function, struct verdict *verdict);
+/*
+ * Loads the .so in a child and calls the function. A missing driver makes it unchecked. `first` are
+ * the paths of libraries that it needs and would not find from where it is.
+ */
+void gate_call(const char *path, const char *function, const struct list *first,
+               struct verdict *verdict);
 /* As gate_call; a NULL `function` only loads. True if all went well, with the call's result. */
 bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict);
 

@@ -1,7 +1,9 @@
 #include "compiler/host.h"
 
+#include "base/path.h"
 #include "base/text.h"
 #include "compiler/flag_words.h"
+#include "declare/tool_words.h"
 
 const char *host_language(const struct unit *unit)
 {
@@ -76,10 +78,35 @@ struct list binary_link_options(const struct binary *binary)
 	return words;
 }
 
+struct list archive_link_options(const struct binary *binary)
+{
+	struct list options = binary_link_options(binary), kept = {0};
+
+	for (size_t i = 0; i < options.count; i++) {
+		const char *word = options.items[i];
+
+		if (one_of(word, "-L -l") && i + 1 < options.count)
+			word = concat(word, options.items[++i], NULL);
+		if (starts_with(word, "-L") || starts_with(word, "-l") ||
+		    starts_with(word, "-Wl,-rpath,/") || starts_with(word, "-Wl,-rpath=/") ||
+		    host_word_needs_runtime(word) ||
+		    (*word != '-' && one_of(path_extension(word), ".a .so")))
+			list_add(&kept, word);
+	}
+	return kept;
+}
+
 struct list binary_link_flags(const struct binary *binary)
 {
 	struct list flags = {0};
 
+	for (size_t i = 0; i < binary->sibling_count; i++) {
+		if (binary->siblings[i].as_archive && binary->siblings[i].linked) {
+			struct list options = archive_link_options(binary->siblings[i].binary);
+
+			list_extend(&flags, &options);
+		}
+	}
 	for (size_t i = 0; i < binary->lib_count; i++) {
 		const char *runtime = binary->libs[binary->lib_count - 1].folder;
 

@@ -99,11 +99,8 @@ void nvcc_add_arch(struct list *flags, struct arch front, struct arch arch, bool
 /* Names in the output hash the source's absolute path and a random number, unless told these. */
 static void add_stable_names(const struct job *job, struct command *command)
 {
-	const char *below = path_below(job->unit->source, working_folder());
-	const char *name = below ? below : job->unit->source;
+	const char *name = job->unit->seed;
 
-	if (job->binary)
-		name = concat(job->binary->name, "/", name, NULL);
 	if (toolkit_can(job, "--frandom-seed") && !flags_have(&job->unit->flags, MEANS_SEED))
 		command_add(command, WORD_FLAG, concat("--frandom-seed=", name, NULL), NULL);
 	if (toolkit_can(job, "--orig_src_path_name")) {

@@ -13,11 +13,14 @@
 
 #define KNOWN_VARIABLES                                                                            \
 	"KERNELS_CUBIN KERNELS_PTX KERNELS_FATBIN KERNELS_OBJECT KERNELS_SHARED KERNELS_STATIC "   \
+	"KERNELS_PROGRAM KERNELS_TEST KERNELS_RUNNER KERNELS_TIMEOUT "                             \
 	"KERNELS_EXCLUDE KERNELS_FLAGS KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_STRICT "  \
 	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX "           \
 	"KERNELS_STEPS KERNELS_STORE KERNELS_STORE_SIZE KERNELS_ONLY "                             \
 	"KERNELS_HOOKS KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR "              \
 	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE KERNELS_SKIP KERNELS_PYTHON"
+
+enum { USUAL_TIMEOUT = 300, LONGEST_TIMEOUT = 1000000 };
 
 struct list known_variables(void)
 {
@@ -358,11 +361,36 @@ static void load_choices(struct configuration *config, struct list *errors)
 		config->embed_rust |= choice != 0;
 	}
 	for (size_t i = 0; i < hooks.count; i++)
-		if (!one_of(hooks.items[i], "all clean install uninstall"))
+		if (!one_of(hooks.items[i], "all check clean install uninstall"))
 			notice(errors,
 			       "KERNELS_HOOKS has '%s'; the choices are all, clean, install, "
-			       "uninstall",
+			       "uninstall, check",
 			       hooks.items[i]);
+}
+
+long parse_timeout(const char *variable, const char *value, struct list *errors)
+{
+	char *end;
+	long seconds = strtol(value, &end, 10);
+
+	if (end != value && (!*end || equal(end, "s")) && seconds >= 0 &&
+	    seconds <= LONGEST_TIMEOUT)
+		return seconds;
+	notice(errors, "%s is '%s'; write whole seconds up to %d, or 0 for no limit", variable,
+	       value, LONGEST_TIMEOUT);
+	return 0;
+}
+
+static void load_testing(struct configuration *config, struct notices *notices)
+{
+	const char *timeout = request_value("KERNELS_TIMEOUT");
+	struct list hooks = request_list("KERNELS_HOOKS", BLANKS);
+
+	config->runner = shell_words_of("KERNELS_RUNNER", notices);
+	config->timeout = timeout ? parse_timeout("KERNELS_TIMEOUT", timeout, &notices->errors)
+	                          : USUAL_TIMEOUT;
+	config->testing = list_has(&config->goals, "kernels-test") ||
+	                  (list_has(&config->goals, "check") && list_has(&hooks, "check"));
 }
 
 void configuration_load(struct configuration *config, struct notices *notices)
@@ -387,6 +415,7 @@ void configuration_load(struct configuration *config, struct notices *notices)
 	load_only(config, errors);
 	load_choices(config, errors);
 	load_limits(config, notices);
+	load_testing(config, notices);
 	load_nvcc_flags(config, errors);
 	load_step_files(config);
 	load_host_flags(config, notices);

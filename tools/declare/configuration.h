@@ -31,6 +31,9 @@ struct configuration {
 	const char *store; /* the folder for their results */
 	uint64_t store_size;
 	struct only only;
+	bool testing; /* a goal asks for the tests */
+	struct list runner;
+	long timeout;             /* for each test, in seconds; 0 for none */
 	struct flags first_flags; /* before those of a library or source */
 	struct flags last_flags;  /* after them */
 	const char *ccbin, *target_folder;
@@ -49,6 +52,8 @@ const struct variable *long_or_short(const struct variable *long_name,
                                      const struct variable *short_name);
 /* A list that counts only in a makefile or on the command line, so sub-makes share nothing. */
 struct list declared_words(const char *name, struct notices *notices);
+/* The seconds in a variable that limits a test. What is wrong goes to `errors`. */
+long parse_timeout(const char *variable, const char *value, struct list *errors);
 /* Whether a rule can name the path. A space can, behind a backslash, except in a list of words. */
 bool make_can_hold(const char *path, bool with_spaces);
 

@@ -5,12 +5,17 @@
 /* One wrong setting can fail for each of thousands of sources. */
 enum { MOST_NOTICES = 20 };
 
+bool notices_are_full(const struct list *messages)
+{
+	return messages->count >= MOST_NOTICES;
+}
+
 void notice(struct list *messages, const char *pattern, ...)
 {
 	struct buffer text = {0};
 	va_list args;
 
-	if (messages->count >= MOST_NOTICES)
+	if (notices_are_full(messages))
 		return;
 	va_start(args, pattern);
 	buffer_vprintf(&text, pattern, args);

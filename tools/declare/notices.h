@@ -11,6 +11,8 @@ struct notices {
 
 /* Adds a message, unless it is there already. */
 void notice(struct list *messages, const char *pattern, ...) PRINTF_LIKE(2);
+/* Whether more messages would be dropped, so that costly advice is not worth finding. */
+bool notices_are_full(const struct list *messages);
 /* "; did you mean X?" for the nearest of the choices, or "". */
 const char *suggestion(const struct list *choices, const char *word);
 

@@ -10,7 +10,16 @@
 #include "declare/request.h"
 
 enum key_place { ON_SOURCE = 1, ON_LIBRARY = 2, ON_BOTH = 3 };
-enum key_type { AS_NAMES, AS_WORDS, AS_FLAGS, AS_STANDARD, AS_SWITCH, AS_SIZE };
+enum key_type {
+	AS_NAMES,
+	AS_WORDS,
+	AS_FLAGS,
+	AS_STANDARD,
+	AS_SWITCH,
+	AS_SIZE,
+	AS_RDC,
+	AS_VARIANTS
+};
 
 static const struct key_rule {
 	const char *name;
@@ -32,10 +41,10 @@ static const struct key_rule {
 	[KEY_MAX_SPILLS] = {"max_spills", ON_BOTH, AS_SIZE},
 	[KEY_MAX_INSTRUCTIONS] = {"max_instructions", ON_BOTH, AS_SIZE},
 	[KEY_NAME] = {"name", ON_SOURCE, AS_NAMES},
-	[KEY_OPTIONAL] = {"optional", ON_SOURCE, AS_SWITCH},
+	[KEY_OPTIONAL] = {"optional", ON_BOTH, AS_SWITCH},
 	[KEY_IF_PRESENT] = {"if_present", ON_SOURCE, AS_SWITCH},
 	[KEY_SOURCES] = {"sources", ON_LIBRARY, AS_WORDS},
-	[KEY_RDC] = {"rdc", ON_LIBRARY, AS_SWITCH},
+	[KEY_RDC] = {"rdc", ON_LIBRARY, AS_RDC},
 	[KEY_EXPORTS] = {"exports", ON_LIBRARY, AS_NAMES},
 	[KEY_VERIFY] = {"verify", ON_LIBRARY, AS_NAMES},
 	[KEY_LIBS] = {"libs", ON_LIBRARY, AS_NAMES},
@@ -47,6 +56,12 @@ static const struct key_rule {
 	[KEY_HEADERS] = {"headers", ON_LIBRARY, AS_WORDS},
 	[KEY_ABI3] = {"abi3", ON_LIBRARY, AS_NAMES},
 	[KEY_MAX_GLIBC] = {"max_glibc", ON_LIBRARY, AS_NAMES},
+	[KEY_PUBLIC_FLAGS] = {"public_flags", ON_LIBRARY, AS_FLAGS},
+	[KEY_RPATH] = {"rpath", ON_LIBRARY, AS_WORDS},
+	[KEY_ARGS] = {"args", ON_LIBRARY, AS_WORDS},
+	[KEY_TIMEOUT] = {"timeout", ON_LIBRARY, AS_NAMES},
+	[KEY_VARIANTS] = {"variants", ON_BOTH, AS_VARIANTS},
+	[KEY_EACH_ARCH] = {"each_arch", ON_SOURCE, AS_SWITCH},
 };
 
 bool is_cuda_source(const char *path)
@@ -59,23 +74,26 @@ bool is_host_source(const char *path)
 	return one_of(path_extension(path), ".c .cc .cpp .cxx");
 }
 
-static struct subject *subject_named(struct settings *settings, const char *name, bool library)
+static struct subject *subject_named(struct settings *settings, const char *name, bool binary)
 {
-	struct map *names = library ? &settings->libraries : &settings->by_name;
+	struct map *names = binary ? &settings->binaries : &settings->by_name;
 	struct subject *subject = map_get(names, name);
+	const char *percent = binary ? NULL : strchr(name, '%');
 
 	if (subject)
 		return subject;
 	subject = allocate(sizeof(*subject));
 	subject->name = name;
-	subject->library = subject->matched = library;
+	subject->named_binary = subject->matched = binary;
 	map_put(names, name, subject);
 	settings->all = grow(settings->all, settings->count, sizeof(subject));
 	settings->all[settings->count++] = subject;
-	if (!library && strchr(name, '%')) {
-		settings->patterns =
-			grow(settings->patterns, settings->pattern_count, sizeof(subject));
-		settings->patterns[settings->pattern_count++] = subject;
+	if (percent) {
+		const char *slash = memrchr(name, '/', (size_t)(percent - name));
+		const char *folders = copy_span(name, slash ? (size_t)(slash + 1 - name) : 0);
+
+		subject->next_pattern = map_get(&settings->patterns, folders);
+		map_put(&settings->patterns, folders, subject);
 	}
 	return subject;
 }
@@ -98,6 +116,17 @@ static const char *setting_parse(struct setting *setting, enum key_type type)
 	case AS_STANDARD:
 		setting->flags = allocate(sizeof(*setting->flags));
 		return flags_set_standard(setting->flags, setting->value);
+	case AS_VARIANTS:
+		setting->variants = allocate(sizeof(*setting->variants));
+		return variants_parse(setting->value, setting->variants);
+	case AS_RDC:
+		if (equal(lowered(setting->value), "open"))
+			setting->number = RDC_OPEN;
+		else if (parse_switch(setting->value, &on))
+			setting->number = on ? RDC_ON : RDC_OFF;
+		else
+			return format("is '%s'; write 1, 0 or open", setting->value);
+		return NULL;
 	case AS_SWITCH:
 		if (!parse_switch(setting->value, &on))
 			return format("is '%s'; write 1 or 0", setting->value);
@@ -124,12 +153,14 @@ static void subject_take(struct subject *subject, const struct variable *variabl
 		return;
 	}
 	subject->variable = variable->name;
-	if (!(key_rules[key].place & (subject->library ? ON_LIBRARY : ON_SOURCE))) {
-		notice(errors, "%s: .%s is a key of %s; set it there", variable->name, name,
-		       subject->library ? "a source or pattern, not of a library"
-		                        : "a library, not of a source");
+	if (subject->named_binary && key_rules[key].place == ON_SOURCE) {
+		notice(errors,
+		       "%s: .%s is a key of a source or pattern, not of a library; set it there",
+		       variable->name, name);
 		return;
 	}
+	if (!subject->named_binary && key_rules[key].place == ON_LIBRARY)
+		subject->binary_key = variable->name;
 	if (!*variable->value && key_rules[key].type != AS_SWITCH)
 		return;
 
@@ -146,24 +177,32 @@ static void subject_take(struct subject *subject, const struct variable *variabl
 		subject->settings[key] = setting;
 }
 
-void settings_load(struct settings *settings, const struct list *libraries, struct notices *notices)
+/* A recipe needs few of the settings, so none is parsed before it is needed. */
+static void subject_read(struct subject *subject, struct list *errors)
+{
+	for (size_t i = 0; i < subject->unread.count; i++)
+		subject_take(subject, request_variable(subject->unread.items[i]), errors);
+	subject->unread.count = 0;
+}
+
+void settings_load(struct settings *settings, const struct list *binaries, struct notices *notices)
 {
 	settings->notices = notices;
-	for (size_t i = 0; i < libraries->count; i++)
-		subject_named(settings, libraries->items[i], true);
+	for (size_t i = 0; i < binaries->count; i++)
+		subject_named(settings, binaries->items[i], true);
 	for (size_t i = 0; i < request.count; i++) {
 		const struct variable *variable = request.variables[i];
 		const char *dot = path_extension(variable->name);
 
 		if (!*dot || dot == variable->name || variable->origin == FROM_ENVIRONMENT)
 			continue;
+
 		const char *name = copy_span(variable->name, (size_t)(dot - variable->name));
-		if (map_get(&settings->libraries, name))
-			subject_take(subject_named(settings, name, true), variable,
-			             &notices->errors);
-		else if (strchr(name, '%') || is_cuda_source(name) || is_host_source(name))
-			subject_take(subject_named(settings, path_clean(name), false), variable,
-			             &notices->errors);
+		struct subject *subject = map_get(&settings->binaries, name);
+		if (!subject && (strchr(name, '%') || is_cuda_source(name) || is_host_source(name)))
+			subject = subject_named(settings, path_clean(name), false);
+		if (subject)
+			list_add(&subject->unread, variable->name);
 	}
 }
 
@@ -186,11 +225,12 @@ static bool is_more_specific(const struct layer *a, const struct layer *b)
 
 static void layers_add(struct layers *layers, struct subject *subject, const char *stem)
 {
-	struct layer layer = {subject, stem};
+	struct layer layer = {.subject = subject, .stem = stem};
 	size_t at = layers->count;
 
 	if (!subject)
 		return;
+	subject_read(subject, &layers->notices->errors);
 	subject->matched = true;
 	layers->items = grow(layers->items, layers->count++, sizeof(layer));
 	for (; stem && at && layers->items[at - 1].stem &&
@@ -200,22 +240,68 @@ static void layers_add(struct layers *layers, struct subject *subject, const cha
 	layers->items[at] = layer;
 }
 
-struct layers settings_for(struct settings *settings, const char *source, const char *library)
+struct layers settings_for(struct settings *settings, const char *source, const char *binary)
 {
 	struct layers layers = {.source = source, .notices = settings->notices};
 
-	if (library)
-		layers_add(&layers, map_get(&settings->libraries, library), NULL);
+	if (binary)
+		layers_add(&layers, map_get(&settings->binaries, binary), NULL);
 	if (!source)
 		return layers;
-	for (size_t i = 0; i < settings->pattern_count; i++) {
-		const char *stem = pattern_stem(settings->patterns[i]->name, source);
-
-		if (stem)
-			layers_add(&layers, settings->patterns[i], stem);
+	for (size_t length = 0; settings->patterns.count && source[length]; length++) {
+		if (length && source[length - 1] != '/')
+			continue;
+		for (struct subject *pattern =
+		             map_get(&settings->patterns, copy_span(source, length));
+		     pattern; pattern = pattern->next_pattern)
+			if (pattern_stem(pattern->name, source))
+				layers_add(&layers, pattern, pattern_stem(pattern->name, source));
 	}
 	layers_add(&layers, map_get(&settings->by_name, source), NULL);
 	return layers;
+}
+
+static void layers_append(struct layers *layers, struct layer layer)
+{
+	layers->items = grow(layers->items, layers->count, sizeof(layer));
+	layers->items[layers->count++] = layer;
+}
+
+static bool layers_have(const struct layers *layers, const struct subject *subject)
+{
+	for (size_t i = 0; i < layers->count; i++)
+		if (layers->items[i].subject == subject)
+			return true;
+	return false;
+}
+
+struct layers layers_stacked(const struct layers *binary, const struct layers *source)
+{
+	struct layers all = {.source = source->source, .notices = source->notices};
+	bool same = binary->source && equal(binary->source, source->source);
+
+	for (size_t i = 0; i < binary->count; i++)
+		layers_append(&all, (struct layer){binary->items[i].subject,
+		                                   same ? binary->items[i].stem : NULL, true});
+	for (size_t i = 0; i < source->count; i++)
+		if (!layers_have(binary, source->items[i].subject))
+			layers_append(&all, source->items[i]);
+	return all;
+}
+
+struct layers layers_of_member_alone(const struct layers *layers)
+{
+	struct layers own = *layers;
+
+	for (; own.count && own.items->of_binary; own.count--)
+		own.items++;
+	return own;
+}
+
+void layers_allow_binary_keys(const struct layers *layers)
+{
+	for (size_t i = 0; i < layers->count; i++)
+		layers->items[i].subject->of_binary = true;
 }
 
 const struct layer *layer_with(const struct layers *layers, enum key key)
@@ -275,6 +361,13 @@ int setting_release(const struct layers *layers, enum key key, const char *examp
 	return 0;
 }
 
+const struct variants *setting_variants(const struct layers *layers)
+{
+	const struct setting *setting = setting_for(layers, KEY_VARIANTS);
+
+	return setting ? setting->variants : NULL;
+}
+
 struct list setting_sum(const struct layers *layers, enum key key)
 {
 	struct list words = {0};
@@ -288,7 +381,8 @@ struct list setting_sum(const struct layers *layers, enum key key)
 void settings_excuse(struct settings *settings, const char *glob)
 {
 	for (size_t i = 0; i < settings->count; i++)
-		settings->all[i]->matched |= glob_matches(glob, settings->all[i]->name);
+		if (glob_matches(glob, settings->all[i]->name))
+			settings->all[i]->matched = settings->all[i]->of_binary = true;
 }
 
 static void report_unknown_key(const struct subject *subject, struct list *errors)
@@ -323,14 +417,22 @@ void settings_check_use(const struct settings *settings, const struct list *sour
 	struct list *errors = &settings->notices->errors;
 
 	for (size_t i = 0; i < settings->count; i++) {
-		const struct subject *subject = settings->all[i];
+		struct subject *subject = settings->all[i];
 
+		subject_read(subject, errors);
 		/* A name such as main.c.deps, with neither our source nor our key, is the host's.
 		 */
 		if (subject->matched && subject->unknown)
 			report_unknown_key(subject, errors);
+		else if (subject->matched && subject->binary_key && !subject->of_binary)
+			notice(errors,
+			       "%s: %s is a key of a library, not of a source; set it there, or "
+			       "list "
+			       "the source in KERNELS_PROGRAM or KERNELS_TEST",
+			       subject->binary_key, path_extension(subject->binary_key));
 		else if (!subject->matched &&
-		         (subject->variable || is_cuda_source(subject->name)) && errors->count < 20)
+		         (subject->variable || is_cuda_source(subject->name)) &&
+		         !notices_are_full(errors))
 			report_unmatched(subject, sources, errors);
 	}
 }

@@ -71,6 +71,7 @@ static void accept_empty_glob(struct sources *sources, const char *variable, con
 		struct layers layers = settings_for(sources->settings, spellings[i], NULL);
 		const struct setting *if_present = setting_for(&layers, KEY_IF_PRESENT);
 
+		layers_allow_binary_keys(&layers);
 		allowed = allowed || (if_present && if_present->number);
 	}
 	settings_excuse(sources->settings, pattern);
@@ -87,38 +88,76 @@ static void accept_empty_glob(struct sources *sources, const char *variable, con
 		       pattern, variable);
 }
 
-static bool is_excluded(struct sources *sources, const char *name)
+/* Marks in `used` the patterns that take the name out. Its settings then count as used. */
+static bool is_taken_out(struct sources *sources, const struct list *patterns, const char *name,
+                         struct map *used)
 {
-	for (size_t i = 0; i < sources->excluded.count; i++) {
-		const char *pattern = sources->excluded.items[i];
+	bool out = false;
+
+	for (size_t i = 0; i < patterns->count; i++) {
+		const char *pattern = patterns->items[i];
 
 		if (glob_matches(pattern, name) || path_below(name, pattern)) {
-			settings_for(sources->settings, name, NULL);
-			return true;
+			struct layers layers = settings_for(sources->settings, name, NULL);
+
+			layers_allow_binary_keys(&layers);
+			map_mark(used, pattern);
+			out = true;
 		}
 	}
-	return false;
+	return out;
+}
+
+/* The sorted names that a list stands for, after its own !GLOB words. */
+static struct list expand_list(struct sources *sources, const char *variable,
+                               const struct list *words, struct map *outright)
+{
+	struct list names = {0}, negated = {0}, kept = {0};
+	struct map used = {0};
+
+	for (size_t i = 0; i < words->count; i++) {
+		bool negative = *words->items[i] == '!';
+		const char *word = path_clean(replaced(words->items[i] + negative, "\\", "/"));
+		size_t before = names.count;
+
+		if (negative) {
+			list_add(&negated, word);
+		} else if (!is_glob(word)) {
+			list_add(&names, word);
+			map_mark(outright, word);
+		} else {
+			expand_everywhere(sources, word, &names);
+			if (names.count == before)
+				accept_empty_glob(sources, variable, word);
+		}
+	}
+	list_sort(&names);
+	for (size_t i = 0; i < names.count; i++)
+		if (!is_taken_out(sources, &negated, names.items[i], &used))
+			list_add(&kept, names.items[i]);
+	for (size_t i = 0; i < negated.count; i++)
+		if (!map_get(&used, negated.items[i]))
+			notice(&sources->settings->notices->warnings,
+			       "!%s takes nothing out of %s; correct it, or remove it",
+			       negated.items[i], variable);
+	return kept;
 }
 
 struct list sources_expand(struct sources *sources, const char *variable, const struct list *words)
 {
-	struct list names = {0}, kept = {0};
+	struct map outright = {0}, used = {0};
+	struct list names = expand_list(sources, variable, words, &outright), kept = {0};
 
-	for (size_t i = 0; i < words->count; i++) {
-		const char *word = path_clean(replaced(words->items[i], "\\", "/"));
-		size_t before = names.count;
-
-		if (!is_glob(word))
-			list_add(&names, word);
-		else
-			expand_everywhere(sources, word, &names);
-		if (names.count == before)
-			accept_empty_glob(sources, variable, word);
-	}
-	list_sort(&names);
 	for (size_t i = 0; i < names.count; i++) {
-		if (is_excluded(sources, names.items[i]))
+		if (is_taken_out(sources, &sources->excluded, names.items[i], &used)) {
+			if (map_get(&outright, names.items[i]) && ends_with(variable, ".sources"))
+				notice(&sources->settings->notices->warnings,
+				       "%s names %s, but KERNELS_EXCLUDE takes it out of every "
+				       "list; to "
+				       "take it out of one list alone, write !%s there",
+				       variable, names.items[i], names.items[i]);
 			continue;
+		}
 		if (make_can_hold(source_locate(names.items[i]), false))
 			list_add(&kept, names.items[i]);
 		else

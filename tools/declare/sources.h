@@ -16,7 +16,10 @@ struct sources {
 };
 
 struct sources sources_begin(const struct configuration *config, struct settings *settings);
-/* The sorted names of the files that the words stand for. `variable` is for messages. */
+/*
+ * The sorted names of the files that the words stand for, but for those that a !GLOB among them or
+ * KERNELS_EXCLUDE takes out. `variable` is for messages.
+ */
 struct list sources_expand(struct sources *sources, const char *variable, const struct list *words);
 /* Where a file is: here, or else under VPATH. */
 const char *source_locate(const char *name);

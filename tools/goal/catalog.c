@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "goal/explain.h"
+#include "goal/testing.h"
 #include "ship/cargo.h"
 #include "ship/compdb.h"
 #include "ship/install.h"
@@ -14,6 +15,7 @@
 const struct goal goal_table[] = {
 	{"why", AFTER_PLANNING, why_goal, "what would be rebuilt, and the reason for each"},
 	{"doctor", AFTER_NOTHING, doctor_goal, "toolkit, compiler, driver, GPUs and archs"},
+	{"test", AFTER_BUILDING_TESTS, test_goal, "build and run the programs of KERNELS_TEST"},
 	{"report", AFTER_BUILDING, report_goal, "registers, occupancy, sizes and compile times"},
 	{"usage", AFTER_PLANNING, usage_goal,
          "lines that use each library from C, Python, Rust, ghc"},
@@ -23,7 +25,7 @@ const struct goal goal_table[] = {
 	{"sdist", AFTER_BUILDING, sdist_goal, "build, and name the files that were read"},
 	{"compdb", AFTER_PLANNING, compdb_goal, "write compile_commands.json for clangd"},
 	{"install", AFTER_BUILDING, install_goal,
-         "libraries, headers, .pc files, images, manifest"},
+         "programs, libraries, headers, .pc files, images, manifest"},
 	{"uninstall", AFTER_NOTHING, uninstall_goal, "remove what kernels-install wrote"},
 	{NULL, AFTER_NOTHING, NULL, NULL},
 };

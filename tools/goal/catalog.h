@@ -8,6 +8,7 @@ enum goal_after {
 	AFTER_NOTHING,  /* runs even if the plan has errors */
 	AFTER_PLANNING, /* reports those errors instead */
 	AFTER_BUILDING, /* has `kernels` as a prerequisite */
+	AFTER_BUILDING_TESTS,
 };
 
 struct goal {

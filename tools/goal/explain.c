@@ -36,12 +36,12 @@ int why_goal(struct plan *plan)
 		const char *note =
 			job->rule->compiles ? journal_load(plan->config.state, job->id).note : NULL;
 
-		if ((!stale && (!note || equal(note, NOTE_RESTORED))) || job->extra)
+		if ((!stale && (!note || equal(note, NOTE_RESTORED))) || job->extra || job->dormant)
 			continue;
 		count += stale;
 		print_row("%s: ",
-		          job->listed ? job->path
-		          : job->unit ? format("%s in %s", job->unit->source, job->binary->name)
+		          job->listed || job->rule->binary || job->rule->archive ? job->path
+		          : job->unit ? format("%s in %s", unit_title(job->unit), job->binary->name)
 		                      : format("the device link of %s", job->name),
 		          stale ? invocation_why(job)
 		                : format("up to date (last compile: %s)", note));

@@ -13,6 +13,7 @@
 #include "goal/leftovers.h"
 #include "goal/prerequisites.h"
 #include "goal/summary.h"
+#include "graph/focus.h"
 #include "graph/planner.h"
 #include "rule/kinds.h"
 #include "run/machine.h"
@@ -85,7 +86,7 @@ static void emit_goals(struct makefile *makefile, bool delegated)
 
 	for (const struct goal *goal = goal_table; goal->name; goal++) {
 		const char *name = concat("kernels-", goal->name, NULL);
-		bool builds = goal->after == AFTER_BUILDING;
+		bool builds = goal->after >= AFTER_BUILDING;
 		bool fetches = makefile->plan->must_fetch && goal->after != AFTER_NOTHING;
 
 		list_add(&makefile->runnable, name);
@@ -93,6 +94,9 @@ static void emit_goals(struct makefile *makefile, bool delegated)
 		if (delegated && (fetches || !makefile->plan->must_fetch))
 			buffer_printf(&makefile->text, "%s ; +$(kmk-again) $@" NL,
 			              fetches ? ".kmk-fetch" : "");
+		else if (goal->after == AFTER_BUILDING_TESTS && !makefile->plan->config.testing)
+			/* A target of the host's led here, and the plan left the tests out. */
+			buffer_add(&makefile->text, "kernels ; $(kmk-again) $@" NL);
 		else
 			buffer_printf(&makefile->text, "%s ; %s$(call kmk-do,$@,%s)" NL,
 			              builds ? "kernels" : "", recipe_mark(makefile), goal->name);
@@ -110,7 +114,7 @@ static void emit_delegation(struct makefile *makefile, struct list *outputs)
 
 	emit_outputs(makefile, outputs);
 	for (size_t i = 0; i < plan->jobs.count; i++)
-		if (plan->jobs.items[i]->extra &&
+		if (!plan->jobs.items[i]->listed &&
 		    list_has(&plan->config.goals, plan->jobs.items[i]->path))
 			list_add(&extras, plan->jobs.items[i]->path);
 	if (plan->must_fetch)
@@ -182,10 +186,15 @@ static void emit_job(struct makefile *makefile, struct job *job)
 	struct buffer *text = &makefile->text;
 	bool stale = job->staleness != UP_TO_DATE;
 	const struct job *leader = stale && job->rule->leader ? job->rule->leader(job) : NULL;
-	struct list focus = focus_words(job);
+	struct list focus = focus_words(makefile->plan, job);
 
 	list_extend(&makefile->unmade, &needed.unmade);
-	list_extend(&makefile->guarded, &needed.guarded);
+	for (size_t i = 0; i < needed.guarded.count; i++) {
+		const char *file = path_below(needed.guarded.items[i], job->config->build);
+
+		if (!file || !map_get(&makefile->plan->by_file, file))
+			list_add(&makefile->guarded, needed.guarded.items[i]);
+	}
 	if (stale || !equal(request.make.shell ? request.make.shell : "", "/bin/sh"))
 		list_add(&makefile->runnable, target);
 	add_make_path(text, target);
@@ -313,6 +322,8 @@ static void count_stale_jobs(struct makefile *makefile)
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
 
+		if (job->dormant)
+			continue;
 		if (job->staleness == UP_TO_DATE && !job->extra) {
 			struct list warnings = job_warnings(job);
 
@@ -353,7 +364,7 @@ static void emit_build(struct makefile *makefile)
 	buffer_printf(&makefile->text, "kernels: .kmk-all" NL ".kmk-all:: %s",
 	              makefile->begins ? ".kmk-begin " : "");
 	for (size_t i = 0; i < ordered.count; i++)
-		if (!ordered.items[i]->extra)
+		if (!ordered.items[i]->extra && !ordered.items[i]->dormant)
 			add_make_path(&makefile->text, ordered.items[i]->path);
 	/* Under -k, a second double-colon rule runs even though the first one failed. */
 	buffer_add(&makefile->text,

@@ -65,16 +65,24 @@ struct prerequisites prerequisites_of(struct job *job)
 		if (job->staleness != UP_TO_DATE)
 			prerequisites_from_text(job, &all);
 	}
-	/* A link's record starts with its parts. */
-	for (size_t i = job->staleness == UP_TO_DATE ? parts.count : 0; i < inputs->count; i++) {
+	/*
+	 * A link's record starts with its parts. Once its members have changed, an output that it
+	 * read may be a former sibling that now uses this one.
+	 */
+	for (size_t i = job->staleness == STALE_WHOLLY ? 0 : parts.count; i < inputs->count; i++) {
 		const struct stamped_file *input = &inputs->items[i];
 		const char *file = path_below(input->path, job->config->build);
 
 		if (input->stamp.content != CONTENT_ABSENT &&
 		    !(job->unit && equal(input->path, job->unit->path)) &&
 		    (job->rule->compiles || !file ||
-		     (!layout_is_private(file) && job->rule->command)))
+		     (!layout_is_private(file) && job->rule->command &&
+		      job->staleness != STALE_WHOLLY)))
 			prerequisite_add_header(&all, input->path);
+		/* It may be an output that is no longer declared, and is about to be removed. */
+		if (file && job->rule->compiles && job->staleness == STALE_WHOLLY &&
+		    make_can_hold(input->path, true))
+			list_add(&all.unmade, input->path);
 	}
 	/* A .needs without an extension may well be a program that a built-in rule links. */
 	for (size_t i = parts.count; i < all.files.count; i++)

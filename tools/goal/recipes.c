@@ -9,6 +9,7 @@
 #include "goal/leftovers.h"
 #include "goal/makefile.h"
 #include "goal/summary.h"
+#include "graph/focus.h"
 #include "graph/outputs.h"
 #include "graph/planner.h"
 #include "rule/kinds.h"
@@ -150,6 +151,10 @@ static _Noreturn void refuse_unknown_output(struct plan *plan, const char *path)
 {
 	const struct unit *renamed = plan_renamed_source(plan, path);
 
+	if (renamed && renamed->variant.label)
+		die("%s is not an output, since %s has variants; ask for one, as %s%s", path,
+		    renamed->source, path_join(plan->config.build, renamed->name),
+		    path_extension(path));
 	if (renamed)
 		die("%s is not an output, since the .name of %s is %s; ask for %s%s", path,
 		    renamed->source, renamed->name, path_join(plan->config.build, renamed->name),
@@ -173,7 +178,7 @@ static int job_recipe(const char *path, const struct focus *focus)
 	bool passed =
 		!(job->extra && job->parts.count) || job_execute(job->parts.items[0], &plan->jobs);
 	passed = passed && job_execute(job, &plan->jobs);
-	after_job(path, passed, job->extra);
+	after_job(path, passed, job->extra || job->dormant);
 	return passed ? 0 : EXIT_CHECK_FAILED;
 }
 

@@ -24,7 +24,8 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
 
-		if (job->rule->alias || (job->extra && job->staleness != UP_TO_DATE))
+		if (job->rule->alias || job->dormant ||
+		    (job->extra && job->staleness != UP_TO_DATE))
 			continue;
 		partial += job->record->partial && (job->listed || job->extra);
 		if (job->record->status == STATUS_FAILED)

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "check/exports.h"
 #include "graph/binary_libs.h"
 #include "graph/module.h"
+#include "graph/siblings.h"
 #include "graph/unit.h"
 
 static const char *binary_one_word(struct plan *plan, const struct layers *layers, enum key key)
@@ -26,22 +26,22 @@ static void binary_check_words(struct plan *plan, struct binary *binary, const c
 	const char *version = binary->version;
 
 	if (cudart && !one_of(lowered(cudart), "static shared none"))
-		notice(errors, "%s.cudart is '%s'; write static, shared or none", binary->name,
+		notice(errors, "%s.cudart is '%s'; write static, shared or none", binary->subject,
 		       cudart);
 	if (version && (!strspn(version, "0123456789") || !make_can_hold(version, false) ||
 	                strchr(version, '/'))) {
-		notice(errors, "%s.version is '%s'; write numbers, as in 1.2.0", binary->name,
+		notice(errors, "%s.version is '%s'; write numbers, as in 1.2.0", binary->subject,
 		       version);
 		binary->version = NULL;
 	}
 	for (size_t i = 0; i < binary->exports.count; i++)
 		if (export_problem(binary->exports.items[i]))
-			notice(errors, "%s.exports has '%s'; %s", binary->name,
+			notice(errors, "%s.exports has '%s'; %s", binary->subject,
 			       binary->exports.items[i], export_problem(binary->exports.items[i]));
 	if (binary->verify && binary->exports.count &&
 	    !exports_hold(&binary->exports, binary->verify))
 		notice(errors, "%s.verify calls %s, which %s.exports hides; add it there",
-		       binary->name, binary->verify, binary->name);
+		       binary->subject, binary->verify, binary->subject);
 }
 
 static void binary_read_settings(struct plan *plan, struct binary *binary,
@@ -50,18 +50,22 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 	const char *cudart = binary_one_word(plan, layers, KEY_CUDART);
 	struct list headers = setting_words(layers, KEY_HEADERS);
 
-	binary->flags = layered_flags(plan, layers, NULL);
+	binary->flags = layered_flags(plan, layers, binary);
 	binary->rdc = binary->flags.rdc;
+	binary->open = binary->rdc && setting_number(layers, KEY_RDC, RDC_OFF) == RDC_OPEN;
+	binary->optional = setting_number(layers, KEY_OPTIONAL, false) && !plan->config.strict;
+	if (setting_for(layers, KEY_PUBLIC_FLAGS))
+		binary->public_flags = *setting_for(layers, KEY_PUBLIC_FLAGS)->flags;
 	binary->cudart = cudart ? lowered(cudart) : NULL;
 	binary->version = binary_one_word(plan, layers, KEY_VERSION);
 	binary->verify = binary_one_word(plan, layers, KEY_VERIFY);
 	binary->max_glibc = setting_release(layers, KEY_MAX_GLIBC, "2.28");
 	binary->exports = setting_words(layers, KEY_EXPORTS);
 	binary->entries = setting_words(layers, KEY_ENTRIES);
-	binary->ldflags = setting_words(layers, KEY_LDFLAGS);
+	binary->ldflags = setting_sum(layers, KEY_LDFLAGS);
 	if (!plan->focus)
-		binary->headers = sources_expand(&plan->sources,
-		                                 concat(binary->name, ".headers", NULL), &headers);
+		binary->headers = sources_expand(
+			&plan->sources, concat(binary->subject, ".headers", NULL), &headers);
 	binary_check_words(plan, binary, cudart);
 	binary->soname = concat("lib", binary->name, ".so", NULL);
 	if (binary->version)
@@ -70,154 +74,163 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 		               (int)strspn(binary->version, "0123456789"), binary->version);
 }
 
-static void binary_add_member(struct plan *plan, struct binary *binary, const char *source)
+static void binary_read_run_path(struct plan *plan, struct binary *binary,
+                                 const struct layers *layers)
 {
-	static const enum job_kind kinds[] = {
-		[LANGUAGE_CUDA] = JOB_OBJECT, [LANGUAGE_C] = JOB_C, [LANGUAGE_CXX] = JOB_CXX};
-	struct unit *unit = unit_make(plan, source, binary);
+	const struct setting *setting = setting_for(layers, KEY_RPATH);
 
-	if (unit->language > LANGUAGE_CXX) {
-		notice(&plan->notices.errors,
-		       "%s in %s.sources is not a .cu, .c, .cc or .cpp file; take it off the list, "
-		       "or name its language with -x in its .flags",
-		       source, binary->name);
+	binary->own_run_path = setting;
+	if (!setting || equal(lowered(setting->value), "none"))
 		return;
-	}
-	if (plan->skip_all)
-		return;
-	if (unit->flags.rdc && !binary->rdc && unit->language == LANGUAGE_CUDA)
-		notice(&plan->notices.errors,
-		       "%s is compiled with -rdc, and %s has no device link; set %s.rdc = 1",
-		       source, binary->name, binary->name);
-
-	/* Base names differ too, so that `ar x` loses no member. */
-	const char *below = path_below(source, working_folder());
-	const char *file = layout_object(binary->name,
-	                                 format("%s-%.8s.o", path_stem(source),
-	                                        hash_name(hash_text(0, below ? below : source))));
-	struct job *member = job_add(plan, kinds[unit->language], file, unit);
-	if (!unit->absent)
-		jobs_add(&binary->members, member);
+	binary->run_path = list_split(list_join(&setting->words, ":"), ":");
+	for (size_t i = 0; i < binary->run_path.count; i++)
+		if (!strchr("/$", *binary->run_path.items[i]))
+			notice(&plan->notices.errors,
+			       "%s has '%s', which the loader would look for in the working "
+			       "folder; "
+			       "start it with / or $$ORIGIN (Make needs both dollars), or write "
+			       "none",
+			       setting->variable, binary->run_path.items[i]);
 }
 
-/* sm_90a takes in sm_90 objects; a plain link beside it would lack the sm_90a ones. */
-static struct archs device_link_archs(const struct binary *binary)
+static void binary_read_testing(struct plan *plan, struct binary *binary,
+                                const struct layers *layers)
 {
-	struct archs all = {0}, linked = {0};
+	const struct configuration *config = &plan->config;
+	const struct setting *timeout = setting_for(layers, KEY_TIMEOUT);
+	const bool *forms = binary->declaration->forms;
 
-	for (size_t i = 0; i < binary->members.count; i++) {
-		const struct job *member = binary->members.items[i];
-
-		for (size_t j = 0; !member->skip && j < member->archs.count; j++)
-			archs_add(&all, member->archs.items[j]);
-	}
-	for (size_t i = 0; i < all.count; i++) {
-		struct arch arch = all.items[i];
-
-		arch.real &= !(i + 1 < all.count && all.items[i + 1].number == arch.number &&
-		               all.items[i + 1].real);
-		if (arch.real || arch.ptx)
-			archs_add(&linked, arch);
-	}
-	return linked;
+	binary->tested = forms[JOB_TEST];
+	binary->dormant = forms[JOB_TEST] && !forms[JOB_PROGRAM] && !config->testing &&
+	                  !list_has(&config->goals, path_join(config->build, binary->name));
+	binary->arguments = setting_words(layers, KEY_ARGS);
+	binary->timeout =
+		timeout ? parse_timeout(timeout->variable, timeout->value, &plan->notices.errors)
+			: config->timeout;
 }
 
-static struct job *binary_add_job(struct plan *plan, struct binary *binary, enum job_kind kind,
-                                  const char *file, struct job *device_link)
+/* Each key needs a form that can obey it. */
+static void binary_check_forms(struct plan *plan, const struct binary *binary,
+                               const struct layers *layers)
 {
-	struct job *job = job_add(plan, kind, file, NULL);
+	const struct declaration *declaration = binary->declaration;
+	const bool *forms = declaration->forms;
+	const char *name = binary->subject;
+	const struct setting *optional = setting_for(layers, KEY_OPTIONAL);
+	const struct setting *for_test = setting_for(layers, KEY_ARGS);
+	struct list *errors = &plan->notices.errors;
 
-	job->name = binary->name;
-	job->binary = binary;
-	job->listed = kind != JOB_DEVICE_LINK;
-	for (size_t i = 0; kind != JOB_SONAME && i < binary->members.count; i++)
-		if (kind != JOB_DEVICE_LINK || binary->members.items[i]->kind == JOB_OBJECT)
-			job_depend(job, binary->members.items[i]);
-	if (device_link)
-		job_depend(job, device_link);
-	return job;
-}
-
-static void binary_add_links(struct plan *plan, struct binary *binary,
-                             const bool forms[JOB_KIND_COUNT])
-{
-	bool shared = forms[JOB_SHARED], archived = forms[JOB_STATIC];
-	struct archs archs = binary->device_link ? device_link_archs(binary) : (struct archs){0};
-	const char *base = concat("lib", binary->name, NULL);
-	struct job *device_link = NULL;
-
-	if (archs.count) {
-		device_link = binary_add_job(
-			plan, binary, JOB_DEVICE_LINK,
-			layout_object(binary->name, concat(binary->name, "-dlink.o", NULL)), NULL);
-		device_link->archs = archs;
-	}
-	if (archived)
-		binary->archive = binary_add_job(plan, binary, JOB_STATIC, concat(base, ".a", NULL),
-		                                 device_link);
-	if (shared)
-		binary->shared = binary_add_job(plan, binary, JOB_SHARED, concat(base, ".so", NULL),
-		                                device_link);
-	if (forms[JOB_MODULE])
-		binary_add_job(plan, binary, JOB_MODULE, module_file(binary), device_link);
-	if (shared && binary->version)
-		job_depend(binary_add_job(plan, binary, JOB_SONAME, binary->soname, NULL),
-		           binary->shared);
-}
-
-static void report_no_sources(struct plan *plan, const char *name)
-{
-	struct list named = request.make.source_lists;
-	const char *wanted = concat(name, ".sources", NULL), *near = list_nearest(&named, wanted);
-
-	notice(&plan->notices.errors, "the library %s has no sources; set %s before the include%s",
-	       name, wanted, near && !equal(near, wanted) ? format(" (there is a %s)", near) : "");
-}
-
-void binary_add(struct plan *plan, const char *name, const bool forms[JOB_KIND_COUNT])
-{
-	struct binary *binary = allocate(sizeof(*binary));
-	struct layers layers = settings_for(&plan->settings, NULL, name);
-	struct list words = setting_words(&layers, KEY_SOURCES);
-
-	if (!make_can_hold(name, false) || strchr(name, '/') || *name == '.' ||
-	    (one_of(path_extension(name), ".so .a .cu") && !forms[JOB_MODULE])) {
-		notice(&plan->notices.errors,
-		       "'%s' is not a library's name; for libNAME.so or libNAME.a, declare NAME "
-		       "and list its files in NAME.sources",
+	if (binary->verify && (forms[JOB_PROGRAM] || forms[JOB_TEST]))
+		notice(errors,
+		       "%s.verify needs a .so to load; to run a program as a check, list it in "
+		       "KERNELS_TEST",
 		       name);
-		return;
-	}
-	if (!words.count)
-		report_no_sources(plan, name);
-	binary->name = name;
-	plan->binaries = grow(plan->binaries, plan->binary_count, sizeof(binary));
-	plan->binaries[plan->binary_count++] = binary;
-	binary_read_settings(plan, binary, &layers);
-	if (binary->verify && !forms[JOB_SHARED])
-		notice(&plan->notices.errors,
+	else if (binary->verify && !forms[JOB_SHARED])
+		notice(errors,
 		       "%s.verify needs a .so to load; add %s to KERNELS_SHARED, or remove it",
 		       name, name);
 	if (binary->max_glibc && forms[JOB_STATIC] && !forms[JOB_SHARED])
-		notice(&plan->notices.errors,
+		notice(errors,
 		       "%s.max_glibc needs a linked file, and an archive is not one; set it on "
 		       "what links %s, or remove it",
 		       name, name);
+	if (binary->open && !forms[JOB_STATIC])
+		notice(errors,
+		       "%s.rdc is open, but only an archive can leave the device link to its user; "
+		       "write 1, or declare it in KERNELS_STATIC",
+		       name);
+	if (optional && declaration->is_library && !declaration->variants)
+		notice(errors,
+		       "%s: .optional is a key of a source or pattern, not of a library; set it "
+		       "there, or give the library .variants",
+		       optional->variable);
+	for_test = for_test ? for_test : setting_for(layers, KEY_TIMEOUT);
+	if (for_test && declaration->is_library)
+		notice(errors, "%s is a setting of a test, not of a library; set it there",
+		       for_test->variable);
+}
 
-	struct list libs = setting_words(&layers, KEY_LIBS);
-	module_open(plan, binary, &layers, forms);
-	binary_find_libs(plan, binary, &layers, &libs);
-	list_extend(&words, &binary->outside.sources);
-	if (plan->focus) {
-		binary_add_member(plan, binary, plan->focus->source);
-		binary_finish_libs(plan, binary);
-		return;
+/* Returns the words of .libs that name something outside the makefile. */
+static struct list binary_find_siblings(struct plan *plan, struct binary *binary,
+                                        const struct layers *layers)
+{
+	struct list words = setting_sum(layers, KEY_LIBS);
+	struct list optional = setting_sum(layers, KEY_OPTIONAL_LIBS);
+
+	for (size_t i = 0; i < optional.count; i++) {
+		const char *name = copy_span(optional.items[i], strcspn(optional.items[i], "="));
+
+		if (names_sibling(plan, name))
+			list_add(&words, name);
 	}
+	if (!words.count)
+		return words;
+	list_add(&plan->opening, binary->name);
+	words = siblings_find(plan, binary, &words, layered_flags(plan, layers, NULL).rdc,
+	                      binary_open);
+	plan->opening.count--;
+	for (size_t i = 0; i < binary->sibling_count; i++) {
+		const struct sibling *sibling = &binary->siblings[i];
 
-	struct list sources =
-		sources_expand(&plan->sources, concat(name, ".sources", NULL), &words);
-	for (size_t i = 0; i < sources.count; i++)
-		binary_add_member(plan, binary, sources.items[i]);
-	binary_finish_libs(plan, binary);
-	binary_add_links(plan, binary, forms);
+		flags_extend(&binary->inherited, &sibling->binary->public_flags);
+		binary->device_link |= sibling_is_relocatable(sibling);
+		/* Only relocatable code can call the device functions of another file. */
+		if (sibling_is_relocatable(sibling) && sibling->binary->rdc)
+			flags_set_rdc(&binary->inherited, true);
+	}
+	return words;
+}
+
+static void report_cycle(struct plan *plan, const char *name)
+{
+	struct list cycle = plan->opening;
+
+	for (; !equal(cycle.items[0], name); cycle.count--)
+		cycle.items++;
+	notice(&plan->notices.errors,
+	       "the libraries use each other in a cycle: %s -> %s; take one out of the other's "
+	       ".libs, or move the code that they share to a library of its own",
+	       list_join(&cycle, " -> "), name);
+}
+
+static void binary_take_name(struct plan *plan, struct binary *binary)
+{
+	const struct declaration *declaration = binary->declaration;
+
+	binary->subject = declaration->subject;
+	binary->name = concat(declaration->is_source ? unit_output_name(plan, &declaration->layers)
+	                                             : declaration->subject,
+	                      binary->variant.suffix, NULL);
+	/* tests/ops.cu may well test the library ops. */
+	binary->folder =
+		declaration->is_library ? binary->name : concat(".programs/", binary->name, NULL);
+}
+
+struct binary *binary_open(struct plan *plan, struct declaration *declaration, size_t variant)
+{
+	const struct layers *layers = &declaration->layers;
+	struct binary *binary = declaration->binaries[variant];
+
+	/* Its soname is set once its siblings are known. */
+	if (binary && !binary->soname)
+		report_cycle(plan, binary->name);
+	if (binary)
+		return binary->soname ? binary : NULL;
+	binary = declaration->binaries[variant] = allocate(sizeof(*binary));
+	binary->declaration = declaration;
+	binary->variant = variant_at(declaration->variants, variant);
+	binary_take_name(plan, binary);
+
+	struct list libs = binary_find_siblings(plan, binary, layers);
+	binary_read_settings(plan, binary, layers);
+	binary_read_run_path(plan, binary, layers);
+	binary_read_testing(plan, binary, layers);
+	binary_check_forms(plan, binary, layers);
+	module_open(plan, binary, layers, declaration->forms);
+	binary_find_libs(plan, binary, layers, &libs);
+	binary->device_link |= binary->rdc || binary->outside.device_link ||
+	                       flags_have(&binary->flags, MEANS_EXTENSIBLE);
+	plan->binaries = grow(plan->binaries, plan->binary_count, sizeof(binary));
+	plan->binaries[plan->binary_count++] = binary;
+	return binary;
 }

@@ -8,6 +8,7 @@
 #include "declare/outside_kinds.h"
 #include "declare/outside_package.h"
 #include "declare/tool_words.h"
+#include "graph/siblings.h"
 
 /* The values of -L or -l, in either spelling, among the host compiler's words for a link. */
 static void add_linker_values(struct list *values, const struct list *words, const char *option)
@@ -34,7 +35,7 @@ static void binary_report(struct plan *plan, const struct binary *binary, const 
                           const char *problem)
 {
 	if (problem)
-		notice(&plan->notices.errors, "%s.%s: %s", binary->name, key, problem);
+		notice(&plan->notices.errors, "%s.%s: %s", binary->subject, key, problem);
 }
 
 static void binary_add_linked(struct plan *plan, struct binary *binary, const struct flags *flags)
@@ -60,15 +61,6 @@ static char *macro_for_library(const char *name)
 	return macro;
 }
 
-static bool is_macro_name(const char *text)
-{
-	for (const char *c = text; *c; c++)
-		if (*c != '_' &&
-		    !(c == text ? isalpha((unsigned char)*c) : isalnum((unsigned char)*c)))
-			return false;
-	return *text;
-}
-
 static void binary_add_optional(struct plan *plan, struct binary *binary, const char *word)
 {
 	const char *equals = strchr(word, '='), *name = copy_span(word, strcspn(word, "="));
@@ -77,11 +69,12 @@ static void binary_add_optional(struct plan *plan, struct binary *binary, const 
 	if (!*name || !is_macro_name(macro)) {
 		notice(&plan->notices.errors,
 		       "%s.optional_libs has '%s'; write NAME or NAME=MACRO, as in nccl=MULTI_GPU",
-		       binary->name, word);
+		       binary->subject, word);
 		return;
 	}
 
-	const char *problem = outside_add_if_found(&binary->outside, name);
+	const char *problem =
+		names_sibling(plan, name) ? NULL : outside_add_if_found(&binary->outside, name);
 	if (!problem)
 		flags_add(&binary->outside.flags, "-D", macro);
 	else if (plan->config.strict)
@@ -94,8 +87,8 @@ static void binary_add_optional(struct plan *plan, struct binary *binary, const 
 void binary_find_libs(struct plan *plan, struct binary *binary, const struct layers *layers,
                       const struct list *libs)
 {
-	struct list packages = setting_words(layers, KEY_PACKAGES),
-		    optional = setting_words(layers, KEY_OPTIONAL_LIBS);
+	struct list packages = setting_sum(layers, KEY_PACKAGES),
+		    optional = setting_sum(layers, KEY_OPTIONAL_LIBS);
 	struct list ldflags = binary_ldflags(plan, binary);
 	struct outside *outside = &binary->outside;
 
@@ -109,7 +102,7 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
 			notice(&plan->notices.errors,
 			       "%s.libs has cudart, which is always linked; choose "
 			       "how with %s.cudart = static or shared",
-			       binary->name, binary->name);
+			       binary->subject, binary->subject);
 		binary_report(plan, binary, "libs", outside_add(outside, libs->items[i]));
 	}
 	for (size_t i = 0; i < optional.count; i++)
@@ -142,8 +135,8 @@ static struct flags members_link_flags(const struct binary *binary)
 	for (size_t i = 0; i < binary->flags.count; i++)
 		if (is_for_link(binary->flags.items[i]))
 			map_mark(&seen, format("%p", (const void *)binary->flags.items[i]));
-	for (size_t i = 0; i < binary->members.count; i++) {
-		const struct flags *flags = &binary->members.items[i]->unit->flags;
+	for (size_t i = 0; i < binary->own_members.count; i++) {
+		const struct flags *flags = &binary->own_members.items[i]->unit->flags;
 
 		for (size_t j = 0; j < flags->count; j++)
 			if (is_for_link(flags->items[j]) &&
@@ -157,8 +150,8 @@ static struct flags members_link_flags(const struct binary *binary)
 
 static void binary_add_runtime_words(const struct plan *plan, struct binary *binary)
 {
-	for (size_t i = 0; i < binary->members.count; i++) {
-		const struct unit *unit = binary->members.items[i]->unit;
+	for (size_t i = 0; i < binary->own_members.count; i++) {
+		const struct unit *unit = binary->own_members.items[i]->unit;
 		struct list words = flags_for_compiler(&unit->flags),
 			    profile = flags_values(&unit->flags, MEANS_LINES);
 
@@ -217,6 +210,21 @@ static void binary_find_device_archives(const struct plan *plan, struct binary *
 			binary_add_device_archive(binary, found.path);
 }
 
+/* An archive is never linked, so what it needs falls to the binary that uses it. */
+static void binary_take_over_libs(struct binary *binary, const struct sibling *sibling)
+{
+	const struct binary *library = sibling->binary;
+
+	if (!sibling->as_archive || !sibling->linked)
+		return;
+	for (size_t i = 0; i < library->own_lib_count; i++)
+		outside_append(&binary->outside, library->libs[i]);
+	for (size_t i = 0; i < library->device_archives.count; i++)
+		list_add_new(&binary->device_archives, library->device_archives.items[i]);
+	if (!binary->cudart && library->cudart && equal(library->cudart, "shared"))
+		binary->cudart = library->cudart;
+}
+
 void binary_finish_libs(struct plan *plan, struct binary *binary)
 {
 	struct outside *outside = &binary->outside;
@@ -235,8 +243,10 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 	if (!binary->cudart && outside->has_torch)
 		binary->cudart = "shared";
 	binary_add_runtime_words(plan, binary);
-	binary->device_link =
-		binary->rdc || outside->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
+	binary->own_lib_count = outside->count;
+	for (size_t i = 0; i < binary->sibling_count; i++)
+		binary_take_over_libs(binary, &binary->siblings[i]);
+	binary->device_link |= outside->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
 
 	const char *device_runtime = flags_value(&binary->flags, MEANS_DEVICE_RUNTIME);
 	if (binary->device_link)

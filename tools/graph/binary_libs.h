@@ -10,7 +10,10 @@
  */
 void binary_find_libs(struct plan *plan, struct binary *binary, const struct layers *layers,
                       const struct list *libs);
-/* After the members are made: adds what their own flags ask of the link, and the runtime. */
+/*
+ * After the members are made, and after its siblings: adds what those archives and the members' own
+ * flags ask of the link, and the runtime.
+ */
 void binary_finish_libs(struct plan *plan, struct binary *binary);
 
 #endif

@@ -23,12 +23,16 @@ char *job_id(const char *file)
 
 const char *job_title(const struct job *job)
 {
+	if (job->kind == JOB_OPEN_ARCHIVE)
+		return format("%s (for its siblings)", job->name);
 	if (!job->rule->compiles)
 		return layout_is_private(job->file) ? job->name : job->file;
 	if (job->binary)
-		return job->unit->source;
+		return unit_title(job->unit);
 	if (job->rule->per_arch && job->archs.count)
 		return format("%s (%s)", job->name, arch_name("sm_", job->archs.items[0]));
+	if (job->kind == JOB_PTX && job->unit->each_arch && job->archs.count)
+		return format("%s (%s)", job->name, arch_name("compute_", job->archs.items[0]));
 	return job->name;
 }
 
@@ -49,7 +53,48 @@ char *job_draft(const struct job *job)
 	return concat(job_temporary(job, "kmk-output"), path_extension(job->file), NULL);
 }
 
+static const char *variant_label(const struct binary *binary, const struct unit *unit)
+{
+	const char *outer = binary ? binary->variant.label : NULL;
+	const char *inner = unit ? unit->variant.label : NULL;
+
+	return outer && inner ? concat(outer, " ", inner, NULL) : outer ? outer : inner;
+}
+
+const char *job_variant(const struct job *job)
+{
+	return variant_label(job->binary, job->unit);
+}
+
+const char *unit_title(const struct unit *unit)
+{
+	const char *label = variant_label(unit->binary, unit);
+
+	return label ? format("%s (%s)", unit->source, label) : unit->source;
+}
+
+bool unit_has_budget(const struct unit *unit)
+{
+	return budget_limits(&unit->budget);
+}
+
+bool job_may_break_budget(const struct job *job)
+{
+	return job->unit ? job->unit->may_break_budget
+	                 : job->binary && job->binary->optional && job->binary->variant.label;
+}
+
+bool binary_has_shared_sibling(const struct binary *binary)
+{
+	for (size_t i = 0; i < binary->sibling_count; i++)
+		if (!binary->siblings[i].as_archive)
+			return true;
+	return false;
+}
+
 bool unit_is_linked_later(const struct unit *unit)
 {
-	return unit->binary && unit->flags.rdc;
+	const struct binary *binary = unit->binary;
+
+	return binary && binary->rdc && (!binary->open || binary->declaration->forms[JOB_SHARED]);
 }

@@ -1,7 +1,7 @@
 /*
- * The nodes of the graph. A unit is a source with its settings, a binary is a library with its
- * members, and a job makes one file from either. A job leads to all that running it takes, so the
- * layers above need no plan.
+ * The nodes of the graph. A unit is a source with its settings, a binary is a library or program
+ * with its members, and a job makes one file from either. A job leads to all that running it takes,
+ * so the layers above need no plan.
  */
 #ifndef KMK_GRAPH_JOB_H
 #define KMK_GRAPH_JOB_H
@@ -10,6 +10,7 @@
 #include "cuda/libraries.h"
 #include "declare/configuration.h"
 #include "declare/outside.h"
+#include "declare/settings.h"
 #include "graph/rule.h"
 
 struct jobs {
@@ -19,11 +20,13 @@ struct jobs {
 
 enum language { LANGUAGE_CUDA, LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_PTX, LANGUAGE_UNKNOWN };
 
-/* A source in two binaries is two units, and a third if it is also built on its own. */
+/* One variant of a source, for one binary or on its own. */
 struct unit {
-	const char *source; /* as declared */
-	const char *path;   /* where it was found, through VPATH */
-	const char *name;   /* of its outputs */
+	const char *source;     /* as declared */
+	const char *path;       /* where it was found, through VPATH */
+	const char *name;       /* of its outputs */
+	const char *seed;       /* stands for its path in the names that nvcc makes up */
+	struct variant variant; /* its own; its binary may be a variant too */
 	enum language language;
 	struct binary *binary; /* that it is a member of, or NULL */
 	struct flags flags;
@@ -32,20 +35,47 @@ struct unit {
 	struct list flag_files; /* that the tools read because a flag names them */
 	struct archs archs;
 	struct budget budget;
-	bool optional, split;
-	bool absent;      /* .if_present, and not there */
-	bool gpu_too_new; /* a visible GPU can get only PTX from this toolkit */
-	const char *skip; /* why it is not compiled, or NULL */
-	struct jobs jobs; /* those that compile it */
+	bool optional, split, each_arch;
+	bool may_break_budget; /* an optional variant, which is then skipped */
+	bool absent;           /* .if_present, and not there */
+	bool gpu_too_new;      /* a visible GPU can get only PTX from this toolkit */
+	const char *skip;      /* why it is not compiled, or NULL */
+	struct jobs jobs;      /* those that compile it */
+};
+
+/* A name or a source in the lists of binaries. It gives one binary for each of its variants. */
+struct declaration {
+	const char *subject;
+	bool is_source, is_library;
+	bool forms[JOB_KIND_COUNT]; /* the kinds whose lists have it */
+
+	/* Filled in on first use. */
+	struct layers layers;
+	const struct variants *variants; /* or NULL */
+	struct binary **binaries;        /* by variant; NULL for one that is not in the plan */
+	struct list sources;
+};
+
+/* A library of the same makefile, as one binary uses it. */
+struct sibling {
+	struct binary *binary;
+	bool as_archive;
+	bool linked; /* if not, only its .public_flags count */
 };
 
 struct binary {
-	const char *name;
+	const char *name;    /* of its outputs, with the variant */
+	const char *subject; /* what stands before the dot in its settings */
+	const char *folder;  /* of its objects */
+	struct declaration *declaration;
+	struct variant variant;
 	const char *version, *soname; /* the first may be NULL */
 	const char *verify;
 	int max_glibc;      /* 28 for 2.28; 0 for no limit */
 	const char *cudart; /* "static", "shared", "none", or NULL for the default */
 	bool rdc;
+	bool open;          /* .rdc = open: its archive holds no device link */
+	bool optional;      /* it is skipped whole if one member is */
 	bool device_link;   /* with rdc, and for code that needs one without it */
 	struct flags flags; /* its own, then those of its members that are for a link */
 	struct outside outside;
@@ -55,8 +85,24 @@ struct binary {
 	struct list exports, entries, headers, ldflags;
 	struct found_library *libs; /* .libs, then the CUDA runtime */
 	size_t lib_count;
-	struct jobs members;
-	struct job *shared, *archive; /* its forms; either may be NULL */
+	size_t own_lib_count;     /* how many come before those of its siblings, and the runtime */
+	struct sibling *siblings; /* at any depth, each before those that it uses */
+	size_t sibling_count;
+	struct flags public_flags; /* its own */
+	struct flags inherited;    /* from its siblings */
+	bool own_run_path;         /* it has a .rpath */
+	struct list run_path;      /* the folders of that */
+
+	bool tested, dormant; /* in KERNELS_TEST; and see job.dormant */
+	struct list arguments;
+	long timeout; /* in seconds, or 0 */
+
+	struct jobs members;     /* some may be borrowed from an earlier binary, or a lone object */
+	struct jobs own_members; /* the same, each with this binary's own unit */
+	struct archs linked_archs; /* of those that a device link takes */
+	struct jobs open_budgets;  /* those whose budgets its users' device links check */
+	/* Its jobs. Any may be NULL. */
+	struct job *shared, *archive, *program, *soname_link, *device_link_job, *open_archive;
 };
 
 /* In rising order of the work that it takes to catch up. */
@@ -85,7 +131,11 @@ struct job {
 	struct jobs users;        /* the jobs that have it as a part */
 	bool listed;              /* in KERNELS_OUTPUTS */
 	bool extra;               /* asked for by name, without being declared */
+	bool dormant;             /* only for tests that no goal asks for, so `make` leaves it */
+	bool withdrawn;           /* its output was removed, after a part failed */
 	const char *skip;         /* why it gets a placeholder, or NULL */
+	const char
+		*installed_as; /* from the installed manifest, if it is not beside the libraries */
 
 	/* Filled in by state/stale.h. */
 	struct record *record;
@@ -99,12 +149,20 @@ void job_depend(struct job *job, struct job *part);
 char *job_id(const char *file);
 /* How messages name it: "gemv (sm_80)", "src/a.cu", "libk.so". */
 const char *job_title(const struct job *job);
+/* The choices that its unit and its binary stand for, as "TILE=16 T=float"; or NULL. */
+const char *job_variant(const struct job *job);
 /* Whether it starts a compiler, linker or archiver. */
 bool job_runs_tools(const struct job *job);
 /* The path of a file in the folder that the job has while it runs; of that folder for NULL. */
 char *job_temporary(const struct job *job, const char *name);
 /* Where in that folder the output is written, to get its name once it has passed its checks. */
 char *job_draft(const struct job *job);
+/* Its source, and which variant of it: "k.cu", "k.cu (TILE=16)". */
+const char *unit_title(const struct unit *unit);
+bool unit_has_budget(const struct unit *unit);
+/* Whether it is of an optional variant, which is skipped if it breaks a budget. */
+bool job_may_break_budget(const struct job *job);
+bool binary_has_shared_sibling(const struct binary *binary);
 /* Relocatable code gets its real figures from the device link, so its budget is checked there. */
 bool unit_is_linked_later(const struct unit *unit);
 

@@ -62,20 +62,52 @@ static void add_cubins(struct plan *plan, struct unit *unit)
 		job_add(plan, JOB_CUBIN, file, unit)->archs = (struct archs){0};
 }
 
-static struct unit *lone_unit(struct plan *plan, const char *source)
+static void add_ptx(struct plan *plan, struct unit *unit)
 {
-	struct unit *unit = map_get(&plan->lone_units, source);
+	const char *file = concat(unit->name, ".ptx", NULL);
+	struct job *lowest = NULL;
+
+	for (size_t i = 0; unit->each_arch && i < unit->archs.count; i++) {
+		struct arch arch = unit->archs.items[i];
+		struct job *job = job_add(
+			plan, JOB_PTX,
+			concat(unit->name, arch_name(".compute_", arch), ".ptx", NULL), unit);
+
+		job->archs = only_arch(arch, false);
+		lowest = lowest ? lowest : job;
+	}
+
+	struct job *job = job_add(plan, lowest ? JOB_PTX_COPY : JOB_PTX, file, unit);
+	if (lowest)
+		job_depend(job, lowest);
+	if (unit->archs.count)
+		job->archs = only_arch(unit->archs.items[0], false);
+}
+
+static struct unit *lone_unit(struct plan *plan, const char *source, size_t variant)
+{
+	const char *key = variant ? format("%s:%zu", source, variant) : source;
+	struct unit *unit = map_get(&plan->lone_units, key);
 
 	if (!unit) {
-		unit = unit_make(plan, source, NULL);
-		map_put(&plan->lone_units, source, unit);
+		unit = unit_make(plan, source, NULL, variant);
+		map_put(&plan->lone_units, key, unit);
 	}
 	return unit;
 }
 
-void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source)
+/* The variant of the source whose outputs have that name, or NULL. */
+static struct unit *lone_unit_named(struct plan *plan, const char *source, const char *name)
 {
-	struct unit *unit = lone_unit(plan, source);
+	for (size_t i = 0, count = unit_variant_count(plan, source, NULL); i < count; i++)
+		if (equal(lone_unit(plan, source, i)->name, name))
+			return lone_unit(plan, source, i);
+	return NULL;
+}
+
+void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, size_t variant)
+{
+	struct unit *unit = lone_unit(plan, source, variant);
 
 	if (unit->language != LANGUAGE_CUDA) {
 		notice(&plan->notices.errors, "%s in %s is not %s; %s", source,
@@ -86,14 +118,13 @@ void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source)
 		                           "code under another name needs -x cu in its .flags");
 		return;
 	}
-	if (kind == JOB_CUBIN) {
+	const char *file = concat(unit->name, plan->rules[kind]->extension, NULL);
+	if (kind == JOB_CUBIN)
 		add_cubins(plan, unit);
-		return;
-	}
-	struct job *job =
-		job_add(plan, kind, concat(unit->name, plan->rules[kind]->extension, NULL), unit);
-	if (kind == JOB_PTX && unit->archs.count)
-		job->archs = only_arch(unit->archs.items[0], false);
+	else if (kind == JOB_PTX)
+		add_ptx(plan, unit);
+	else
+		job_add(plan, kind, file, unit);
 }
 
 void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words)
@@ -101,7 +132,9 @@ void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words
 	struct list sources = sources_expand(&plan->sources, plan->rules[kind]->variable, words);
 
 	for (size_t i = 0; i < sources.count; i++)
-		outputs_add_one(plan, kind, sources.items[i]);
+		for (size_t j = 0, count = unit_variant_count(plan, sources.items[i], NULL);
+		     j < count; j++)
+			outputs_add_one(plan, kind, sources.items[i], j);
 }
 
 /* The declared source with that output name, else the one file in the project with that stem. */
@@ -143,14 +176,15 @@ static void add_extra(struct plan *plan, const char *file)
 		*strrchr(name, '.') = '\0';
 
 	const char *source = source_named(plan, name);
-	if (source && one_arch) {
-		const struct job *job = add_cubin_for(plan, lone_unit(plan, source), arch);
+	struct unit *unit = source ? lone_unit_named(plan, source, name) : NULL;
+	if (unit && one_arch) {
+		const struct job *job = add_cubin_for(plan, unit, arch);
 		const char *problem = archs_unsupported(&plan->toolkit, &job->archs);
 
 		if (problem)
 			notice(&plan->notices.errors, "%s: %s", job->path, problem);
-	} else if (source && equal(lone_unit(plan, source)->name, name)) {
-		outputs_add_one(plan, (enum job_kind)kind, source);
+	} else if (unit) {
+		outputs_add_one(plan, (enum job_kind)kind, source, unit->variant.index);
 	}
 	for (size_t i = first; i < plan->jobs.count; i++) {
 		plan->jobs.items[i]->extra = true;
@@ -170,9 +204,9 @@ struct job *plan_job_for(struct plan *plan, const char *path)
 const struct unit *plan_renamed_source(struct plan *plan, const char *path)
 {
 	const char *name = path_stem(path), *source = source_named(plan, name);
-	const struct unit *unit = source ? lone_unit(plan, source) : NULL;
+	const struct unit *unit = source ? lone_unit(plan, source, 0) : NULL;
 
-	return unit && !equal(unit->name, name) ? unit : NULL;
+	return unit && !lone_unit_named(plan, source, name) ? unit : NULL;
 }
 
 void outputs_add_embedding(struct plan *plan, const char *file)

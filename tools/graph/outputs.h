@@ -6,15 +6,16 @@
 
 /* Whether the rule's variable lists such sources, and not the names of binaries. */
 bool rule_lists_sources(const struct rule *rule);
-/* Adds the jobs of that kind for one source, or for all that a list's words stand for. */
-void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source);
+/* Adds the jobs of that kind for one variant of a source, or for all that a list's words stand for.
+ */
+void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, size_t variant);
 void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words);
 /* Adds the job for a source file that holds every image planned so far. */
 void outputs_add_embedding(struct plan *plan, const char *file);
 
 /* The job for a path; an undeclared output is added if a source has its name. Or NULL. */
 struct job *plan_job_for(struct plan *plan, const char *path);
-/* The source that would give this path, had a .name not given it another. Or NULL. */
+/* The source that would give this path, had a .name or .variants not given it another. Or NULL. */
 const struct unit *plan_renamed_source(struct plan *plan, const char *path);
 
 #endif

@@ -10,11 +10,20 @@
 #include "graph/arch_choice.h"
 #include "graph/job.h"
 
-/* One unit, for a recipe that needs no more of the plan than that. */
+/* One variant of a source or of a binary, as a recipe is told of it. */
+struct focused {
+	const char *name; /* the source, or the binary's subject */
+	size_t variant;
+	struct list lists; /* the KERNELS_ lists that have it */
+};
+
+/* The part of the plan that a recipe needs: one unit, or one binary with all its members. */
 struct focus {
-	const char *source;
-	const char *binary;       /* the one that it is a member of, or else */
-	struct list declarations; /* the KERNELS_ lists that name it */
+	struct focused unit; /* its name is NULL for a whole binary */
+	/* First that binary, or the unit's; then those that it borrows members from. */
+	struct focused *binaries;
+	size_t binary_count;
+	bool lone_objects; /* it borrows from KERNELS_OBJECT */
 };
 
 struct plan {
@@ -34,11 +43,19 @@ struct plan {
 	struct jobs jobs;   /* each after its parts */
 	struct jobs absent; /* of .if_present sources that are not there: they have no file */
 	struct map by_file, lone_units;
-	struct binary **binaries;
+	struct map first_objects, objects_by_identity; /* see graph/members.c */
+	struct declaration **declarations;
+	size_t declaration_count;
+	struct map by_subject;
+	struct binary **binaries; /* each after its siblings */
 	size_t binary_count;
+	struct list opening; /* the binaries whose siblings are being found, outermost first */
 };
 
 /* A new job for that file. Another job with the same file is an error. `unit` may be NULL. */
 struct job *job_add(struct plan *plan, enum job_kind kind, const char *file, struct unit *unit);
+/* Its two halves, for a job that may turn out not to be needed. Each returns the job. */
+struct job *job_new(struct plan *plan, enum job_kind kind, const char *file, struct unit *unit);
+struct job *job_enter(struct plan *plan, struct job *job);
 
 #endif

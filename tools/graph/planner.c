@@ -1,11 +1,17 @@
 #include "graph/planner.h"
 
+#include <stdlib.h>
+
 #include "base/file.h"
 #include "base/memory.h"
 #include "cuda/target.h"
 #include "cuda/toolkit_find.h"
 #include "cuda/toolkit_query.h"
 #include "graph/binary.h"
+#include "graph/binary_libs.h"
+#include "graph/declaration.h"
+#include "graph/links.h"
+#include "graph/members.h"
 #include "graph/outputs.h"
 #include "graph/unit.h"
 
@@ -55,27 +61,10 @@ static void plan_toolkit(struct plan *plan)
 	}
 }
 
-/* Sets forms[KIND] to the names that each kind's list declares, and returns them all. */
-static struct list binary_names(struct plan *plan, struct map forms[JOB_KIND_COUNT])
-{
-	struct list all = {0};
-
-	for (size_t kind = 0; kind < JOB_KIND_COUNT; kind++) {
-		if (!plan->rules[kind]->binary)
-			continue;
-
-		struct list names = declared_words(plan->rules[kind]->variable, &plan->notices);
-		for (size_t i = 0; i < names.count; i++)
-			map_mark(&forms[kind], names.items[i]);
-		list_extend(&all, &names);
-	}
-	list_sort(&all);
-	return all;
-}
-
 /* False if the makefile has no list of sources at all. */
 static bool plan_outputs(struct plan *plan)
 {
+	const struct focus *focus = plan->focus;
 	bool any = false;
 
 	for (size_t kind = 0; kind < JOB_KIND_COUNT; kind++) {
@@ -83,9 +72,10 @@ static bool plan_outputs(struct plan *plan)
 
 		if (!rule_lists_sources(plan->rules[kind]))
 			continue;
-		if (plan->focus && list_has(&plan->focus->declarations, name)) {
-			outputs_add_one(plan, (enum job_kind)kind, plan->focus->source);
-		} else if (!plan->focus) {
+		if (focus && list_has(&focus->unit.lists, name)) {
+			outputs_add_one(plan, (enum job_kind)kind, focus->unit.name,
+			                focus->unit.variant);
+		} else if (!focus || (focus->lone_objects && kind == JOB_OBJECT)) {
 			struct list words = declared_words(name, &plan->notices);
 
 			any = any || (request_variable(name) &&
@@ -96,25 +86,91 @@ static bool plan_outputs(struct plan *plan)
 	return any;
 }
 
+static int binary_order(const void *left, const void *right)
+{
+	const struct binary *a = *(struct binary *const *)left, *b = *(struct binary *const *)right;
+	int order = declaration_compare(a->declaration, b->declaration);
+
+	return order ? order : (int)a->variant.index - (int)b->variant.index;
+}
+
+static struct binary *open_focused(struct plan *plan, const struct focused *focused)
+{
+	struct declaration *declaration = map_get(&plan->by_subject, focused->name);
+
+	return declaration && declaration_read(plan, declaration) &&
+	                       focused->variant < variants_count(declaration->variants)
+	               ? binary_open(plan, declaration, focused->variant)
+	               : NULL;
+}
+
+/* Opens the binaries of the focus. Returns the folders of those whose members bear on its link. */
+static struct map open_focus(struct plan *plan)
+{
+	struct map whole = {0};
+
+	for (size_t i = 0; i < plan->focus->binary_count; i++) {
+		struct binary *binary = open_focused(plan, &plan->focus->binaries[i]);
+
+		if (binary && plan->focus->unit.name) {
+			members_add_one(plan, binary, plan->focus->unit.name,
+			                plan->focus->unit.variant);
+		} else if (binary) {
+			map_mark(&whole, binary->folder);
+			for (size_t j = 0; i == 0 && j < binary->sibling_count; j++)
+				if (binary->siblings[j].as_archive)
+					map_mark(&whole, binary->siblings[j].binary->folder);
+		}
+	}
+	return whole;
+}
+
+static void open_all(struct plan *plan)
+{
+	for (size_t i = 0; i < plan->declaration_count; i++) {
+		struct declaration *declaration = plan->declarations[i];
+
+		if (declaration_read(plan, declaration))
+			for (size_t j = 0; j < variants_count(declaration->variants); j++)
+				binary_open(plan, declaration, j);
+	}
+}
+
+static void plan_binaries(struct plan *plan)
+{
+	struct map whole = {0};
+
+	if (plan->focus)
+		whole = open_focus(plan);
+	else
+		open_all(plan);
+	for (size_t i = 0; plan->binary_count && i < plan->jobs.count; i++)
+		if (plan->jobs.items[i]->kind == JOB_OBJECT && !plan->jobs.items[i]->binary)
+			members_offer(plan, plan->jobs.items[i]);
+
+	/* Who lends a member to whom must not depend on the order in which they were opened. */
+	struct binary **sorted = allocate(plan->binary_count * sizeof(*sorted));
+	for (size_t i = 0; i < plan->binary_count; i++)
+		sorted[i] = plan->binaries[i];
+	qsort(sorted, plan->binary_count, sizeof(*sorted), binary_order);
+	for (size_t i = 0; i < plan->binary_count; i++)
+		if (!plan->focus || map_get(&whole, sorted[i]->folder))
+			members_add(plan, sorted[i]);
+	free(sorted);
+	for (size_t i = 0; i < plan->binary_count; i++) {
+		binary_finish_libs(plan, plan->binaries[i]);
+		if (!plan->focus || !plan->focus->unit.name)
+			links_add(plan, plan->binaries[i]);
+	}
+}
+
 static bool plan_declared(struct plan *plan)
 {
-	struct map declared[JOB_KIND_COUNT] = {0};
-	struct list names = binary_names(plan, declared);
-
-	settings_load(&plan->settings, &names, &plan->notices);
-	plan->sources = sources_begin(&plan->config, &plan->settings);
+	declarations_load(plan);
 
 	bool any = plan_outputs(plan);
-	for (size_t i = 0; i < names.count; i++) {
-		bool forms[JOB_KIND_COUNT];
-
-		for (size_t kind = 0; kind < JOB_KIND_COUNT; kind++)
-			forms[kind] = map_get(&declared[kind], names.items[i]);
-		if (!plan->focus ||
-		    (plan->focus->binary && equal(plan->focus->binary, names.items[i])))
-			binary_add(plan, names.items[i], forms);
-	}
-	return any || names.count;
+	plan_binaries(plan);
+	return any || plan->declaration_count;
 }
 
 struct plan *plan_make(const struct rule *const *rules, const struct focus *focus)
@@ -150,41 +206,12 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 	if (!declared && !plan->sources.names.count && !plan->sources.searched.count)
 		notice(&plan->notices.errors,
 		       "there is nothing to build; set KERNELS_CUBIN, KERNELS_PTX, KERNELS_FATBIN, "
-		       "KERNELS_OBJECT, KERNELS_SHARED, KERNELS_STATIC or KERNELS_PYTHON before "
-		       "the include, or "
+		       "KERNELS_OBJECT, KERNELS_SHARED, KERNELS_STATIC, KERNELS_PROGRAM or "
+		       "KERNELS_PYTHON before the include, or "
 		       "put .cu files in kernels/");
 	units_check_host_flags(plan);
 	list_sort(&plan->sources.names);
 	list_sort(&plan->sources.missing);
 	settings_check_use(&plan->settings, &plan->sources.names);
 	return plan;
-}
-
-/* "SOURCE in BINARY" or "SOURCE KERNELS_CUBIN KERNELS_PTX". */
-struct list focus_words(const struct job *job)
-{
-	struct list words = {0};
-
-	if (!job->unit || job->extra)
-		return words;
-	list_add(&words, job->unit->source);
-	if (job->binary)
-		list_add_all(&words, "in", job->binary->name, NULL);
-	for (size_t i = 0; !job->binary && i < job->unit->jobs.count; i++)
-		if (!job->unit->jobs.items[i]->extra)
-			list_add_new(&words, job->unit->jobs.items[i]->rule->variable);
-	return words;
-}
-
-const struct focus *focus_parse(int count, char **words)
-{
-	struct focus *focus = count > 1 ? allocate(sizeof(*focus)) : NULL;
-
-	if (focus)
-		focus->source = words[0];
-	if (count == 3 && equal(words[1], "in"))
-		focus->binary = words[2];
-	for (int i = 1; i < count && !focus->binary; i++)
-		list_add(&focus->declarations, words[i]);
-	return focus;
 }

@@ -4,11 +4,7 @@
 
 #include "graph/plan.h"
 
-/* Problems go to the plan's notices. With a focus, every other unit and every link is left out. */
+/* Problems go to the plan's notices. A focus leaves out all that its job does not need. */
 struct plan *plan_make(const struct rule *const *rules, const struct focus *focus);
-/* The arguments that tell a recipe its job's unit; none if the job needs the whole plan. */
-struct list focus_words(const struct job *job);
-/* Reads those back. NULL for none. */
-const struct focus *focus_parse(int count, char **words);
 
 #endif

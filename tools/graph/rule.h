@@ -22,10 +22,14 @@ enum job_kind {
 	JOB_CXX,
 	JOB_DEVICE_LINK,
 	JOB_STATIC,
+	JOB_OPEN_ARCHIVE,
 	JOB_SHARED,
 	JOB_MODULE,
+	JOB_PROGRAM,
+	JOB_TEST,
 	JOB_EMBED,
 	JOB_COPY,
+	JOB_PTX_COPY,
 	JOB_SONAME,
 	JOB_KIND_COUNT
 };
@@ -54,8 +58,11 @@ struct rule {
 	bool one_arch; /* which is for a single arch, and has no host pass */
 	bool per_arch; /* a unit has one such job for each arch */
 	bool binary;   /* the output is one form of a binary */
-	bool archive;  /* which is left to its user to link */
 	bool module;   /* which Python imports, and pip installs */
+	bool library;  /* which other binaries may name in .libs */
+	bool program;  /* or which is run */
+	bool private;  /* and is never installed */
+	bool archive;  /* a library that is left to its user to link */
 	bool alias;    /* a second name for its one part: neither counted nor announced */
 	bool symlink;  /* which is a symbolic link */
 
@@ -63,6 +70,8 @@ struct rule {
 	struct command (*command)(const struct job *job);
 	/* Adds to a hash whatever decides the product besides the command and the files read. */
 	uint64_t (*key)(const struct job *job, uint64_t key);
+	/* For an object: a hash that is equal for jobs that can stand in for each other. */
+	uint64_t (*identity)(const struct job *job);
 	/* Makes work->product, and records the inputs. */
 	enum result (*run)(struct work *work);
 	/* Both are NULL if there are no checks. The hash is of what the checks ask. */

@@ -6,14 +6,8 @@
 #include "base/path.h"
 #include "declare/tool_words.h"
 
-static void add_layer_flags(struct plan *plan, const struct subject *subject, struct flags *flags)
+static void add_setting_flags(struct plan *plan, const struct setting *own, struct flags *flags)
 {
-	const struct setting *own = subject->settings[KEY_FLAGS], *rdc = subject->settings[KEY_RDC];
-
-	if (rdc && *rdc->value)
-		flags_set_rdc(flags, rdc->number);
-	if (subject->settings[KEY_STD])
-		flags_extend(flags, subject->settings[KEY_STD]->flags);
 	if (!own)
 		return;
 	if (own->flags->ccbin)
@@ -29,6 +23,18 @@ static void add_layer_flags(struct plan *plan, const struct subject *subject, st
 	flags_extend(flags, own->flags);
 }
 
+static void add_layer_flags(struct plan *plan, const struct subject *subject, struct flags *flags)
+{
+	const struct setting *rdc = subject->settings[KEY_RDC];
+
+	if (rdc && *rdc->value)
+		flags_set_rdc(flags, rdc->number);
+	if (subject->settings[KEY_STD])
+		flags_extend(flags, subject->settings[KEY_STD]->flags);
+	add_setting_flags(plan, subject->settings[KEY_PUBLIC_FLAGS], flags);
+	add_setting_flags(plan, subject->settings[KEY_FLAGS], flags);
+}
+
 struct flags layered_flags(struct plan *plan, const struct layers *layers,
                            const struct binary *binary)
 {
@@ -38,6 +44,8 @@ struct flags layered_flags(struct plan *plan, const struct layers *layers,
 	if (binary)
 		flags_extend(&flags, &binary->outside.flags);
 	flags_extend(&flags, &plan->config.first_flags);
+	if (binary)
+		flags_extend(&flags, &binary->inherited);
 	for (size_t i = 0; i < layers->count; i++)
 		add_layer_flags(plan, layers->items[i].subject, &flags);
 	flags_extend(&flags, &plan->config.last_flags);
@@ -106,7 +114,7 @@ static void unit_choose_archs(struct plan *plan, struct unit *unit, const struct
 		unit_cannot_build(plan, unit, own ? own->variable : least->variable, problem);
 }
 
-static const char *unit_output_name(struct plan *plan, const struct layers *layers)
+const char *unit_output_name(struct plan *plan, const struct layers *layers)
 {
 	const struct layer *layer = layer_with(layers, KEY_NAME);
 
@@ -176,17 +184,50 @@ static void unit_find_flag_files(const struct plan *plan, struct unit *unit)
 	tool_words_opened(&words, &unit->flag_files);
 }
 
-struct unit *unit_make(struct plan *plan, const char *source, struct binary *binary)
+static struct layers unit_layers(struct plan *plan, const char *source, const struct binary *binary)
+{
+	struct layers own = settings_for(&plan->settings, source, NULL);
+
+	return binary ? layers_stacked(&binary->declaration->layers, &own) : own;
+}
+
+size_t unit_variant_count(struct plan *plan, const char *source, const struct binary *binary)
+{
+	struct layers layers = unit_layers(plan, source, binary);
+	struct layers own = layers_of_member_alone(&layers);
+
+	return variants_count(setting_variants(&own));
+}
+
+/* A variant's macros come last, since its name promises them. */
+static void unit_define_variant(struct unit *unit, const struct variant *variant)
+{
+	for (size_t i = 0; i < variant->defines.count; i++)
+		flags_add(&unit->flags, "-D", variant->defines.items[i]);
+	unit->may_break_budget |= unit->optional && variant->label;
+}
+
+static const char *unit_seed(const struct unit *unit)
+{
+	const char *below = path_below(unit->source, working_folder());
+
+	return concat(unit->binary ? unit->binary->name : "", unit->binary ? "/" : "",
+	              below ? below : unit->source, unit->variant.suffix, NULL);
+}
+
+struct unit *unit_make(struct plan *plan, const char *source, struct binary *binary, size_t variant)
 {
 	struct unit *unit = allocate(sizeof(*unit));
-	struct layers layers = settings_for(&plan->settings, source, binary ? binary->name : NULL);
-	struct layers own = layers;
+	struct layers layers = unit_layers(plan, source, binary);
+	struct layers own = layers_of_member_alone(&layers);
 
 	list_add(&plan->sources.names, source);
 	unit->source = source;
 	unit->path = source_locate(source);
 	unit->binary = binary;
-	unit->name = unit_output_name(plan, &layers);
+	unit->variant = variant_at(setting_variants(&own), variant);
+	unit->name = concat(unit_output_name(plan, &own), unit->variant.suffix, NULL);
+	unit->seed = unit_seed(unit);
 	unit->flags = layered_flags(plan, &layers, binary);
 	unit->host_flags = setting_sum(&layers, KEY_HOST_FLAGS);
 	unit->language = unit_language(unit);
@@ -200,11 +241,11 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 	                               setting_number(&layers, KEY_MAX_SHARED, NO_LIMIT),
 	                               setting_number(&layers, KEY_MAX_SPILLS, NO_LIMIT),
 	                               setting_number(&layers, KEY_MAX_INSTRUCTIONS, NO_LIMIT)};
-	/* A library's .entries are asked of the library, not of each member. */
-	if (binary) {
-		own.items++;
-		own.count--;
-	}
+	unit->each_arch = setting_number(&layers, KEY_EACH_ARCH, false);
+	if (binary)
+		unit_define_variant(unit, &binary->variant);
+	unit_define_variant(unit, &unit->variant);
+	/* A binary's .entries are asked of the binary, not of each member. */
 	unit->entries = setting_words(&own, KEY_ENTRIES);
 
 	unit_check_presence(plan, unit, &layers);

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "image/elf.h"
@@ -133,4 +134,39 @@ void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, co
 	 * entry. */
 	if (!*folders)
 		memmove(entry, entry + sizeof(Elf64_Dyn), linkage->entries_after);
+}
+
+/* Other strings may share the end of this one, so it is the start that moves. */
+bool run_path_replace(char *bytes, size_t size, const char *old, const char *new)
+{
+	struct elf elf;
+	struct span entry;
+
+	if (strlen(new) > strlen(old) || elf_open((struct span){(const void *)bytes, size}, &elf))
+		return false;
+
+	struct linkage_table table = linkage_find_table(&elf, SHT_DYNAMIC);
+	for (struct span rest = table.entries;
+	     rest.size && span_take(&rest, sizeof(Elf64_Dyn), &entry);) {
+		uint64_t offset = span_u64(entry, offsetof(Elf64_Dyn, d_un));
+		const char *path =
+			span_u64(entry, 0) == DT_RUNPATH || span_u64(entry, 0) == DT_RPATH
+				? linkage_string(&table, offset)
+				: NULL;
+		const char *found = path ? strstr(path, old) : NULL;
+		size_t spare = strlen(old) - strlen(new);
+
+		if (!found)
+			continue;
+
+		char *start = bytes + (path - bytes);
+		memmove(start + spare, start, (size_t)(found - path));
+		memcpy(start + spare + (found - path), new, strlen(new) * sizeof(*new));
+		memset(start, 0, spare);
+		offset += spare;
+		memcpy(bytes + ((const char *)entry.data - bytes) + offsetof(Elf64_Dyn, d_un),
+		       &offset, sizeof(offset));
+		return true;
+	}
+	return false;
 }

@@ -25,5 +25,8 @@ struct linkage {
 const char *linkage_read(struct span file, struct linkage *linkage);
 /* Changes the run path of the file that was read, to one that is no longer. It may be empty. */
 void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, const char *folders);
+/* Replaces one folder of the run path in a file's bytes. False if it is not there, or is shorter.
+ */
+bool run_path_replace(char *bytes, size_t size, const char *old, const char *new);
 
 #endif

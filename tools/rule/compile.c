@@ -197,7 +197,7 @@ static enum result record_unfinished(struct compile *compile)
 static enum result advise(struct work *work, enum result result)
 {
 	const char *log = buffer_text(&work->log),
-		   *library = work->job->binary ? work->job->binary->name : NULL;
+		   *library = work->job->binary ? work->job->binary->subject : NULL;
 	const char *rdc = library ? format("set %s.rdc = 1", library)
 	                          : "put both files in a library with .rdc = 1";
 	const struct flags *flags = &work->job->unit->flags;

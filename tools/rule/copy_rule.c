@@ -1,4 +1,4 @@
-/* NAME.cubin: a copy of the cubin for the lowest arch. */
+/* NAME.cubin, and NAME.ptx under .each_arch: a copy of the output for the lowest arch. */
 #include "base/file.h"
 #include "base/hash.h"
 #include "rule/kinds.h"
@@ -30,6 +30,15 @@ static enum result copy_run(struct work *work)
 
 const struct rule copy_rule = {
 	.name = "cubin",
+	.image = true,
+	.alias = true,
+	.key = copy_key,
+	.run = copy_run,
+};
+
+const struct rule ptx_copy_rule = {
+	.name = "ptx",
+	.placeholder = PTX_PLACEHOLDER,
 	.image = true,
 	.alias = true,
 	.key = copy_key,

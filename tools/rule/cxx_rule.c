@@ -1,6 +1,7 @@
 /* The object of a C++ source, as a member of a binary. */
 #include "compiler/host.h"
 #include "rule/compile.h"
+#include "rule/identity.h"
 #include "rule/kinds.h"
 
 const struct rule cxx_rule = {
@@ -12,5 +13,6 @@ const struct rule cxx_rule = {
 	.by_host = true,
 	.command = host_compile_command,
 	.key = compile_key,
+	.identity = compile_identity,
 	.run = compile_run,
 };

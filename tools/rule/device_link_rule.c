@@ -8,9 +8,18 @@
 #include "compiler/host.h"
 #include "compiler/nvcc.h"
 #include "declare/tool_words.h"
+#include "graph/siblings.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
-#include "rule/unit_checks.h"
+
+static bool has_lto_code(const struct binary *binary)
+{
+	for (size_t i = 0; i < binary->sibling_count; i++)
+		if (sibling_is_relocatable(&binary->siblings[i]) &&
+		    binary->siblings[i].binary->flags.lto)
+			return true;
+	return binary->flags.lto;
+}
 
 static struct command device_link_command(const struct job *job)
 {
@@ -25,7 +34,7 @@ static struct command device_link_command(const struct job *job)
 	/* Else nvlink drops each kernel that the library does not launch, though its users may. */
 	if (!strstr(list_join(&nvlink, " "), "-host-info"))
 		command_add(&command, WORD_FLAG, "-Xnvlink=--ignore-host-info", NULL);
-	if (binary->flags.lto)
+	if (has_lto_code(binary))
 		list_add(&flags, "-dlto");
 	/* nvcc adds -lcudadevrt, and must find the one that the host link will take. */
 	for (size_t i = 0; i < binary->lib_count; i++)
@@ -72,7 +81,7 @@ static const char *device_link_advice(const struct job *job, const char *error)
 	if (!sources || strstr(error, "Undefined reference"))
 		return NULL;
 	return format("%s comes from %s; correct it there, or take that file out of %s.sources",
-	              symbol, sources, job->name);
+	              symbol, sources, job->binary->subject);
 }
 
 static enum result device_link_step(struct work *work, struct list *files)
@@ -98,29 +107,50 @@ static enum result device_link_run(struct work *work)
 	return link_run(work, device_link_step);
 }
 
+/* Its own objects, and those of open archives, which get their real figures here too. */
+static struct jobs budgeted_members(const struct job *job)
+{
+	const struct binary *binary = job->binary;
+	struct jobs members = {0};
+
+	for (size_t i = 0; i < job->parts.count; i++)
+		if (job->parts.items[i]->unit)
+			jobs_add(&members, job->parts.items[i]);
+	for (size_t i = 0; i < binary->sibling_count; i++) {
+		const struct jobs *open = &binary->siblings[i].binary->open_budgets;
+
+		for (size_t j = 0; sibling_is_relocatable(&binary->siblings[i]) && j < open->count;
+		     j++)
+			jobs_add(&members, open->items[j]);
+	}
+	return members;
+}
+
 static void device_link_check(struct work *work, struct verdict *verdict)
 {
-	const struct job *job = work->job;
+	struct jobs members = budgeted_members(work->job);
 
-	for (size_t i = 0; i < job->parts.count; i++) {
-		const struct job *member = job->parts.items[i];
+	for (size_t i = 0; i < members.count; i++) {
+		const struct job *member = members.items[i];
 		size_t before = verdict->failures.count;
 
 		if (unit_has_budget(member->unit) && sight(member->path)->size)
 			gate_budget(work->product, &member->unit->budget,
 			            member->unit->flags.lto ? NULL : member->path, verdict);
 		for (size_t j = before; j < verdict->failures.count; j++)
-			verdict->failures.items[j] = concat(member->unit->source, ": ",
+			verdict->failures.items[j] = concat(unit_title(member->unit), ": ",
 			                                    verdict->failures.items[j], NULL);
 	}
+	work->excused = job_may_break_budget(work->job);
 }
 
 static uint64_t device_link_checks_key(const struct job *job)
 {
+	struct jobs members = budgeted_members(job);
 	uint64_t key = 0;
 
-	for (size_t i = 0; i < job->parts.count; i++)
-		key = hash_bytes(key, &job->parts.items[i]->unit->budget, sizeof(struct budget));
+	for (size_t i = 0; i < members.count; i++)
+		key = hash_bytes(key, &members.items[i]->unit->budget, sizeof(struct budget));
 	return key;
 }
 
@@ -128,6 +158,7 @@ const struct rule device_link_rule = {
 	.verb = "DLINK",
 	.failure = "failed its device link",
 	.command = device_link_command,
+	.key = link_key,
 	.run = device_link_run,
 	.check = device_link_check,
 	.checks_key = device_link_checks_key,

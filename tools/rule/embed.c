@@ -23,8 +23,7 @@ static char *embed_identifier(const char *file)
 
 static void embed_add_image(struct embedding *embedding, const struct job *job)
 {
-	const struct job *holder =
-		job->kind == JOB_COPY && job->parts.count ? job->parts.items[0] : job;
+	const struct job *holder = job->rule->alias && job->parts.count ? job->parts.items[0] : job;
 	struct embedded image = {job, holder, embed_identifier(job->file), "", NULL, NULL};
 
 	if (job->unit->absent || holder->record->status != STATUS_BUILT) {

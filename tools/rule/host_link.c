@@ -7,6 +7,7 @@
 #include "check/exports.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"
+#include "compiler/run_path.h"
 #include "compiler/wheel_layout.h"
 #include "declare/tool_words.h"
 #include "rule/link.h"
@@ -18,10 +19,17 @@ struct command host_link_command(const struct job *job, const struct list *form)
 	const struct binary *binary = job->binary;
 	struct list libraries = binary_link_flags(binary), options = binary_link_options(binary);
 	struct list in_wheel = wheel_run_path(job);
+	struct list run_path = run_path_flags(job);
 	struct command command = {0};
 
+	if (binary->own_run_path)
+		libraries = without_run_paths(&libraries);
 	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
 	command_extend(&command, WORD_FLAG, form);
+	command_extend(&command, WORD_FLAG, &run_path);
+	/* A sibling's own link has shown it whole, and what it needs may be only a stub here. */
+	if (binary_has_shared_sibling(binary))
+		command_add(&command, WORD_FLAG, "-Wl,--allow-shlib-undefined", NULL);
 	for (size_t i = 0; i < in_wheel.count; i++)
 		command_add(&command, WORD_FLAG, concat("-Wl,-rpath,", in_wheel.items[i], NULL),
 		            NULL);

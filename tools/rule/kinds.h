@@ -1,14 +1,17 @@
 /*
- * Every kind of job. The rule NAME_rule is defined in rule/NAME_rule.c, and that file has no other
- * name to offer, so this is the header of them all.
+ * Every kind of job. The rule NAME_rule is defined in rule/NAME_rule.c, or beside its near twin.
+ * Those files have no other name to offer, so this is the header of them all.
  */
 #ifndef KMK_RULE_KINDS_H
 #define KMK_RULE_KINDS_H
 
 #include "graph/rule.h"
 
+#define PTX_PLACEHOLDER "// This kernel was skipped.\n"
+
 extern const struct rule cubin_rule, ptx_rule, fatbin_rule, object_rule, c_rule, cxx_rule,
-	device_link_rule, static_rule, shared_rule, module_rule, embed_rule, copy_rule, soname_rule;
+	device_link_rule, static_rule, shared_rule, module_rule, embed_rule, copy_rule, soname_rule,
+	program_rule, test_rule, open_archive_rule, ptx_copy_rule;
 
 extern const struct rule *const all_rules[JOB_KIND_COUNT];
 

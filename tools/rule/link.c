@@ -4,10 +4,12 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "check/glibc.h"
 #include "compiler/depfile.h"
 #include "compiler/link_search.h"
 #include "state/inputs.h"
+#include "state/stale.h"
 
 /* A skipped member is an empty file, and has no place in the library. */
 static struct list built_objects(const struct job *job)
@@ -20,17 +22,49 @@ static struct list built_objects(const struct job *job)
 	return paths;
 }
 
-static const char *undefined_advice(const struct job *job)
+/* A shared sibling that holds relocatable code, or NULL. */
+static const struct binary *relocatable_out_of_reach(const struct binary *binary)
 {
-	const struct jobs *members = &job->binary->members;
+	for (size_t i = 0; i < binary->sibling_count; i++)
+		if (!binary->siblings[i].as_archive && binary->siblings[i].binary->rdc)
+			return binary->siblings[i].binary;
+	return NULL;
+}
+
+static const char *other_undefined_causes(const struct job *job)
+{
+	const struct binary *binary = job->binary, *shared = relocatable_out_of_reach(binary);
+
+	if (job->kind != JOB_DEVICE_LINK)
+		return "";
+	if (shared)
+		return format("; device functions cannot be called across a shared library, so to "
+		              "call those of %s, add it to KERNELS_STATIC",
+		              shared->subject);
+	if (binary->declaration->forms[JOB_STATIC] && !binary->open)
+		return format("; if the archive's user defines it, set %s.rdc = open",
+		              binary->subject);
+	return "";
+}
+
+static const char *undefined_advice(const struct job *job, const char *log)
+{
+	const char *subject = job->binary->subject;
 	struct list skipped = {0};
 
-	for (size_t i = 0; i < members->count; i++)
-		if (!sight(members->items[i]->path)->size)
-			list_add(&skipped, members->items[i]->unit->source);
+	if (job->rule->program &&
+	    (strstr(log, "reference to `main'") || strstr(log, "symbol: main\n")))
+		return format(
+			"it has no main function; add the file that has one to %s.sources, or "
+			"take it off the list with !%s",
+			subject, subject);
+	for (size_t i = 0; i < job->parts.count; i++)
+		if (!sight(job->parts.items[i]->path)->size &&
+		    job->parts.items[i]->kind != JOB_DEVICE_LINK)
+			list_add(&skipped, job_title(job->parts.items[i]));
 	return format("a symbol is undefined; add the file that defines it to %s.sources, or its "
-	              "library to %s.libs%s",
-	              job->name, job->name,
+	              "library to %s.libs%s%s",
+	              subject, subject, other_undefined_causes(job),
 	              skipped.count
 	                      ? format("; skipped, and so left out: %s", list_join(&skipped, " "))
 	                      : "");
@@ -51,24 +85,60 @@ void link_explain(struct work *work)
 		work->advice =
 			format("if that is a kernel template from another file, set %s.rdc = 1, or "
 		               "add -static-global-template-stub=false to %s.flags",
-		               job->name, job->name);
+		               job->binary->subject, job->binary->subject);
 	else if (strstr(log, "__cudaRegisterLinkedBinary") && !job->binary->device_link)
 		work->advice =
 			format("one of its libraries holds relocatable device code; set %s.rdc = 1",
-		               job->name);
+		               job->binary->subject);
 	else if (strstr(log, "ndefined reference") || strstr(log, "undefined symbol"))
-		work->advice = undefined_advice(job);
+		work->advice = undefined_advice(job, log);
+}
+
+/* The first job that this one cannot do without, and that was skipped. Or NULL. */
+static struct job *skipped_essential(const struct job *job)
+{
+	for (size_t i = 0; job->binary->optional && i < job->parts.count; i++)
+		if (!sight(job->parts.items[i]->path)->size)
+			return job->parts.items[i];
+	return NULL;
+}
+
+static const char *skip_passed_on(struct job *part)
+{
+	const char *reason = job_record(part)->reason ? part->record->reason : "it was skipped";
+
+	return part->kind == JOB_DEVICE_LINK ? reason
+	                                     : concat(job_title(part), " was skipped", NULL);
+}
+
+static bool has_built_member(const struct binary *binary)
+{
+	for (size_t i = 0; i < binary->members.count; i++)
+		if (sight(binary->members.items[i]->path)->size)
+			return true;
+	return false;
 }
 
 bool link_is_empty(struct work *work)
 {
 	const struct job *job = work->job;
+	const struct binary *binary = job->binary;
+	struct job *essential = skipped_essential(job);
 
-	if (built_objects(job).count ||
-	    (job->rule->binary && (job->binary->exports.count || job->binary->entries.count)))
+	if (essential)
+		work->record.reason = skip_passed_on(essential);
+	else if (job->rule->binary ? !has_built_member(binary) && !binary->exports.count &&
+	                                     !binary->entries.count
+	                           : !built_objects(job).count)
+		work->record.reason = "none of its sources was built";
+	else
 		return false;
-	work->record.reason = "none of its sources was built";
 	return true;
+}
+
+uint64_t link_key(const struct job *job, uint64_t key)
+{
+	return job->binary->optional ? hash_text(key, "optional") : key;
 }
 
 /* The files of the stub that a device link compiles, but for those that nvcc made for it. */
@@ -110,6 +180,16 @@ enum result link_run(struct work *work, link_step *step)
 	if (!inputs_record(job, &headers, &files, work->began, &work->record))
 		return work_cannot_write(work, job->config->state);
 	return result;
+}
+
+struct list shared_sibling_paths(const struct binary *binary)
+{
+	struct list paths = {0};
+
+	for (size_t i = binary->sibling_count; i--;)
+		if (!binary->siblings[i].as_archive)
+			list_add(&paths, path_absolute(binary->siblings[i].binary->shared->path));
+	return paths;
 }
 
 void binary_check(struct work *work, struct verdict *verdict)

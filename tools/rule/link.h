@@ -17,8 +17,15 @@ typedef enum result link_step(struct work *work, struct list *files);
 enum result link_run(struct work *work, link_step *step);
 /* Gives advice for the errors in the log, and puts the sources' names there for their objects. */
 void link_explain(struct work *work);
-/* Whether every part was skipped and no check asks for anything, which then skips this job too. */
+/*
+ * Whether this job is skipped too: because every member was, and no check asks for anything; or
+ * because any part of an optional binary was.
+ */
 bool link_is_empty(struct work *work);
+/* A rule's `key` to go with that. */
+uint64_t link_key(const struct job *job, uint64_t key);
+/* The files of its shared siblings, each after those that it needs. */
+struct list shared_sibling_paths(const struct binary *binary);
 /* A rule's `check` and `checks_key` for a binary's .exports, .entries and .max_glibc. */
 void binary_check(struct work *work, struct verdict *verdict);
 uint64_t binary_checks_key(const struct job *job);

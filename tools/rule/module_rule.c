@@ -90,6 +90,7 @@ const struct rule module_rule = {
 	.binary = true,
 	.module = true,
 	.command = module_command,
+	.key = link_key,
 	.run = module_run,
 	.check = module_check,
 	.checks_key = module_checks_key,

@@ -1,6 +1,7 @@
 /* The object of a CUDA source: NAME.o, or a member of a binary. */
 #include "compiler/nvcc.h"
 #include "rule/compile.h"
+#include "rule/identity.h"
 #include "rule/kinds.h"
 #include "rule/unit_checks.h"
 
@@ -14,6 +15,7 @@ const struct rule object_rule = {
 	.compiles = true,
 	.command = nvcc_compile_command,
 	.key = compile_key,
+	.identity = compile_identity,
 	.run = compile_run,
 	.check = unit_check,
 	.checks_key = unit_checks_key,

@@ -14,9 +14,11 @@ static struct command shared_command(const struct job *job)
 
 static void shared_check(struct work *work, struct verdict *verdict)
 {
+	struct list siblings = shared_sibling_paths(work->job->binary);
+
 	binary_check(work, verdict);
 	if (work->job->binary->verify && !verdict->failures.count)
-		gate_call(work->product, work->job->binary->verify, verdict);
+		gate_call(work->product, work->job->binary->verify, &siblings, verdict);
 }
 
 const struct rule shared_rule = {
@@ -25,7 +27,9 @@ const struct rule shared_rule = {
 	.variable = "KERNELS_SHARED",
 	.extension = ".so",
 	.binary = true,
+	.library = true,
 	.command = shared_command,
+	.key = link_key,
 	.run = host_link_run,
 	.check = shared_check,
 	.checks_key = binary_checks_key,

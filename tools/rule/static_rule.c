@@ -46,9 +46,20 @@ const struct rule static_rule = {
 	.variable = "KERNELS_STATIC",
 	.extension = ".a",
 	.binary = true,
+	.library = true,
 	.archive = true,
 	.command = static_command,
+	.key = link_key,
 	.run = static_run,
 	.check = binary_check,
 	.checks_key = binary_checks_key,
+};
+
+/* The same members without their device link, for a sibling that does its own. */
+const struct rule open_archive_rule = {
+	.verb = "STATIC",
+	.archive = true,
+	.command = static_command,
+	.key = link_key,
+	.run = static_run,
 };

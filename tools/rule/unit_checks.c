@@ -2,11 +2,6 @@
 
 #include "base/hash.h"
 
-bool unit_has_budget(const struct unit *unit)
-{
-	return budget_limits(&unit->budget);
-}
-
 /* ptxas refuses a call of an undefined function, but PTX alone never meets ptxas. */
 static void unit_check_calls(struct work *work, struct verdict *verdict)
 {
@@ -30,6 +25,7 @@ void unit_check_as(struct work *work, const char *measured, struct verdict *verd
 	unit_check_calls(work, verdict);
 	if (unit->entries.count)
 		gate_entries(work->product, &unit->entries, verdict);
+	work->excused = unit->may_break_budget && !verdict->failures.count;
 	if (unit_has_budget(unit) && !unit_is_linked_later(unit))
 		gate_budget(measured, &unit->budget, NULL, verdict);
 }

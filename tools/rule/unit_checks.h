@@ -4,7 +4,6 @@
 
 #include "run/work.h"
 
-bool unit_has_budget(const struct unit *unit);
 /* A rule's `check` and `checks_key`. */
 void unit_check(struct work *work, struct verdict *verdict);
 uint64_t unit_checks_key(const struct job *job);

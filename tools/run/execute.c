@@ -139,7 +139,7 @@ static bool work_fail(struct work *work, enum result result)
 	const char *cause = work->advice ? work->advice
 	                    : error      ? arch_suffix_advice(error)
 	                                 : record.reason;
-	print_log(work, concat(job->rule->compiles ? job->unit->source : job_title(job), " ",
+	print_log(work, concat(job->rule->compiles ? unit_title(job->unit) : job_title(job), " ",
 	                       job->rule->failure ? job->rule->failure : "could not be made",
 	                       cause ? ": " : NULL, cause, NULL));
 	return false;
@@ -172,6 +172,18 @@ static void keep_old_product(struct work *work)
 	work->record.peak = old->peak;
 }
 
+static enum result excuse(struct work *work, const struct verdict *verdict)
+{
+	const char *path = log_path(work->job->config->state, work->job->id);
+	const char *text = concat(list_join(&verdict->failures, "\n"), "\n", NULL);
+
+	work->record.reason = verdict->failures.items[0];
+	work->record.warnings = (struct list){0};
+	work->product = job_draft(work->job);
+	return file_replace(path, text, strlen(text)) ? RESULT_SKIPPED
+	                                              : work_cannot_write(work, path);
+}
+
 static bool work_conclude(struct work *work, enum result result)
 {
 	struct job *job = work->job;
@@ -202,6 +214,8 @@ static bool work_conclude(struct work *work, enum result result)
 	work->journal.diagnostics = buffer_text(&work->log);
 	if (job->staleness != STALE_CHECKS)
 		journal_save(job->config->state, job->id, &work->journal);
+	if (verdict.failures.count && work->excused)
+		return work_conclude(work, excuse(work, &verdict));
 	if (verdict.failures.count)
 		return work_refuse(work, &verdict);
 	if (!publish(work, job->path))
@@ -321,6 +335,9 @@ static void withdraw(struct job *job, const char *reason)
 {
 	struct record record = job_new_record(job, reason);
 
+	if (job->withdrawn)
+		return;
+	job->withdrawn = true;
 	output_remove(job->config, job->id);
 	record_save(job->config->state, &record);
 	for (size_t i = 0; i < job->users.count; i++)

@@ -123,7 +123,7 @@ static void cargo_add_paths(struct cargo *cargo)
 		if (file_exists(plan->toolkit.programs.items[i].path))
 			cargo_watch(cargo, plan->toolkit.programs.items[i].path);
 	for (size_t i = 0; i < plan->jobs.count; i++)
-		if (!plan->jobs.items[i]->extra)
+		if (!plan->jobs.items[i]->extra && !plan->jobs.items[i]->dormant)
 			cargo_watch_job(cargo, plan->jobs.items[i]);
 	for (size_t i = 0; i < plan->sources.names.count; i++)
 		cargo_watch(cargo, source_locate(plan->sources.names.items[i]));

@@ -4,8 +4,8 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "compiler/flag_words.h"
 #include "compiler/host.h"
-#include "declare/tool_words.h"
 #include "state/stale.h"
 
 bool consumer_can_use(struct job *job)
@@ -75,40 +75,98 @@ struct list consumer_toolkit_includes(const struct plan *plan, const struct bina
 	return flags;
 }
 
-/* An archive is never linked, so the libraries in its .ldflags fall to its user. */
-static void consumer_add_ldflags(struct list *flags, const struct list *ldflags)
+/* The consumer links in another folder. */
+static void consumer_add_absolute(struct list *flags, const struct list *words)
 {
-	for (size_t i = 0; i < ldflags->count; i++) {
-		const char *word = ldflags->items[i];
+	for (size_t i = 0; i < words->count; i++) {
+		const char *word = words->items[i];
 
-		if (one_of(word, "-L -l") && i + 1 < ldflags->count)
-			word = concat(word, ldflags->items[++i], NULL);
-		if (starts_with(word, "-L"))
+		if (starts_with(word, "-L") && word[2] != '/')
 			list_add(flags, concat("-L", consumer_path(word + 2), NULL));
-		else if (starts_with(word, "-l") || starts_with(word, "-Wl,-rpath,/") ||
-		         starts_with(word, "-Wl,-rpath=/") || host_word_needs_runtime(word))
-			list_add(flags, word);
 		else if (*word != '-' && one_of(path_extension(word), ".a .so"))
 			list_add_all(flags, concat("-L", consumer_path(path_folder(word)), NULL),
 			             concat("-l:", path_base(word), NULL), NULL);
+		else
+			list_add(flags, word);
 	}
+}
+
+static char *consumer_own_flag(const struct job *job)
+{
+	/* Given both, the linker would take the .so. */
+	return job->rule->archive && job->binary->shared ? concat("-l:", job->file, NULL)
+	                                                 : concat("-l", job->name, NULL);
+}
+
+static bool links_stub(const struct binary *binary)
+{
+	for (size_t i = 0; i < binary->lib_count; i++)
+		if (binary->libs[i].stub)
+			return true;
+	return false;
 }
 
 struct list consumer_dependencies(const struct job *job)
 {
 	const struct binary *library = job->binary;
-	struct list flags = {0}, own = binary_link_flags(library),
-		    options = binary_link_options(library);
+	struct list flags = {0}, own = binary_link_flags(library);
+	struct list options = archive_link_options(library);
+	bool lacks_driver = !job->rule->archive && links_stub(library);
 
+	/* A .so holds its archives, but a consumer may well call the shared siblings too. */
+	for (size_t i = 0; i < library->sibling_count; i++) {
+		const struct sibling *sibling = &library->siblings[i];
+
+		if (sibling->as_archive && sibling->linked && job->rule->archive)
+			list_add(&flags, consumer_own_flag(sibling->binary->archive));
+		else if (!sibling->as_archive)
+			list_add(&flags, consumer_own_flag(sibling->binary->shared));
+		lacks_driver |= !sibling->as_archive && links_stub(sibling->binary);
+	}
 	if (job->rule->archive) {
-		consumer_add_ldflags(&flags, &options);
-		list_extend(&flags, &own);
+		consumer_add_absolute(&flags, &options);
+		consumer_add_absolute(&flags, &own);
 	}
 	/* The linker looks for what a .so needs, and the machine may have no driver. */
-	for (size_t i = 0; !job->rule->archive && i < library->lib_count; i++)
-		if (library->libs[i].stub)
-			list_add_new(&flags, "-Wl,--allow-shlib-undefined");
+	if (lacks_driver)
+		list_add(&flags, "-Wl,--allow-shlib-undefined");
 	return flags;
+}
+
+struct list consumer_public_flags(const struct binary *library, bool installed)
+{
+	struct flags flags = {0};
+	struct list kept = {0};
+
+	flags_extend(&flags, &library->inherited);
+	flags_extend(&flags, &library->public_flags);
+
+	struct list words = flag_words_for_host(&flags, "c");
+	for (size_t i = 0; i < words.count; i++) {
+		const char *option = words.items[i];
+
+		if (!one_of(option, "-I -isystem -include") || i + 1 == words.count) {
+			list_add(&kept, option);
+			continue;
+		}
+
+		const char *path = words.items[++i], *here = consumer_path(".");
+		bool ours = *path != '/' || equal(consumer_path(path), here) ||
+		            path_below(consumer_path(path), here);
+		if (equal(option, "-include") && ours && (installed || !file_exists(path)))
+			path = list_has(&library->headers, path)
+			               ? consumer_header_name(library, path)
+			               : path;
+		else if (ours && installed)
+			continue;
+		else if (ours)
+			path = consumer_path(path);
+		if (equal(option, "-I"))
+			list_add_new(&kept, concat(option, path, NULL));
+		else
+			list_add_all(&kept, option, path, NULL);
+	}
+	return kept;
 }
 
 void consumer_add_run_path(struct list *flags, const char *folder)
@@ -119,20 +177,13 @@ void consumer_add_run_path(struct list *flags, const char *folder)
 		list_add(flags, concat("-Wl,-rpath,", folder, NULL));
 }
 
-static char *consumer_own_flag(const struct job *job)
-{
-	/* Given both, the linker would take the .so. */
-	return job->rule->archive && job->binary->shared ? concat("-l:", job->file, NULL)
-	                                                 : concat("-l", job->name, NULL);
-}
-
 struct list consumer_link_flags(const struct plan *plan, const struct job *job)
 {
 	const char *folder = consumer_path(plan->config.build);
 	struct list flags = {0}, dependencies = consumer_dependencies(job);
 
 	list_add_all(&flags, concat("-L", folder, NULL), consumer_own_flag(job), NULL);
-	if (!job->rule->archive)
+	if (!job->rule->archive || binary_has_shared_sibling(job->binary))
 		consumer_add_run_path(&flags, folder);
 	list_extend(&flags, &dependencies);
 	return flags;

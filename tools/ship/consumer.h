@@ -16,7 +16,12 @@ struct list consumer_toolkit_includes(const struct plan *plan, const struct bina
 
 /* These are flags for a C compiler. Each -L and -l is one word. */
 
-/* What must follow the .so or the .a of this job. */
+/*
+ * The .public_flags of the library and its siblings. Once `installed`, the project's own folders
+ * are left out, since its .headers are then in INCLUDEDIR.
+ */
+struct list consumer_public_flags(const struct binary *library, bool installed);
+/* What must follow the .so or the .a of this job. Its siblings lie in the same folder. */
 struct list consumer_dependencies(const struct job *job);
 /* All that links it where it was built. */
 struct list consumer_link_flags(const struct plan *plan, const struct job *job);

@@ -9,7 +9,9 @@
 #include "base/mapping.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "compiler/run_path.h"
 #include "image/elf.h"
+#include "image/linkage.h"
 #include "run/progress.h"
 #include "ship/consumer.h"
 #include "ship/manifest.h"
@@ -22,6 +24,7 @@ struct install_item {
 	const char *path;
 	const char *from, *text, *link; /* one of them */
 	mode_t mode;
+	const char *old_way, *new_way; /* a folder of its run path, and what takes its place */
 };
 
 struct install {
@@ -53,6 +56,12 @@ static struct buffer install_content(const struct install_item *item)
 	else if (!file_read(item->from, &bytes))
 		die("cannot install %s: %s; make it first, or correct the list that names it",
 		    item->from, strerror(errno));
+	if (item->old_way &&
+	    !run_path_replace(bytes.data, bytes.size, item->old_way, item->new_way))
+		die("cannot change the run path of %s to %s; choose a BINDIR nearer to LIBDIR, or "
+		    "set "
+		    "its .rpath",
+		    item->from, item->new_way);
 	return bytes;
 }
 
@@ -166,7 +175,7 @@ static void install_check_folder(const struct install *install, const struct job
 		die("%s would be installed with the %s path %s, which is %s; take it out of "
 		    "%s.ldflags, LDFLAGS or LD_RUN_PATH",
 		    job->file, run_path ? "run" : "link", folder,
-		    stubs ? "for linking only" : "in the build folder", job->name);
+		    stubs ? "for linking only" : "in the build folder", job->binary->subject);
 }
 
 static void install_add_shared(struct install *install, const struct job *job)
@@ -206,6 +215,43 @@ static void install_add_archive(struct install *install, const struct job *job)
 	                                  .from = job->path});
 }
 
+static void install_add_headers(struct install *install, const struct binary *binary)
+{
+	for (size_t i = 0; i < binary->headers.count; i++) {
+		const char *header = binary->headers.items[i];
+		const char *path =
+			path_join(install->places.includedir, consumer_header_name(binary, header));
+
+		install_add(install,
+		            (struct install_item){.path = path, .from = source_locate(header)});
+	}
+}
+
+/* A relative run path lets the whole prefix be moved, or be used below DESTDIR. */
+static void install_add_program(struct install *install, struct job *job)
+{
+	const struct places *places = &install->places;
+	struct install_item item = {.path = path_join(places->bindir, job->file),
+	                            .from = job->path,
+	                            .mode = 0755,
+	                            .old_way = run_path_to_siblings(job)};
+
+	if (!consumer_can_use(job)) {
+		warn("the program %s was skipped, so it is not installed", job->name);
+		return;
+	}
+
+	struct list run_paths = install_run_paths(job->path);
+	for (size_t i = 0; i < run_paths.count; i++)
+		install_check_folder(install, job, run_paths.items[i], true);
+	item.new_way = path_clean(
+		path_join("$ORIGIN", path_relative(path_folder(item.path), places->libdir)));
+	install_add(install, item);
+	install_add_headers(install, job->binary);
+	job->installed_as = path_relative(places->images, item.path);
+	job->record->sha256 = map_get(&install->digests, item.path);
+}
+
 static void install_add_library(struct install *install, const struct binary *library)
 {
 	const struct places *places = &install->places;
@@ -223,14 +269,7 @@ static void install_add_library(struct install *install, const struct binary *li
 		install_add_shared(install, library->shared);
 	if (library->archive)
 		install_add_archive(install, library->archive);
-	for (size_t i = 0; i < library->headers.count; i++) {
-		const char *header = library->headers.items[i];
-		const char *path =
-			path_join(places->includedir, consumer_header_name(library, header));
-
-		install_add(install,
-		            (struct install_item){.path = path, .from = source_locate(header)});
-	}
+	install_add_headers(install, library);
 
 	const char *path = path_join(places->libdir, format("pkgconfig/%s.pc", library->name));
 	const char *text = places_pkg_config(places, install->plan, library);
@@ -246,7 +285,8 @@ static void install_add_images(struct install *install)
 	for (size_t i = 0; i < built.count; i++) {
 		struct job *job = built.items[i];
 
-		if (job->extra || job->rule->module)
+		if (job->extra || job->rule->module ||
+		    (job->binary && job->binary->program && job->binary->program->rule->private))
 			continue;
 		if (!job->rule->binary && job->record->status == STATUS_BUILT)
 			install_add(install,
@@ -366,8 +406,14 @@ int install_goal(struct plan *plan)
 		   *destdir = install.places.destdir;
 	struct receipt *old = &install.old;
 
-	for (size_t i = 0; i < plan->binary_count; i++)
-		install_add_library(&install, plan->binaries[i]);
+	for (size_t i = 0; i < plan->binary_count; i++) {
+		struct job *program = plan->binaries[i]->program;
+
+		if (plan->binaries[i]->declaration->is_library)
+			install_add_library(&install, plan->binaries[i]);
+		else if (program && !program->rule->private)
+			install_add_program(&install, program);
+	}
 	install_add_images(&install);
 	install_check_neighbours(&install);
 	install_check_package(&install, old);

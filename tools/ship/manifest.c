@@ -148,6 +148,7 @@ static void manifest_add_output(struct buffer *json, const struct job *job,
 	/* Libraries are installed in LIBDIR, two folders above the manifest. */
 	const char *path = concat(place == MANIFEST_INSTALLED && job->rule->binary ? "../../" : "",
 	                          job->file, NULL);
+	path = job->installed_as ? job->installed_as : path;
 	struct list archs = list_split(has_file && record->archs ? record->archs : "", " ");
 
 	buffer_add(json, "  {\"name\": ");
@@ -162,6 +163,8 @@ static void manifest_add_output(struct buffer *json, const struct job *job,
 	manifest_add_field(json, "sha256", has_file ? record->sha256 : NULL);
 	manifest_add_field(json, "source", job->unit ? job->unit->source : NULL);
 	manifest_add_field(json, "library", is_member(job) ? job->binary->name : NULL);
+	if (job_variant(job))
+		manifest_add_field(json, "variant", job_variant(job));
 	buffer_add(json, record->partial ? ", \"partial\": true}" : "}");
 }
 
@@ -192,6 +195,10 @@ static uint64_t manifest_key(const struct plan *plan)
 		key = hash_text(key + record->status + record->output.content + record->partial,
 		                job->id);
 		key = hash_text(key, job->unit ? job->unit->source : "");
+		if (job_variant(job))
+			key = hash_text(key, job_variant(job));
+		if (job->rule->program)
+			key = hash_text(key, job->rule->name);
 		if (record->reason)
 			key = hash_text(key, record->reason);
 	}

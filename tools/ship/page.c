@@ -271,18 +271,20 @@ static void page_add_timeline(struct buffer *page, const struct report *report,
 		const struct record *record = job->record;
 		const char *title = page_text(job->binary ? job_title(job) : job->file);
 
-		buffer_printf(
-			page,
-			"<div class=\"job%s\" style=\"left:%.3f%%;width:%.3f%%;top:%zupx\" "
-			"title=\"%s%s: %s, %s of memory\">%s</div>\n",
-			record->status != STATUS_BUILT ? " skipped"
-			: job->rule->compiles          ? ""
-						       : " links",
-			(double)timeline->slots[i].start * scale, (double)record->duration * scale,
-			PAGE_AXIS_HEIGHT + timeline->slots[i].lane * PAGE_LANE_HEIGHT,
-			!job->rule->compiles && !job->rule->binary ? "the device link of " : "",
-			title, report_time(record->duration), format_size(record->peak),
-			job->binary ? page_text(path_base(job_title(job))) : title);
+		buffer_printf(page,
+		              "<div class=\"job%s\" style=\"left:%.3f%%;width:%.3f%%;top:%zupx\" "
+		              "title=\"%s%s: %s, %s of memory\">%s</div>\n",
+		              record->status != STATUS_BUILT ? " skipped"
+		              : job->rule->compiles          ? ""
+		                                             : " links",
+		              (double)timeline->slots[i].start * scale,
+		              (double)record->duration * scale,
+		              PAGE_AXIS_HEIGHT + timeline->slots[i].lane * PAGE_LANE_HEIGHT,
+		              !job->rule->compiles && !job->rule->binary && !job->rule->archive
+		                      ? "the device link of "
+		                      : "",
+		              title, report_time(record->duration), format_size(record->peak),
+		              job->binary ? page_text(path_base(job_title(job))) : title);
 	}
 	buffer_add(page, "</div></div>\n");
 }

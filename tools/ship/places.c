@@ -66,6 +66,7 @@ struct places places_load(void)
 
 	places.destdir = places.destdir ? path_clean(places.destdir) : "";
 	places.prefix = places_folder("PREFIX", working_folder(), "/usr/local");
+	places.bindir = places_folder("BINDIR", places.prefix, "bin");
 	places.libdir = places_folder("LIBDIR", places.prefix, "lib");
 	places.includedir = places_folder("INCLUDEDIR", places.prefix, "include");
 	places.images = path_join(places.libdir, concat("kernels/", places.package, NULL));
@@ -115,6 +116,7 @@ char *places_pkg_config(const struct places *places, const struct plan *plan,
 	const struct job *linked = library->shared ? library->shared : library->archive;
 	struct list includes = consumer_toolkit_includes(plan, library);
 	struct list flags = consumer_dependencies(linked);
+	struct list public_flags = consumer_public_flags(library, true);
 	struct buffer text = {0};
 
 	buffer_printf(&text, "prefix=%s\n", places_escaped(places->prefix, "PREFIX"));
@@ -125,9 +127,11 @@ char *places_pkg_config(const struct places *places, const struct plan *plan,
 	buffer_printf(&text, "Name: %s\nDescription: The %s CUDA library\nVersion: %s\n",
 	              library->name, library->name, library->version ? library->version : "0");
 	buffer_add(&text, "Cflags: -I${includedir}");
+	list_extend(&includes, &public_flags);
 	places_add_flags(&text, &includes);
 	buffer_printf(&text, "Libs: -L${libdir} -l%s", library->name);
-	if (library->shared && !places_loader_searches(places->libdir))
+	if ((library->shared || binary_has_shared_sibling(library)) &&
+	    !places_loader_searches(places->libdir))
 		buffer_add(&text, strchr(places->libdir, ',') ? " -Xlinker -rpath=${libdir}"
 		                                              : " -Wl,-rpath,${libdir}");
 	places_add_flags(&text, &flags);

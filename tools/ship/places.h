@@ -7,7 +7,7 @@
 /* The folders are absolute, and without DESTDIR. */
 struct places {
 	const char *destdir; /* or "" */
-	const char *prefix, *libdir, *includedir;
+	const char *prefix, *bindir, *libdir, *includedir;
 	const char *package;
 	const char *images; /* LIBDIR/kernels/PACKAGE */
 };

@@ -21,6 +21,7 @@ static void usage_add_c(struct buffer *out, const struct plan *plan, const struc
 {
 	struct list words = list_split("cc main.c -o main", " ");
 	struct list toolkit = consumer_toolkit_includes(plan, library);
+	struct list public_flags = consumer_public_flags(library, false);
 
 	for (size_t i = 0; i < library->headers.count; i++) {
 		const char *header = library->headers.items[i], *path = source_locate(header);
@@ -30,6 +31,7 @@ static void usage_add_c(struct buffer *out, const struct plan *plan, const struc
 		list_add_new(&words, concat("-I", consumer_path(folder), NULL));
 	}
 	list_extend(&words, &toolkit);
+	list_extend(&words, &public_flags);
 	list_extend(&words, flags);
 	usage_add(out, "C", &words);
 }
@@ -133,7 +135,7 @@ int usage_goal(struct plan *plan)
 	for (size_t i = 0; i < plan->jobs.count; i++)
 		if (plan->jobs.items[i]->rule->module)
 			usage_add_module(&out, plan->jobs.items[i]);
-		else if (plan->jobs.items[i]->rule->binary)
+		else if (plan->jobs.items[i]->rule->library)
 			usage_add_library(&out, plan, plan->jobs.items[i]);
 	if (plan->config.embed_c || plan->config.embed_rust)
 		usage_add_embedding(&out, &plan->config);

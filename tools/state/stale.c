@@ -112,6 +112,9 @@ enum staleness job_examine(struct job *job)
 		return because(job, STALE_CHECKS, "its checks changed");
 	if (record->flaw && job->config->strict)
 		return because(job, STALE_CHECKS, "KERNELS_STRICT refuses what it was warned of");
+	/* It may have been skipped for a budget. */
+	if (keys[BY_CHECKS] != record->keys[BY_CHECKS] && job_may_break_budget(job))
+		return because(job, STALE_WHOLLY, "its checks changed");
 	return because(job, UP_TO_DATE, NULL);
 }
 

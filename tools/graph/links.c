@@ -1,0 +1,155 @@
+#include "graph/links.h"
+
+#include "base/path.h"
+#include "graph/module.h"
+#include "graph/siblings.h"
+
+static void archs_add_all(struct archs *all, const struct archs *more)
+{
+	for (size_t i = 0; i < more->count; i++)
+		archs_add(all, more->items[i]);
+}
+
+/* sm_90a takes in sm_90 objects; a plain link beside it would lack the sm_90a ones. */
+static struct archs device_link_archs(const struct binary *binary)
+{
+	struct archs all = {0}, linked = {0};
+
+	archs_add_all(&all, &binary->linked_archs);
+	for (size_t i = 0; i < binary->sibling_count; i++)
+		if (sibling_is_relocatable(&binary->siblings[i]))
+			archs_add_all(&all, &binary->siblings[i].binary->linked_archs);
+	for (size_t i = 0; i < all.count; i++) {
+		struct arch arch = all.items[i];
+
+		arch.real &= !(i + 1 < all.count && all.items[i + 1].number == arch.number &&
+		               all.items[i + 1].real);
+		if (arch.real || arch.ptx)
+			archs_add(&linked, arch);
+	}
+	return linked;
+}
+
+static struct job *binary_job(struct plan *plan, struct binary *binary, enum job_kind kind,
+                              const char *file)
+{
+	struct job *job = job_new(plan, kind, file, NULL);
+
+	job->name = binary->name;
+	job->binary = binary;
+	job->listed = !layout_is_private(file) && kind != JOB_TEST;
+	job->dormant = binary->dormant;
+	return job_enter(plan, job);
+}
+
+static void note_relocatable_members(struct binary *binary)
+{
+	for (size_t i = 0; binary->device_link && i < binary->members.count; i++) {
+		struct job *member = binary->members.items[i];
+
+		if (!member->skip)
+			archs_add_all(&binary->linked_archs, &member->archs);
+		if (binary->open && member->kind == JOB_OBJECT && unit_has_budget(member->unit))
+			jobs_add(&binary->open_budgets, member);
+	}
+}
+
+/* An archive holds a device link only for its own code, and not if it is open. */
+static bool archive_is_closed(const struct binary *binary)
+{
+	return binary->linked_archs.count && !binary->open;
+}
+
+/* nvlink leaves out whatever an earlier device link has seen, such as the device runtime. */
+static struct job *open_archive_of(struct plan *plan, struct binary *library, bool dormant)
+{
+	if (!library->open_archive) {
+		const char *file = concat("lib", library->name, ".a", NULL);
+
+		library->open_archive = binary_job(plan, library, JOB_OPEN_ARCHIVE,
+		                                   layout_object(library->folder, file));
+		library->open_archive->dormant = true;
+		for (size_t i = 0; i < library->members.count; i++)
+			job_depend(library->open_archive, library->members.items[i]);
+	}
+	library->open_archive->dormant &= dormant;
+	return library->open_archive;
+}
+
+/* The job whose output the user links. */
+static struct job *sibling_job(struct plan *plan, const struct binary *user,
+                               const struct sibling *sibling)
+{
+	struct binary *library = sibling->binary;
+
+	if (sibling->as_archive)
+		return archive_is_closed(library) ? open_archive_of(plan, library, user->dormant)
+		                                  : library->archive;
+	/* The loader looks for the soname, so that link must be there too. */
+	return library->soname_link ? library->soname_link : library->shared;
+}
+
+static void add_device_link(struct plan *plan, struct binary *binary)
+{
+	const bool *forms = binary->declaration->forms;
+	struct archs archs = device_link_archs(binary);
+
+	if (!archs.count || (forms[JOB_STATIC] && !forms[JOB_SHARED] && !archive_is_closed(binary)))
+		return;
+
+	struct jobs archives = {0};
+	for (size_t i = 0; i < binary->sibling_count; i++)
+		if (sibling_is_relocatable(&binary->siblings[i]))
+			jobs_add(&archives, sibling_job(plan, binary, &binary->siblings[i]));
+
+	const char *file = concat(path_base(binary->name), "-dlink.o", NULL);
+	struct job *job =
+		binary_job(plan, binary, JOB_DEVICE_LINK, layout_object(binary->folder, file));
+	job->archs = archs;
+	for (size_t i = 0; binary->device_link && i < binary->members.count; i++)
+		if (binary->members.items[i]->kind == JOB_OBJECT)
+			job_depend(job, binary->members.items[i]);
+	for (size_t i = 0; i < archives.count; i++)
+		job_depend(job, archives.items[i]);
+	binary->device_link_job = job;
+}
+
+static struct job *link_add(struct plan *plan, struct binary *binary, enum job_kind kind,
+                            const char *file)
+{
+	struct job *job = binary_job(plan, binary, kind, file);
+
+	for (size_t i = 0; i < binary->members.count; i++)
+		job_depend(job, binary->members.items[i]);
+	if (binary->device_link_job && (kind != JOB_STATIC || archive_is_closed(binary)))
+		job_depend(job, binary->device_link_job);
+	for (size_t i = 0; kind != JOB_STATIC && i < binary->sibling_count; i++)
+		if (binary->siblings[i].linked)
+			job_depend(job, sibling_job(plan, binary, &binary->siblings[i]));
+	return job;
+}
+
+void links_add(struct plan *plan, struct binary *binary)
+{
+	const bool *forms = binary->declaration->forms;
+	const char *base = concat("lib", binary->name, NULL);
+
+	note_relocatable_members(binary);
+	add_device_link(plan, binary);
+	if (forms[JOB_STATIC])
+		binary->archive = link_add(plan, binary, JOB_STATIC, concat(base, ".a", NULL));
+	/* A recipe cannot see whether any sibling wants it. */
+	if (forms[JOB_STATIC] && plan->focus && archive_is_closed(binary))
+		open_archive_of(plan, binary, false);
+	if (forms[JOB_SHARED])
+		binary->shared = link_add(plan, binary, JOB_SHARED, concat(base, ".so", NULL));
+	if (forms[JOB_SHARED] && binary->version) {
+		binary->soname_link = binary_job(plan, binary, JOB_SONAME, binary->soname);
+		job_depend(binary->soname_link, binary->shared);
+	}
+	if (forms[JOB_MODULE])
+		link_add(plan, binary, JOB_MODULE, module_file(binary));
+	if (forms[JOB_PROGRAM] || forms[JOB_TEST])
+		binary->program = link_add(
+			plan, binary, forms[JOB_PROGRAM] ? JOB_PROGRAM : JOB_TEST, binary->name);
+}

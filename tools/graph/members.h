@@ -1,0 +1,17 @@
+/* The jobs that compile a binary's sources. */
+#ifndef KMK_GRAPH_MEMBERS_H
+#define KMK_GRAPH_MEMBERS_H
+
+#include "graph/plan.h"
+
+/*
+ * Adds all its members. Where an equal compile was planned earlier, the binary borrows that job,
+ * so binaries must come here in the same order in every plan.
+ */
+void members_add(struct plan *plan, struct binary *binary);
+/* Adds only the member for one variant of one source, which is known not to be borrowed. */
+void members_add_one(struct plan *plan, struct binary *binary, const char *source, size_t variant);
+/* Lets binaries borrow a job that compiles an object. Returns the earlier equal one, or NULL. */
+struct job *members_offer(struct plan *plan, struct job *job);
+
+#endif
