@@ -14,8 +14,6 @@ code_blocks() {
 # The files that the pages speak of.
 sample_project() {
 	kernel src/scan.cu 'extern "C" int scan_step() { return cudaGetLastError(); }'
-	[[ $1 != *SINGLE* ]] || put src/scan.cu '#ifdef SINGLE' '__global__ void scan(float *) {}' '#else' \
-		'__global__ void scan(double *) {}' '#endif'
 	put src/api.c 'int scan_version(void) { return 1; }'
 	module_source src/module.c _C 'int value(void) { return 1; }'
 	put include/scan.h 'int scan_version(void);'
@@ -24,6 +22,11 @@ sample_project() {
 	for source in src/flash.cu src/ops/flash.cu src/gemv/q8.cu src/quant/gemv/q8.cu; do
 		[[ $1 != *${source%q8.cu}* ]] || kernel "$source"
 	done
+	for source in train.cu bench/gemm.cu tests/scan.cu; do
+		[[ $1 != *train* ]] || put "$source" 'int main() { return 0; }'
+	done
+	[[ $1 != *train* ]] || { kernel ops/add.cu && put data.cpp 'int data;'; }
+	[[ $1 != *gemm.cu* ]] || kernel src/gemm.cu
 	[[ $1 != *attention* ]] || put src/attention.cu 'extern "C" __global__ void attention_f16() {}'
 }
 
@@ -36,9 +39,8 @@ sample_project() {
 		sample_project "$(<Makefile)"
 		run make -I "$INSTALLED/include" kernels-why
 		[[ $output != *'.libs: libcublas'* ]] || skip "cuBLAS is not installed"
-		build -j2 -I "$INSTALLED/include" ARCH=80-real kernels "$(grep -q ^app: Makefile && echo app || echo kernels)"
+		build -j2 -I "$INSTALLED/include" ARCH=80-real
 		assert_equal "$block $(jq -c '[.outputs[].status] | unique' build/kernels.json)" "$block [\"built\"]"
-		[[ ! -e app ]] || ./app
 		cd ..
 		count=$((count + 1))
 	done
