@@ -135,7 +135,7 @@ kmk-binaries := $(foreach v,SHARED STATIC PROGRAM TEST PYTHON,$(call \
 # A variable for each name makes a set, where a search of the list for each setting is quadratic.
 $(foreach n,$(kmk-binaries),$(eval kmk-named/$$n/ := 1))
 # Only settings that are ours get expanded: a host's dotted variable may run a command.
-kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx,$1),$(filter \
+kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx %.ptx,$1),$(filter \
 	simple,$(flavor kmk-named/$1/)))
 kmk-declared = $(filter KERNELS_%,$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
 	$(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))

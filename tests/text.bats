@@ -33,6 +33,9 @@ setup() {
 @test "shell syntax in other flags is quoted or refused" {
 	makefile 'KERNELS_PTX = k.cu'
 	NVCCFLAGS='-Xptxas "-v;touch ran" -Xcompiler "-DX=\$(touch\\ ran)"' run make
+	NVCCFLAGS="-Xptxas '-v;>ran;\`>ran\`'" build_fails KERNELS_FATBIN=k.cu
+	NVCCFLAGS="-Xcicc ';>ran;'" build_fails
+	NVCCFLAGS="-Xfatbin ';>ran;'" refuses "which nvcc would run as shell code"
 	NVCCFLAGS="'-I\`touch ran\`'" refuses "nvcc cannot pass on"
 	NVCCFLAGS="'-std=c++17;touch ran'" refuses "which nvcc would run as shell code"
 	NVCCFLAGS='-DX="open' refuses "NVCCFLAGS has a quote that is never closed"

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/dynamic.h"
 #include "base/path.h"
@@ -23,7 +24,7 @@ enum { GATE_CALL_SECONDS = 30 };
 
 struct gate_request {
 	const char *path, *function;
-	struct list first;
+	struct list first, loader;
 };
 
 bool gate_archs(const char *path, struct archs *archs)
@@ -94,6 +95,17 @@ static int gate_child(int report, const void *context)
 {
 	const struct gate_request *request = context;
 
+	if (request->loader.count) {
+		struct list argv = {0};
+
+		list_extend(&argv, &request->loader);
+		list_add_all(&argv, format("%d", dup(report)), request->function, NULL);
+		list_extend(&argv, &request->first);
+		list_add(&argv, request->path);
+		list_add(&argv, NULL);
+		execv(argv.items[0], (char *const *)argv.items);
+		return 127;
+	}
 	for (size_t i = 0; i < request->first.count; i++)
 		dlopen(request->first.items[i], RTLD_NOW | RTLD_LOCAL);
 
@@ -151,11 +163,11 @@ static bool gate_is_for_this_cpu(const char *path, const char *function, struct 
 	return !foreign;
 }
 
-static bool gate_load_after(struct list first, const char *path, const char *function, int *result,
-                            struct verdict *verdict)
+static bool gate_load_after(struct list first, struct list loader, const char *path,
+                            const char *function, int *result, struct verdict *verdict)
 {
 	/* dlopen searches for a name without a slash. */
-	struct gate_request request = {path_absolute(path), function, first};
+	struct gate_request request = {path_absolute(path), function, first, loader};
 	struct outcome outcome;
 
 	if (!gate_is_for_this_cpu(path, function, verdict))
@@ -189,11 +201,11 @@ static bool gate_load_after(struct list first, const char *path, const char *fun
 
 bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict)
 {
-	return gate_load_after((struct list){0}, path, function, result, verdict);
+	return gate_load_after((struct list){0}, (struct list){0}, path, function, result, verdict);
 }
 
 void gate_call(const char *path, const char *function, const struct list *first,
-               struct verdict *verdict)
+               const struct list *loader, struct verdict *verdict)
 {
 	size_t failures = verdict->failures.count;
 	int result;
@@ -201,7 +213,7 @@ void gate_call(const char *path, const char *function, const struct list *first,
 	/* This much can be known without a driver. */
 	gate_exports(path, &(struct list){&function, 1}, verdict);
 	if (verdict->failures.count == failures)
-		gate_load_after(*first, path, function, &result, verdict);
+		gate_load_after(*first, *loader, path, function, &result, verdict);
 }
 
 char *gate_load_problem(const struct archs *archs, int toolkit, int gpu, int driver)

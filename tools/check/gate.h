@@ -20,9 +20,13 @@ void gate_exports(const char *path, const struct list *names, struct verdict *ve
 /*
  * Loads the .so in a child and calls the function. A missing driver makes it unchecked. `first` are
  * the paths of libraries that it needs and would not find from where it is.
+ *
+ * Unless `loader` is empty, that command does the loading. It gets more arguments: a file
+ * descriptor, the function, and the libraries in order. To the first it writes "refused CAUSE", or
+ * else "loaded " and then "returned N".
  */
 void gate_call(const char *path, const char *function, const struct list *first,
-               struct verdict *verdict);
+               const struct list *loader, struct verdict *verdict);
 /* As gate_call; a NULL `function` only loads. True if all went well, with the call's result. */
 bool gate_load(const char *path, const char *function, int *result, struct verdict *verdict);
 

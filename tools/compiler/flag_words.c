@@ -43,15 +43,22 @@ static char *backslashed(const char *text, const char *special)
 	return buffer_text(&result);
 }
 
-/* nvcc splits a value at commas, unless they are quoted or follow a backslash. */
+/* nvcc splits a value at commas, and CUDA 12.0 drops its brackets, unless they follow a backslash.
+ */
 static char *nvcc_escaped(const char *text)
 {
-	return backslashed(text, "\\,\"");
+	return backslashed(text, "\\,\"[]");
 }
 
 char *flag_passed_on(const char *option, const char *word)
 {
-	return concat(option, "=", nvcc_escaped(word_quote(word)), NULL);
+	/* For the host compiler nvcc escapes nothing. For its own steps it does $ and ', and no
+	 * more. */
+	const char *for_shell = equal(option, "-Xcompiler")
+	                                ? word_quote(word)
+	                                : backslashed(word, " \t\"\\`;|&<>()*?[]{}~#!");
+
+	return concat(option, "=", nvcc_escaped(for_shell), NULL);
 }
 
 /* nvcc warns of an option that is given twice, so only the one that counts is passed on. */

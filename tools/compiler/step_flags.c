@@ -58,7 +58,7 @@ static bool is_for_preprocessor(const char *word)
 
 const char *host_step_flags_examine(const struct list *settings, struct leaks *leaks)
 {
-	if (host_words_write_side_files(settings))
+	if (host_words_write_byproducts(settings))
 		return format("%s is to write more files than its output", settings->items[0]);
 	for (size_t i = 1; i < settings->count; i++) {
 		const char *word = settings->items[i];

@@ -96,19 +96,40 @@ static const char *cargo_target(void)
 	return getenv("CARGO_CFG_TARGET_ARCH") ? getenv("TARGET") : NULL;
 }
 
-const char *target_compiler_for_cargo(variable_lookup *variable)
+struct list target_cargo_variables(void)
 {
 	const char *triple = cargo_target();
+	struct list names = {0};
 
-	if (!triple || !target_is_foreign(triple))
+	if (triple && target_is_foreign(triple))
+		list_add_all(&names, concat("CXX_", triple, NULL),
+		             concat("CXX_", replaced(triple, "-", "_"), NULL), "TARGET_CXX", NULL);
+	return names;
+}
+
+const char *target_compiler_for_cargo(variable_lookup *variable)
+{
+	struct list names = target_cargo_variables();
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *value = getenv(names.items[i]);
+
+		if (value && *value)
+			return value;
+	}
+	return names.count
+	               ? find_program(concat(target_cpu(cargo_target()), "-linux-gnu-g++", NULL),
+	                              variable("PATH"))
+	               : NULL;
+}
+
+const char *target_warning(const struct toolkit *toolkit, variable_lookup *variable)
+{
+	if (!variable("CUDA_TARGET_ROOT") || toolkit->cross || cargo_target())
 		return NULL;
-
-	const char *names[] = {concat("CXX_", triple, NULL),
-	                       concat("CXX_", replaced(triple, "-", "_"), NULL), "TARGET_CXX"};
-	for (size_t i = 0; i < COUNT_OF(names); i++)
-		if (getenv(names[i]) && *getenv(names[i]))
-			return getenv(names[i]);
-	return find_program(concat(target_cpu(triple), "-linux-gnu-g++", NULL), variable("PATH"));
+	return format("CUDA_TARGET_ROOT is not used, since the host compiler %s builds for this "
+	              "machine; to cross-compile, set CUDAHOSTCXX too",
+	              toolkit->host);
 }
 
 const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable)

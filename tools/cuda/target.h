@@ -16,9 +16,14 @@ bool target_can_link(const struct toolkit *toolkit, const char *path);
  */
 const char *target_folder_instead(const struct toolkit *toolkit);
 
+/* The variables that may name cargo's cross compiler, by rank. Empty unless it is cross-compiling.
+ */
+struct list target_cargo_variables(void);
 /* The cross compiler that cargo's variables name or imply. NULL unless cargo is cross-compiling. */
 const char *target_compiler_for_cargo(variable_lookup *variable);
 /* What is wrong with the toolkit's target, given cargo's and CUDA_TARGET_ROOT; or NULL. */
 const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable);
+/* Says so if a cross build seems to be meant, and this is none; else NULL. */
+const char *target_warning(const struct toolkit *toolkit, variable_lookup *variable);
 
 #endif

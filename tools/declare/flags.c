@@ -113,8 +113,19 @@ static const char *read_passed_on(struct flags *flags, struct nvcc_match match, 
 
 	if (!words_split(item, &words))
 		return format("has an open quote in %s; close it", item);
-	for (size_t i = 0; i < words.count; i++)
+	/* nvcc repeats ptxas's words in quotes, and for two more steps it undoes any escape. */
+	const char *unsafe = one_of(match.name, "-Xfatbin -Xcudafe -Xtileiras")
+	                             ? "`;|&<>()\n\"\\ \t*?[]{}~#!"
+	                     : match.option->meaning == MEANS_FOR_STEP ||
+	                                     match.option->meaning == MEANS_FOR_NVLINK
+	                             ? "\"\n"
+	                             : "";
+	for (size_t i = 0; i < words.count; i++) {
+		if (strpbrk(words.items[i], unsafe))
+			return format("has %s %s, which nvcc would run as shell code; remove it",
+			              match.name, word_quote(words.items[i]));
 		flags_take(flags, match, words.items[i]);
+	}
 	return NULL;
 }
 

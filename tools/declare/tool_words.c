@@ -141,7 +141,7 @@ struct list tool_words_opened(const struct list *words, struct list *files)
 	return opening.words;
 }
 
-bool host_words_write_side_files(const struct list *words)
+bool host_words_write_byproducts(const struct list *words)
 {
 	struct list opened = tool_words_opened(words, NULL);
 

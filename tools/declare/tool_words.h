@@ -13,7 +13,7 @@
 struct list tool_words_opened(const struct list *words, struct list *files);
 
 /* Whether a compile with these words writes more than its object, as --coverage does. */
-bool host_words_write_side_files(const struct list *words);
+bool host_words_write_byproducts(const struct list *words);
 /* The last word that starts with the prefix, looking into response files; or NULL. */
 const char *host_words_last(const struct list *words, const char *prefix);
 /*

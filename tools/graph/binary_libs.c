@@ -161,6 +161,7 @@ static void binary_add_runtime_words(const struct plan *plan, struct binary *bin
 		list_extend(&words, unit->language == LANGUAGE_C ? &plan->config.cflags
 		                                                 : &plan->config.cxxflags);
 		host_words_add_runtimes(&words, &binary->runtime_words);
+		host_words_add_runtimes(&unit->try_flags, &binary->tried_runtime_words);
 	}
 }
 

@@ -48,8 +48,18 @@ char *job_temporary(const struct job *job, const char *name)
 	return concat(folder, name ? "/" : NULL, name, NULL);
 }
 
+bool job_writes_byproducts(const struct job *job)
+{
+	return job->rule->compiles && job_runs_tools(job) &&
+	       ((job->unit->byproducts && !job->rule->image) ||
+	        (!job->rule->by_host && flags_have(&job->unit->flags, MEANS_TRACE)));
+}
+
 char *job_draft(const struct job *job)
 {
+	/* Only the extension may differ. */
+	if (job_writes_byproducts(job))
+		return concat(job->path, "-kmk-draft", NULL);
 	return concat(job_temporary(job, "kmk-output"), path_extension(job->file), NULL);
 }
 

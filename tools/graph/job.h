@@ -36,6 +36,7 @@ struct unit {
 	struct archs archs;
 	struct budget budget;
 	bool optional, split, each_arch;
+	bool byproducts;       /* its host flags make the compiler write more than the object */
 	bool may_break_budget; /* an optional variant, which is then skipped */
 	bool absent;           /* .if_present, and not there */
 	bool gpu_too_new;      /* a visible GPU can get only PTX from this toolkit */
@@ -79,9 +80,10 @@ struct binary {
 	bool device_link;   /* with rdc, and for code that needs one without it */
 	struct flags flags; /* its own, then those of its members that are for a link */
 	struct outside outside;
-	struct list left_out;        /* its .optional_libs that were not found */
-	struct list runtime_words;   /* what its members' host flags ask of the link, as -fopenmp */
-	struct list device_archives; /* outside files that its device link reads */
+	struct list left_out;      /* its .optional_libs that were not found */
+	struct list runtime_words; /* what its members' host flags ask of the link, as -fopenmp */
+	struct list tried_runtime_words; /* the same for their .try_flags */
+	struct list device_archives;     /* outside files that its device link reads */
 	struct list exports, entries, headers, ldflags;
 	struct found_library *libs; /* .libs, then the CUDA runtime */
 	size_t lib_count;
@@ -155,7 +157,12 @@ const char *job_variant(const struct job *job);
 bool job_runs_tools(const struct job *job);
 /* The path of a file in the folder that the job has while it runs; of that folder for NULL. */
 char *job_temporary(const struct job *job, const char *name);
-/* Where in that folder the output is written, to get its name once it has passed its checks. */
+/* Whether its compiler names other files after the output: see state/byproducts.h. */
+bool job_writes_byproducts(const struct job *job);
+/*
+ * Where the output is written, to get its name once it has passed its checks: in that folder, or
+ * beside that name for a job with byproducts.
+ */
 char *job_draft(const struct job *job);
 /* Its source, and which variant of it: "k.cu", "k.cu (TILE=16)". */
 const char *unit_title(const struct unit *unit);

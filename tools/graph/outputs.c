@@ -109,7 +109,13 @@ void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, 
 {
 	struct unit *unit = lone_unit(plan, source, variant);
 
-	if (unit->language != LANGUAGE_CUDA) {
+	if (unit->language == LANGUAGE_PTX && !plan->rules[kind]->for_ptx) {
+		notice(&plan->notices.errors,
+		       "%s in %s is PTX already; it can be the source of a cubin or a fatbin",
+		       source, plan->rules[kind]->variable);
+		return;
+	}
+	if (unit->language != LANGUAGE_CUDA && unit->language != LANGUAGE_PTX) {
 		notice(&plan->notices.errors, "%s in %s is not %s; %s", source,
 		       plan->rules[kind]->variable,
 		       is_cuda_source(source) ? "CUDA under its -x flag" : "a .cu file",

@@ -36,6 +36,8 @@ struct job *job_new(struct plan *plan, enum job_kind kind, const char *file, str
 
 	*job = (struct job){.kind = kind, .name = file, .file = file, .skip = plan->skip_all};
 	job->rule = plan->rules[kind];
+	if (unit && unit->language == LANGUAGE_PTX && job->rule->for_ptx)
+		job->rule = job->rule->for_ptx;
 	job->config = &plan->config;
 	job->toolkit = &plan->toolkit;
 	job->path = path_join(plan->config.build, file);

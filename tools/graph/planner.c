@@ -44,6 +44,8 @@ static void plan_toolkit(struct plan *plan)
 		              layout_path(config->state, PLACE_TOOLKIT, NULL));
 	if (!toolkit->problem)
 		toolkit->problem = target_problem(toolkit, request_value);
+	if (!toolkit->problem && target_warning(toolkit, request_value))
+		notice(&plan->notices.warnings, "%s", target_warning(toolkit, request_value));
 	if (!toolkit->problem)
 		return;
 	toolkit->archs = (struct archs){0};

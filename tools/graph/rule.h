@@ -66,6 +66,8 @@ struct rule {
 	bool alias;    /* a second name for its one part: neither counted nor announced */
 	bool symlink;  /* which is a symbolic link */
 
+	const struct rule *for_ptx; /* the rule in its place if the source is PTX, or NULL */
+
 	/* What it runs; NULL if kmk writes the product itself. */
 	struct command (*command)(const struct job *job);
 	/* Adds to a hash whatever decides the product besides the command and the files read. */

@@ -169,11 +169,9 @@ static enum language unit_language(const struct unit *unit)
 
 static void unit_find_flag_files(const struct plan *plan, struct unit *unit)
 {
-	struct list words = {0};
+	struct list words = flags_for_compiler(&unit->flags);
 
-	if (unit->language == LANGUAGE_C || unit->language == LANGUAGE_CXX) {
-		words = flags_for_compiler(&unit->flags);
-	} else {
+	if (unit->language != LANGUAGE_C && unit->language != LANGUAGE_CXX) {
 		flags_add_files(&unit->flags, false, &unit->flag_files);
 		list_extend(&unit->flag_files, &plan->config.step_files);
 	}
@@ -181,7 +179,9 @@ static void unit_find_flag_files(const struct plan *plan, struct unit *unit)
 	            unit->language == LANGUAGE_C ? &plan->config.cflags : &plan->config.cxxflags);
 	list_extend(&words, &unit->host_flags);
 	list_extend(&words, &unit->try_flags);
-	tool_words_opened(&words, &unit->flag_files);
+	words = tool_words_opened(&words, &unit->flag_files);
+	unit->byproducts = host_words_write_byproducts(&words);
+	unit->flags.keeps_lines |= unit->byproducts || flags_have(&unit->flags, MEANS_TRACE);
 }
 
 static struct layers unit_layers(struct plan *plan, const char *source, const struct binary *binary)
@@ -251,7 +251,7 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 	unit_check_presence(plan, unit, &layers);
 	if (unit->absent)
 		unit->skip = format("%s does not exist", source);
-	else if (unit->language == LANGUAGE_CUDA)
+	else if (unit->language == LANGUAGE_CUDA || unit->language == LANGUAGE_PTX)
 		unit_choose_archs(plan, unit, &layers);
 	if (plan->skip_all && !unit->absent)
 		unit->skip = plan->skip_all;

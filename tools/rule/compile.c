@@ -202,11 +202,13 @@ static enum result advise(struct work *work, enum result result)
 	                          : "put both files in a library with .rdc = 1";
 	const struct flags *flags = &work->job->unit->flags;
 	struct list words = command_words(&work->command, WORDS_ALL);
+	const char *standard = host_words_last(&words, "-std=");
 
 	if (result == RESULT_REJECTED && strstr(log, "Unresolved extern function"))
 		work->advice = format("it calls a device function of another file; %s", rdc);
 	if (result == RESULT_REJECTED && work->job->unit->language == LANGUAGE_CXX &&
-	    flags->standard && !host_words_last(&words, "-std="))
+	    flags->standard && !flags->host_standard &&
+	    !(standard && ends_with(standard, flags->standard + strlen("c"))))
 		work->advice = format("-std=%s among its flags is for CUDA sources alone; if this "
 		                      "file needs it too, write %s.std = %s",
 		                      flags->standard, library, flags->standard);

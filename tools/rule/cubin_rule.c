@@ -1,5 +1,6 @@
 /* NAME.sm_NN.cubin: the machine code of one source for one arch. */
 #include "compiler/nvcc.h"
+#include "rule/assembled.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
 #include "rule/share.h"
@@ -16,6 +17,7 @@ const struct rule cubin_rule = {
 	.image = true,
 	.one_arch = true,
 	.per_arch = true,
+	.for_ptx = &assembled_cubin_rule,
 	.command = nvcc_compile_command,
 	.key = compile_key,
 	.run = compile_run,

@@ -7,6 +7,7 @@
 #include "compiler/flag_words.h"
 #include "compiler/host.h"
 #include "compiler/nvcc.h"
+#include "compiler/nvvm.h"
 #include "declare/tool_words.h"
 #include "graph/siblings.h"
 #include "rule/kinds.h"
@@ -84,6 +85,23 @@ static const char *device_link_advice(const struct job *job, const char *error)
 	              symbol, sources, job->binary->subject);
 }
 
+static enum result run_device_linker(struct work *work, struct list *files)
+{
+	const struct toolkit *toolkit = work->job->toolkit;
+	const char *library = work->job->binary->flags.lto ? nvvm_misplaced(toolkit) : NULL;
+	const char *folder = work_file(work, "toolkit");
+	struct list argv = command_words(&work->command, WORDS_ALL);
+
+	if (!library)
+		return work_run_command(work);
+	list_add(files, library);
+	/* Any wrapper goes too, since it would start the toolkit's own nvcc. */
+	while (*argv.items[1] != '-')
+		argv = (struct list){argv.items + 1, argv.count - 1};
+	argv.items[0] = nvvm_mend_toolkit(toolkit, folder);
+	return argv.items[0] ? work_run(work, &argv) : work_cannot_write(work, folder);
+}
+
 static enum result device_link_step(struct work *work, struct list *files)
 {
 	const struct binary *binary = work->job->binary;
@@ -95,7 +113,7 @@ static enum result device_link_step(struct work *work, struct list *files)
 	flags_add_files(&binary->flags, true, files);
 	tool_words_opened(&work->job->config->cxxflags, files);
 
-	enum result result = work_run_command(work);
+	enum result result = run_device_linker(work, files);
 	const char *error = first_error(buffer_text(&work->log));
 	if (result == RESULT_REJECTED && error)
 		work->advice = device_link_advice(work->job, error);

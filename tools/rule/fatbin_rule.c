@@ -1,5 +1,6 @@
 /* NAME.fatbin: the device code of one source for all its archs. */
 #include "compiler/nvcc.h"
+#include "rule/assembled.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
 #include "rule/unit_checks.h"
@@ -13,6 +14,7 @@ const struct rule fatbin_rule = {
 	.failure = "did not compile",
 	.compiles = true,
 	.image = true,
+	.for_ptx = &assembled_fatbin_rule,
 	.command = nvcc_compile_command,
 	.key = compile_key,
 	.run = compile_run,

@@ -14,16 +14,58 @@
 
 #define DEPENDENCY_FLAG "--dependency-file"
 
+/* These compilers leave a sanitizer's runtime for the program to bring. */
+static bool leaves_sanitizer_undefined(const struct job *job, const struct list *said)
+{
+	if (!list_has(said, "-shared") || !host_words_last(said, "-fsanitize="))
+		return false;
+	return starts_with(job->toolkit->host_version, "clang")
+	               ? !host_words_last(said, "-shared-lib")
+	               : host_words_last(said, "-static-libasan") ||
+	                         host_words_last(said, "-static-libtsan");
+}
+
+static void add_libraries(struct command *command, const struct job *job)
+{
+	struct list said = command_words(command, WORD_FLAG),
+		    libraries = binary_link_flags(job->binary);
+
+	if (job->binary->own_run_path)
+		libraries = without_run_paths(&libraries);
+	if (leaves_sanitizer_undefined(job, &said))
+		command_add(command, WORD_FLAG, "-Wl,-z,undefs", NULL);
+	/* The flag changes only the -lstdc++ that g++ adds by itself. */
+	for (size_t i = 0; i < libraries.count; i++)
+		if (equal(libraries.items[i], "-lstdc++") &&
+		    host_words_last(&said, "-static-libstdc++"))
+			libraries.items[i] = "-l:libstdc++.a";
+	command_extend(command, WORD_TRIED, &job->binary->tried_runtime_words);
+	command_extend(command, WORD_FLAG, &libraries);
+}
+
+static void drop_refused_try_flags(struct work *work)
+{
+	struct list tried = command_words(&work->command, WORD_TRIED), taken = {0};
+
+	for (size_t i = 0; i < tried.count; i++) {
+		struct list argv = {0};
+
+		list_add_all(&argv, work->job->toolkit->host, "-Werror", tried.items[i],
+		             "-fsyntax-only", "-x", "c++", "/dev/null", NULL);
+		if (work_ask(work, &argv))
+			list_add(&taken, tried.items[i]);
+	}
+	command_replace(&work->command, WORD_TRIED, &taken);
+}
+
 struct command host_link_command(const struct job *job, const struct list *form)
 {
 	const struct binary *binary = job->binary;
-	struct list libraries = binary_link_flags(binary), options = binary_link_options(binary);
+	struct list options = binary_link_options(binary);
 	struct list in_wheel = wheel_run_path(job);
 	struct list run_path = run_path_flags(job);
 	struct command command = {0};
 
-	if (binary->own_run_path)
-		libraries = without_run_paths(&libraries);
 	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
 	command_extend(&command, WORD_FLAG, form);
 	command_extend(&command, WORD_FLAG, &run_path);
@@ -45,13 +87,7 @@ struct command host_link_command(const struct job *job, const struct list *form)
 	}
 	command_extend(&command, WORD_FLAG, &options);
 	command_add(&command, WORD_FLAG, "-Wl,--as-needed", NULL);
-	/* The flag changes only the -lstdc++ that g++ adds by itself. */
-	struct list said = command_words(&command, WORD_FLAG);
-	for (size_t i = 0; i < libraries.count; i++)
-		if (equal(libraries.items[i], "-lstdc++") &&
-		    host_words_last(&said, "-static-libstdc++"))
-			libraries.items[i] = "-l:libstdc++.a";
-	command_extend(&command, WORD_FLAG, &libraries);
+	add_libraries(&command, job);
 	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
 	command_add(&command, WORD_PLUMBING,
 	            concat("-Wl," DEPENDENCY_FLAG "=", depfile_path(job), NULL), NULL);
@@ -65,6 +101,7 @@ static enum result host_link_step(struct work *work, struct list *files)
 
 	struct list words = command_words(&work->command, WORD_FLAG);
 	tool_words_opened(&words, files);
+	drop_refused_try_flags(work);
 
 	enum result result = work_run_command(work);
 	/* binutils has that flag, which is the last word, since 2.35. */

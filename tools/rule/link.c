@@ -8,6 +8,7 @@
 #include "check/glibc.h"
 #include "compiler/depfile.h"
 #include "compiler/link_search.h"
+#include "rule/instrumented.h"
 #include "state/inputs.h"
 #include "state/stale.h"
 
@@ -197,7 +198,7 @@ void binary_check(struct work *work, struct verdict *verdict)
 	const struct binary *binary = work->job->binary;
 
 	if (binary->exports.count)
-		gate_exports(work->product, &binary->exports, verdict);
+		gate_exports(instrumented_symbols_file(work), &binary->exports, verdict);
 	if (binary->entries.count)
 		gate_entries(work->product, &binary->entries, verdict);
 	if (binary->max_glibc && !work->job->rule->archive)

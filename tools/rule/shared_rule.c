@@ -1,5 +1,6 @@
 /* libNAME.so. */
 #include "rule/host_link.h"
+#include "rule/instrumented.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
 
@@ -18,7 +19,7 @@ static void shared_check(struct work *work, struct verdict *verdict)
 
 	binary_check(work, verdict);
 	if (work->job->binary->verify && !verdict->failures.count)
-		gate_call(work->product, work->job->binary->verify, &siblings, verdict);
+		instrumented_call(work, work->job->binary->verify, &siblings, verdict);
 }
 
 const struct rule shared_rule = {

@@ -8,12 +8,14 @@
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/path.h"
 #include "compiler/launcher.h"
 #include "cuda/archlist.h"
 #include "run/machine.h"
 #include "run/progress.h"
 #include "run/slots.h"
 #include "run/work.h"
+#include "state/byproducts.h"
 #include "state/invocation.h"
 #include "state/output.h"
 #include "state/stale.h"
@@ -65,7 +67,10 @@ static enum result produce(struct work *work)
 		return RESULT_SAME;
 	}
 
+	byproducts_remove(job->record);
+
 	enum result result = job->rule->run(work);
+	byproducts_record(job, work->began, &work->record);
 	return result == RESULT_REJECTED && job->rule->compiles && job->unit->optional
 	               ? tolerate(work)
 	               : result;
@@ -132,6 +137,7 @@ static bool work_fail(struct work *work, enum result result)
 	record.duration = job->record->duration;
 	record.peak = work->record.peak;
 	remove_tree(work->folder);
+	byproducts_remove(&work->record);
 	output_remove(work->job->config, job->id);
 	record_save(work->job->config->state, &record);
 	/* An error line in the log speaks for itself, and needs a fix at most. */
@@ -170,6 +176,7 @@ static void keep_old_product(struct work *work)
 	work->record.started = old->started;
 	work->record.duration = old->duration;
 	work->record.peak = old->peak;
+	work->record.byproducts = old->byproducts;
 }
 
 static enum result excuse(struct work *work, const struct verdict *verdict)
@@ -257,7 +264,7 @@ static bool work_begin(struct work *work)
 	else if (temporary && access(temporary, W_OK) != 0)
 		list_add(&work->environment, "TMPDIR");
 	remove_tree(work->folder);
-	if (!make_folders(work->folder))
+	if (!make_folders(work->folder) || !make_folders(path_folder(work->product)))
 		return false;
 	work->began = sight(work->folder)->changed;
 	for (size_t i = 0; i < work->command.file_paths.count; i++) {
@@ -326,6 +333,7 @@ bool job_execute(struct job *job, const struct jobs *all)
 
 	bool passed = !process_interrupted() && work_conclude(&work, result);
 	remove_tree(work.folder);
+	byproducts_drop_draft(job);
 	if (process_interrupted())
 		raise(process_interrupted());
 	return passed;

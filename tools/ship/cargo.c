@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/table.h"
+#include "cuda/target.h"
 #include "ship/consumer.h"
 #include "ship/make_text.h"
 #include "state/output.h"
@@ -149,7 +150,10 @@ static void cargo_add_variables(struct cargo *cargo)
 	bool named = !toolkit->problem && toolkit->origin &&
 	             one_of(toolkit->origin, "NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT");
 
+	struct list compilers = target_cargo_variables();
+
 	list_extend(&names, &known);
+	list_extend(&names, &compilers);
 	for (size_t i = 0; i < inputs.count; i++)
 		if (!one_of(inputs.items[i], named ? "V HOME PATH" : "V HOME"))
 			list_add(&names, inputs.items[i]);

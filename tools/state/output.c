@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "state/byproducts.h"
 
 char *log_path(const char *state, const char *id)
 {
@@ -16,6 +17,7 @@ static void output_remove_file(const struct configuration *config, const struct 
 	const char *path = path_join(config->build, record->file);
 	struct claim claim = record_claim(record, config->build);
 
+	byproducts_remove(record);
 	/* Objects in the state folder are ours by their place. */
 	if (layout_is_private(record->file))
 		unlink(path);

@@ -74,6 +74,8 @@ bool record_parse(char *lines, struct record *record)
 			record->flaw = value;
 		else if (equal(key, "warning"))
 			list_add(&record->warnings, value);
+		else if (equal(key, "byproduct"))
+			stamped_parse(&record->byproducts, value);
 		else if (equal(key, "partial"))
 			record->partial = next_hex(&value);
 		else if (equal(key, "matched"))
@@ -148,6 +150,7 @@ bool record_save(const char *state, const struct record *record)
 	sealed_add_each(&lines, "warning", &record->warnings);
 	sealed_add(&lines, "system", record->system);
 	stamped_print(&lines, "input", &record->inputs);
+	stamped_print(&lines, "byproduct", &record->byproducts);
 	sealed_add(&lines, "partial", record->partial ? hash_name(record->partial) : NULL);
 	sealed_add_each(&lines, "matched", &record->matched);
 	return sealed_write(record_path(state, job_id(record->file)), RECORD_HEADING, &lines);

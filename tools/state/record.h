@@ -40,8 +40,9 @@ struct record {
 	uint64_t started, duration; /* of the last compile, in milliseconds */
 	uint64_t peak;              /* its memory, in bytes */
 
-	struct stamped inputs; /* the project's files, and paths that must stay absent */
-	const char *system;    /* the name of a set of system files, shared among records */
+	struct stamped inputs;     /* the project's files, and paths that must stay absent */
+	const char *system;        /* the name of a set of system files, shared among records */
+	struct stamped byproducts; /* see state/byproducts.h */
 };
 
 const char *status_name(enum status status);

@@ -101,7 +101,10 @@ enum staleness job_examine(struct job *job)
 		               sight(product)->exists ? "the output was altered"
 		                                      : "the output is missing");
 
-	const struct stamped_file *changed = stamped_changed(&record->inputs, &record->touched);
+	const struct stamped_file *changed = stamped_changed(&record->byproducts, &record->touched);
+	if (changed)
+		return because(job, STALE_WHOLLY, describe_change(changed));
+	changed = stamped_changed(&record->inputs, &record->touched);
 	if (changed)
 		return because(job, STALE_INPUTS, describe_change(changed));
 	if (record->system && (why = system_set_change(job->config->state, record->system)))
