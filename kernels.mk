@@ -17,7 +17,8 @@
 #   KERNELS_PYTHON        dotted module names: python/pkg/NAME.so, for the Python in PYTHON
 #   KERNELS_EMBED         c, rust or both: source that holds the images
 #   KERNELS_EXCLUDE       globs removed from every list; !GLOB in a list acts on that one
-#   KERNELS_OUTPUTS       read-only, after the include: every output
+#   KERNELS_OUTPUTS       read-only, after the include: every output but the tests
+#   KERNELS_ARCHS KERNELS_MIN_ARCH KERNELS_CUDA_VERSION    read-only, for conditions and flags
 #
 # For the whole build
 #   KERNELS_FLAGS         nvcc flags for every source
@@ -115,14 +116,22 @@ kmk-long-or-short = $(strip $(or $(call kmk-from,$1,override command),$(call kmk
 	$(call kmk-from,$1,environment),$(call kmk-hidden,$1),$(call kmk-from,$1,file),\
 	$(call kmk-from,$2,file override)))
 
+# The read-only variables. kmk-fact changes below, as more can be known.
+kmk-facts := KERNELS_ARCHS KERNELS_MIN_ARCH KERNELS_CUDA_VERSION
+kmk-assigned := $(foreach v,$(kmk-facts),$(if $(filter file command override,$(origin $v)),$v))
+$(foreach v,$(kmk-facts),$(eval override $v = $$(call kmk-fact,$v)))
+kmk-fact = $(error kernels.mk: $1 is not known before BUILD_DIR, DEBUG and KERNELS_HOOKS are; \
+	take it out of them)
+
 kmk-build := $(or $(call kmk-long-or-short,KERNELS_BUILD_DIR,BUILD_DIR),build)
 kmk-state := $(kmk-build)/.kmk
 kmk-debug := $(call kmk-long-or-short,KERNELS_DEBUG,DEBUG)
 kmk-hooks := $(if $(filter undefined,$(origin KERNELS_HOOKS)),all clean,$(call kmk-value,KERNELS_HOOKS))
+kmk-fact :=
 
 # What a makefile declares is not for its sub-makes, and long lists overflow the environment.
-kmk-private := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC EXCLUDE FLAGS EMBED \
-	PROGRAM TEST PYTHON HOOKS PACKAGE BUILD_DIR)
+kmk-lists := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC PROGRAM TEST PYTHON EXCLUDE)
+kmk-private := $(kmk-lists) $(addprefix KERNELS_,FLAGS EMBED HOOKS PACKAGE BUILD_DIR)
 kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
 	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
 # Lowers just the letters of the words for true.
@@ -130,16 +139,12 @@ kmk-lower = $(subst Y,y,$(subst E,e,$(subst S,s,$(subst T,t,$(subst R,r,$(subst 
 	O,o,$(subst N,n,$1))))))))
 override KERNELS_DEBUG := $(if $(filter 1 y yes true on,$(call kmk-lower,$(kmk-debug))),1)
 
-kmk-binaries := $(foreach v,SHARED STATIC PROGRAM TEST PYTHON,$(call \
-	kmk-from,KERNELS_$v,file command override))
-# A variable for each name makes a set, where a search of the list for each setting is quadratic.
-$(foreach n,$(kmk-binaries),$(eval kmk-named/$$n/ := 1))
+kmk-options = $(filter-out $(kmk-lists) $(kmk-facts),$(filter KERNELS_%,$(.VARIABLES)))
 # Only settings that are ours get expanded: a host's dotted variable may run a command.
 kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx %.ptx,$1),$(filter \
 	simple,$(flavor kmk-named/$1/)))
-kmk-declared = $(filter KERNELS_%,$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
+kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
 	$(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
-kmk-names := $(kmk-declared)
 
 # What nvcc and gcc read from the environment without being told to.
 kmk-unasked := PTXAS_FLAGS OCG_FLAGS CUDAFE_FLAGS NVVM_FLAGS NVLINK_FLAGS LLVMC_FLAGS CPATH \
@@ -149,13 +154,16 @@ kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBL
 	NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT CUDAHOSTCXX CUDNN_HOME NCCL_HOME CONDA_PREFIX \
 	VIRTUAL_ENV PYTHONPATH PATH HOME VPATH NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS \
 	CUDA_TARGET_ROOT MPICXX MPI_HOME PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR \
-	NVCC_CCBIN $(kmk-unasked) $(if $(strip $(kmk-binaries) $(call kmk-value,KERNELS_OBJECT) \
+	NVCC_CCBIN $(kmk-unasked)
+kmk-host-inputs = $(if $(strip $(kmk-binaries) $(call kmk-value,KERNELS_OBJECT) \
 	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS PYTHON)
 
 kmk-entry = $(kmk-newline)@kmk@ $1 $2 $(subst $(kmk-newline)@,$(kmk-newline) @,$3)
-kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \
-	$(filter undefined default,$(origin $v)),,$(call \
-	kmk-entry,$v,$(call kmk-origin,$v),$(call kmk-value,$v)))) \
+kmk-entries = $(foreach v,$1,$(if $(filter undefined default,$(origin $v)),,$(call \
+	kmk-entry,$v,$(call kmk-origin,$v),$(call kmk-value,$v))))
+# The first half of the request is enough to choose the toolkit and the archs.
+kmk-first-half = kmk-request 1$(call kmk-entries,$(kmk-options) $(kmk-inputs)) \
+	$(foreach v,$(kmk-assigned),$(call kmk-entry,$v,file,)) \
 	$(call kmk-entry,.build,make,$(kmk-build)) \
 	$(call kmk-entry,.debug,make,$(kmk-debug)) \
 	$(call kmk-entry,.goals,make,$(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))) \
@@ -164,8 +172,9 @@ kmk-request-text = kmk-request 1$(foreach v,$(kmk-names) $(kmk-inputs),$(if \
 	$(call kmk-entry,.makefile,make,$(kmk-makefile)) \
 	$(call kmk-entry,.makefiles,make,$(MAKEFILE_LIST)) \
 	$(call kmk-entry,.shell,make,$(SHELL)) \
-	$(call kmk-entry,.inputs,make,$(kmk-inputs)) \
-	$(call kmk-entry,.unasked,make,$(kmk-unasked)) \
+	$(call kmk-entry,.unasked,make,$(kmk-unasked))
+kmk-second-half = $(call kmk-entries,$(kmk-declared) $(kmk-host-inputs)) \
+	$(call kmk-entry,.inputs,make,$(kmk-inputs) $(kmk-host-inputs)) \
 	$(call kmk-entry,.source-lists,make,$(filter %.sources,$(.VARIABLES)))
 
 # Recipes. If a clean took the request away in mid-run, a sub-make starts over.
@@ -205,11 +214,26 @@ ifeq ($(kmk-problem),)
 kmk-request := $(kmk-state)/run-$(firstword $(kmk-started))
 kmk-program := $(if $(kmk-vendored),$(kmk-state)/$(word 2,$(kmk-started)),$(kmk-home)/../bin/kmk)
 kmk-tool := $(call kmk-quote,$(kmk-program))
-# Make 4.4 cuts the name in $(file) at a space, so such a request is written elsewhere and moved.
-kmk-draft := $(if $(word 2,$(kmk-request)),$(call kmk-shell,\
-	{ mktemp /tmp/kmk.XXXXXX || mktemp .kmk.XXXXXX; } 2>/dev/null),$(kmk-request))
-$(if $(kmk-draft),$(file >$(kmk-draft),$(kmk-request-text)))
-$(if $(word 2,$(kmk-request)),$(call kmk-shell,mv -f $(kmk-draft) $(call kmk-quote,$(kmk-request))))
+# Make 4.4 cuts the name in $(file) at a space, so such a file is written elsewhere and moved.
+kmk-write = $(if $(word 2,$1),$(foreach kmk-draft,$(call kmk-shell,\
+	{ mktemp /tmp/kmk.XXXXXX || mktemp .kmk.XXXXXX; } 2>/dev/null),$(file >$(kmk-draft),$2)$(call \
+	kmk-shell,mv -f $(kmk-draft) $(call kmk-quote,$1))),$(file >$1,$2))
+
+# KERNELS_FLAGS helps to choose the toolkit, and may itself use a read-only variable. It then sees a
+# stand-in first, and is read again.
+kmk-asked :=
+kmk-fact = $(if $(filter %ARCHS,$1),sm_80,$(if $(filter %ARCH,$1),80,13.0))$(eval kmk-asked := 1)
+kmk-setup := $(kmk-first-half)
+kmk-ask = $(if $(call kmk-exists,$(kmk-state)),$(call kmk-write,$(kmk-request)-fact,$(kmk-setup))$(call \
+	kmk-shell,exec $(kmk-tool) make fact $(call kmk-quote,$(kmk-request)-fact) $1 2>/dev/null))
+kmk-fact = $(if $(filter undefined,$(origin kmk-$1)),$(eval kmk-$1 := $$(call kmk-ask,$1)))$(kmk-$1)
+kmk-setup := $(if $(kmk-asked),$(kmk-first-half),$(kmk-setup))
+
+kmk-binaries := $(foreach v,SHARED STATIC PROGRAM TEST PYTHON,$(call \
+	kmk-from,KERNELS_$v,file command override))
+# A variable for each name makes a set, where a search of the list for each setting is quadratic.
+$(foreach n,$(kmk-binaries),$(eval kmk-named/$$n/ := 1))
+$(call kmk-write,$(kmk-request),$(kmk-setup)$(kmk-second-half))
 # Make prints the output of a $(shell) that ends with "not found", so that is ruled out first.
 kmk-rules := $(call kmk-shell,[ -x $(kmk-tool) ] && exec $(kmk-tool) make plan $(call \
 	kmk-quote,$(kmk-request)) 2>&1)
@@ -233,7 +257,7 @@ endif
 endif
 $(kmk-own-targets): private SHELL := /bin/sh
 $(kmk-own-targets): private .SHELLFLAGS := -c
-unexport KERNELS_OUTPUTS $(kmk-private)
+unexport KERNELS_OUTPUTS $(kmk-facts) $(kmk-private)
 
 # A plain prerequisite would clash with a host's double-colon rule.
 $(foreach hook,$(filter all check clean install uninstall,$(kmk-hooks)),$(eval .PHONY: $(hook))$(eval \
@@ -242,8 +266,8 @@ $(foreach hook,$(filter all check clean install uninstall,$(kmk-hooks)),$(eval .
 
 # Make tries to make a missing include once it has read everything, which is the time to see
 # whether the host has a default goal, and whether anything was declared too late.
-kmk-snapshot = $(foreach v,$(kmk-declared) CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST,$(subst \
-	%,<percent>,$v=$(subst $(kmk-space),_,$(strip $(value $v)))))
+kmk-snapshot = $(foreach v,$(kmk-options) $(kmk-declared) CUDA_COMPUTE_CAP CUDAARCHS \
+	TORCH_CUDA_ARCH_LIST,$(subst %,<percent>,$v=$(subst $(kmk-space),_,$(strip $(value $v)))))
 kmk-at-include := $(kmk-snapshot)
 kmk-too-late = $(foreach v,$(filter-out $(kmk-at-include),$(kmk-snapshot)),$(subst \
 	<percent>,%,$(firstword $(subst =, ,$v))))

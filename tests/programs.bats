@@ -136,7 +136,7 @@ program() {
 
 @test "tests run one at a time, under the runner, from a hook or any target of the host's" {
 	use_fake_nvcc
-	use_mock_driver 8.0
+	use_mock_driver 80
 	program a.c 'if (!fopen("busy", "wx")) return 1; usleep(100000); remove("busy");'
 	cp a.c b.c
 	program skips.c 'return 77;'

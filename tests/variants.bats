@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# .variants, .each_arch and !GLOB.
+# .variants, .each_arch, !GLOB and the read-only variables.
 # shellcheck disable=SC2016 # the dollars are Make's
 
 load helper
@@ -113,4 +113,27 @@ setup() {
 	build KERNELS_PTX='src/*.cu src/old/*.cu !src/*.cc' KERNELS_EXCLUDE=src/host.cu
 	assert_once "!src/*.cc takes nothing out of KERNELS_PTX"
 	assert_once "a.sources names src/host.cu, but KERNELS_EXCLUDE takes it out of every list; to take it out of one list alone, write !src/host.cu there"
+}
+
+@test "the read-only variables work in flags, lists and settings, and cost nothing unless used" {
+	use_fake_nvcc
+	use_mock_driver 86
+	put k.cu 'least LEAST, version VERSION;' && kernel hopper.cu
+	makefile export 'KERNELS_FLAGS = -DLEAST=$(KERNELS_MIN_ARCH)' 'k.cu.flags = -DVERSION=$(KERNELS_CUDA_VERSION)' \
+		'KERNELS_PTX = k.cu $(if $(filter sm_90a,$(KERNELS_ARCHS)),hopper.cu)' include \
+		'show: ; @echo "$(KERNELS_ARCHS)|$(KERNELS_MIN_ARCH)|$(KERNELS_CUDA_VERSION)"'
+	KERNELS_MIN_ARCH=1 build kernels ARCH='90a 75'
+	assert_outputs k.ptx hopper.ptx
+	grep -qF 'least 75, version 13.0;' build/k.ptx
+	assert_settled kernels ARCH='90a 75'
+	ARCH='' build show BUILD_DIR='a b'
+	assert_output 'sm_86 compute_86|86|13.0'
+	refuses "KERNELS_MIN_ARCH is read-only" kernels KERNELS_MIN_ARCH=80
+	refuses "KERNELS_MIN_ARCH is not known before BUILD_DIR" 'BUILD_DIR=b$(KERNELS_MIN_ARCH)'
+
+	rm -r build "$MOCK_LOG"
+	makefile export 'KERNELS_PTX = k.cu' 'k.cu.arch = 80' 'k.cu.flags = -DVERSION=$(KERNELS_CUDA_VERSION)' \
+		include 'other: ; @:'
+	ARCH='' build other
+	[[ ! -e $MOCK_LOG ]]
 }

@@ -79,8 +79,12 @@ static void check_variable_names(struct list *errors)
 		if (!starts_with(variable->name, "KERNELS_") ||
 		    variable->origin == FROM_ENVIRONMENT || list_has(&known, variable->name))
 			continue;
-		if (equal(variable->name, "KERNELS_OUTPUTS"))
-			notice(errors, "KERNELS_OUTPUTS is read-only; remove the assignment");
+		if (one_of(variable->name,
+		           "KERNELS_OUTPUTS KERNELS_ARCHS KERNELS_MIN_ARCH KERNELS_CUDA_VERSION"))
+			notice(errors, "%s is read-only; remove the assignment%s", variable->name,
+			       strstr(variable->name, "ARCH")
+			               ? ", and choose the archs with KERNELS_ARCH"
+			               : "");
 		else if (equal(variable->name, "KERNELS_DIR"))
 			notice(errors,
 			       "KERNELS_DIR is reserved for the folder that consumers are handed; "

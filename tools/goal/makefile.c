@@ -96,7 +96,7 @@ static void emit_goals(struct makefile *makefile, bool delegated)
 			              fetches ? ".kmk-fetch" : "");
 		else if (goal->after == AFTER_BUILDING_TESTS && !makefile->plan->config.testing)
 			/* A target of the host's led here, and the plan left the tests out. */
-			buffer_add(&makefile->text, "kernels ; $(kmk-again) $@" NL);
+			buffer_add(&makefile->text, "kernels ; +$(kmk-again) $@" NL);
 		else
 			buffer_printf(&makefile->text, "%s ; %s$(call kmk-do,$@,%s)" NL,
 			              builds ? "kernels" : "", recipe_mark(makefile), goal->name);
@@ -309,7 +309,7 @@ static void count_wanted_jobs(struct plan *plan, struct plan_facts *facts)
 		wants_all = wants_all || !job;
 	}
 	for (size_t i = 0; wants_all && i < plan->jobs.count; i++)
-		if (!plan->jobs.items[i]->extra)
+		if (!plan->jobs.items[i]->extra && !plan->jobs.items[i]->dormant)
 			count_with_parts(plan->jobs.items[i], &counted, facts);
 }
 

@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "cuda/fetch.h"
 #include "goal/catalog.h"
+#include "goal/fact.h"
 #include "goal/leftovers.h"
 #include "goal/makefile.h"
 #include "goal/summary.h"
@@ -243,6 +244,8 @@ int make_command(int argc, char **argv)
 	request_load(argv[2]);
 	if (equal(verb, "plan"))
 		return makefile_print();
+	if (equal(verb, "fact") && argc > 3)
+		return fact_print(argv[3]);
 	if (equal(verb, "begin"))
 		return begin_recipe();
 	if (equal(verb, "job") && argc > 3)

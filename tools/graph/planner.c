@@ -175,13 +175,10 @@ static bool plan_declared(struct plan *plan)
 	return any || plan->declaration_count;
 }
 
-struct plan *plan_make(const struct rule *const *rules, const struct focus *focus)
+struct plan *plan_begin(void)
 {
 	struct plan *plan = allocate(sizeof(*plan));
-	struct list preset = list_split(DEFAULT_SOURCES, " ");
 
-	plan->rules = rules;
-	plan->focus = focus;
 	configuration_load(&plan->config, &plan->notices);
 	if (plan->config.skip)
 		plan_skipping(plan);
@@ -191,6 +188,16 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 	                                    .toolkit = &plan->toolkit,
 	                                    .notices = &plan->notices,
 	                                    .skipping = plan->skip_all};
+	return plan;
+}
+
+struct plan *plan_make(const struct rule *const *rules, const struct focus *focus)
+{
+	struct plan *plan = plan_begin();
+	struct list preset = list_split(DEFAULT_SOURCES, " ");
+
+	plan->rules = rules;
+	plan->focus = focus;
 
 	bool declared = plan_declared(plan);
 	if (focus)

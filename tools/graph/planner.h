@@ -4,6 +4,8 @@
 
 #include "graph/plan.h"
 
+/* A plan with the configuration and the toolkit, and nothing declared yet. */
+struct plan *plan_begin(void);
 /* Problems go to the plan's notices. A focus leaves out all that its job does not need. */
 struct plan *plan_make(const struct rule *const *rules, const struct focus *focus);
 
