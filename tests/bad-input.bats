@@ -126,3 +126,22 @@ setup_file() {
 		assert_line --regexp "^$target +clean after 5000 runs$"
 	done
 }
+
+@test "long tables, long lines and folders that link to each other are read in linear time" {
+	use_fake_nvcc
+	mkdir inc && ln -s . inc/s && ln -s . inc/t
+	put inc/h.h '#include "s/h.h"' '#include "t/h.h"'
+	{
+		echo '#include "inc/h.h"'
+		yes '{"ERROR",(A)},' | head -n 40000
+		for piece in '\"' "\\'" 'include<a ' '__has_include(<a '; do
+			yes "$piece" | head -n 200000 | tr -d '\n' && echo
+		done
+		# Neither of these opens a literal that would hide the next line.
+		printf '%s\n' 'ERROR"(" // )" /*' '#error don'\''t /*' '#include "generated.h"'
+	} >k.cu
+	makefile 'KERNELS_PTX = k.cu' include 'generated.h: ; generate it'
+	# Quadratic reading would take hours, so this limit is no measurement.
+	run -0 timeout 120 make -n ARCH=80
+	assert_line "generate it"
+}

@@ -1,5 +1,6 @@
 #include "compiler/includes.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -7,6 +8,8 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/stamp.h"
+
+enum { LONGEST_RAW_TAG = 16 };
 
 HOT_LOOP static void join_continued_lines(char *text)
 {
@@ -21,13 +24,28 @@ HOT_LOOP static void join_continued_lines(char *text)
 	*to = '\0';
 }
 
-/* The end of the string or character that opens at `at`. A lone quote, as in 1'000, is itself. */
+/* Whether the text so far ends with a raw string's prefix, and not merely with a name like ERROR.
+ */
+static bool ends_with_raw_prefix(const char *text, const char *end)
+{
+	const char *start = end;
+
+	if (end == text || end[-1] != 'R')
+		return false;
+	while (start > text && end - start < 4 &&
+	       (isalnum((unsigned char)start[-1]) || start[-1] == '_'))
+		start--;
+	return end - start == 1 || (end - start == 2 && strchr("uUL", *start)) ||
+	       (end - start == 3 && starts_with(start, "u8"));
+}
+
+/* The end of the string or character that opens at `at`. As in gcc, its line ends an open one. */
 HOT_LOOP static const char *literal_end(const char *at, bool raw)
 {
 	size_t tag = raw ? strcspn(at + 1, "( \n\"") : 0;
 	const char *end = at + 1;
 
-	if (raw && at[1 + tag] == '(') {
+	if (raw && tag <= LONGEST_RAW_TAG && at[1 + tag] == '(') {
 		while (*end &&
 		       !(*end == ')' && !strncmp(end + 1, at + 1, tag) && end[1 + tag] == '"'))
 			end++;
@@ -35,7 +53,7 @@ HOT_LOOP static const char *literal_end(const char *at, bool raw)
 	}
 	for (; *end && *end != '\n' && *end != *at; end++)
 		end += *end == '\\' && end[1];
-	return *end == *at ? end + 1 : at + 1;
+	return *end == *at ? end + 1 : end;
 }
 
 HOT_LOOP char *without_comments(char *text)
@@ -54,7 +72,8 @@ HOT_LOOP char *without_comments(char *text)
 			from = end ? end + 2 : from + strlen(from);
 			*to++ = ' ';
 		} else if (*from == '"' || (*from == '\'' && (last < '0' || last > '9'))) {
-			for (const char *end = literal_end(from, *from == '"' && last == 'R');
+			for (const char *end = literal_end(
+				     from, *from == '"' && ends_with_raw_prefix(text, to));
 			     from < end;)
 				*to++ = *from++;
 		} else {
@@ -107,10 +126,14 @@ const struct includes *includes_of(const char *path, bool roughly)
 		at += include.next ? strlen("_next") : 0;
 		at += strspn(at, include.probe ? " \t(" : " \t");
 		include.quoted = *at == '"';
-		if (*at == '"' || *at == '<')
-			include.name = copy_span(at + 1, strcspn(at + 1, "\">\n"));
-		if (!directive && !(include.probe && include.name))
+		bool named = *at == '"' || *at == '<';
+		if (!directive && !(include.probe && named))
 			continue;
+		/* A name stops where the next could start, so that a long line is read only once.
+		 */
+		if (named)
+			include.name = copy_span(at + 1,
+			                         strcspn(at + 1, include.quoted ? "\"\n" : "<>\n"));
 		includes->items = grow(includes->items, includes->count, sizeof(include));
 		includes->items[includes->count++] = include;
 	}
