@@ -45,12 +45,9 @@ static void walk_include(struct include_walk *walk, const char *from, const stru
 struct reach reach_of(const struct job *job, enum reach_depth depth)
 {
 	struct include_walk walk = {.search = search_of(job)};
-	const struct list *toolkit = &job->toolkit->include_folders;
 
-	/* Debian's toolkit has its headers among the system's. */
-	if (depth != REACH_PROJECT)
-		walk.followed.system =
-			depth == REACH_TOOLKIT && toolkit->count ? *toolkit : walk.search.system;
+	if (depth == REACH_SYSTEM)
+		walk.followed.system = walk.search.system;
 	walk_enter(&walk, job->unit->path);
 	for (size_t i = 0; i < walk.search.included.count; i++)
 		if (!equal(walk.search.included.items[i], "cuda_runtime.h") ||

@@ -4,8 +4,8 @@
 
 #include "compiler/search.h"
 
-/* Whose headers to follow further: each takes in the one before. */
-enum reach_depth { REACH_PROJECT, REACH_TOOLKIT, REACH_SYSTEM };
+/* Whose headers to follow further: the project's, or the system's too. */
+enum reach_depth { REACH_PROJECT, REACH_SYSTEM };
 
 struct reach {
 	struct list files;   /* the source, and all that it includes */

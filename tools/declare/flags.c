@@ -46,7 +46,6 @@ static void flags_take(struct flags *flags, struct nvcc_match match, const char 
 
 	*flag = (struct flag){match.option, match.name, value};
 	flags_append(flags, flag);
-	flags->keeps_lines |= meaning == MEANS_LINES;
 	flags->own_threads |= meaning == MEANS_THREADS;
 	flags->any_host |= meaning == MEANS_ANY_HOST;
 	flags->lto |= meaning == MEANS_LTO;
@@ -248,10 +247,6 @@ void flags_note_host(struct flags *flags, const struct list *words)
 			list_add(&flags->folders, path_clean(next));
 		else if (equal(word, "-include"))
 			list_add(&flags->included, path_clean(next));
-		else if ((starts_with(word, "-g") && !equal(word, "-g0")) ||
-		         starts_with(word, "-fsanitize") || starts_with(word, "-fprofile") ||
-		         starts_with(word, "-flto") || strstr(word, "coverage"))
-			flags->keeps_lines = true;
 	}
 }
 
@@ -265,12 +260,9 @@ static const char *check_passed_on(struct flags *flags)
 
 	list_extend(&device, &link);
 	device = tool_words_opened(&device, NULL);
-	for (size_t i = 0; i < device.count; i++) {
+	for (size_t i = 0; i < device.count; i++)
 		if (nvcc_option_find(device.items[i]).option->meaning == MEANS_ARCH)
 			return arch_flag_problem(device.items[i]);
-		flags->keeps_lines |=
-			one_of(device.items[i], "-g --device-debug -lineinfo --generate-line-info");
-	}
 	for (size_t i = 0; i < host.count; i++)
 		if (one_of(host.items[i], "-o -E -S -M -MM -MF -fsyntax-only"))
 			return format("hands the host compiler '%s', but kernels.mk chooses what "
@@ -338,7 +330,6 @@ void flags_extend(struct flags *flags, const struct flags *more)
 	flags->standard = more->standard ? more->standard : flags->standard;
 	flags->host_standard = more->host_standard ? more->host_standard : flags->host_standard;
 	flags->release |= more->release;
-	flags->keeps_lines |= more->keeps_lines;
 	flags->lto |= more->lto;
 	flags->own_threads |= more->own_threads;
 	flags->any_host |= more->any_host;

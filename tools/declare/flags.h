@@ -27,7 +27,6 @@ struct flags {
 	const char *standard;      /* for nvcc: from -std or .std */
 	const char *host_standard; /* for C++ files: from .std alone */
 	bool release;              /* -O3, unless any flag gives another level */
-	bool keeps_lines;          /* the output holds line numbers */
 	bool rdc_chosen;           /* whether `rdc` was said, and so overrides earlier flags */
 	bool rdc, lto, own_threads, any_host;
 };

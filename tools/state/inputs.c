@@ -113,18 +113,3 @@ uint64_t inputs_needed_key(const struct unit *unit, uint64_t key)
 		key = hash_number(key, stamp_take(unit->flag_files.items[i]).content);
 	return key;
 }
-
-struct list inputs_files(const struct job *job)
-{
-	const struct record *record = job->record;
-	const struct stamped *parts[] = {
-		&record->inputs,
-		record->system ? system_set_load(job->config->state, record->system) : NULL};
-	struct list files = {0};
-
-	for (size_t i = 0; i < 2; i++)
-		for (size_t j = 0; parts[i] && j < parts[i]->count; j++)
-			if (parts[i]->items[j].stamp.content != CONTENT_ABSENT)
-				list_add(&files, parts[i]->items[j].path);
-	return files;
-}

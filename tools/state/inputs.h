@@ -13,8 +13,6 @@
  */
 bool inputs_record(const struct job *job, const struct list *files, const struct list *others,
                    int64_t began, struct record *record);
-/* Every existing file in the job's loaded record, system headers too. */
-struct list inputs_files(const struct job *job);
 /* Adds the content of the .needs files and those that flags name, which no preprocessor reads. */
 uint64_t inputs_needed_key(const struct unit *unit, uint64_t key);
 
