@@ -54,3 +54,20 @@ bench() {
 	run -2 bench --header ../outside.cuh
 	assert_output --partial "'../outside.cuh' is not inside"
 }
+
+@test "the benchmark makes each kind of edit, and replays a commit" {
+	need_tool cuobjdump
+	need_tool git
+	put h.cuh '#define N 1'
+	put k.cu '#include "h.cuh"' '__global__ void k(int *p) { *p = N; }' 'int launch() { k<<<1, 1>>>(0); return 0; }'
+	commit() { git add k.cu h.cuh && git -c user.name=test -c user.email=test@example.org commit -qm "$1"; }
+	git init -q && commit first
+	put h.cuh '#define N 7'
+	commit second
+	run -0 bench --kind objects --sources k.cu --tools kmk --header h.cuh --edit k.cu --commits HEAD \
+		--host-edit 'return 0' 'return {n}' --kernel-edit '= N' '= N + {n}' --only k \
+		--cases unused arch host kernel only commits
+	assert_equal "$(grep -c '^  kernels.mk .* CPU ' <<<"$output")" 6
+	run -2 bench --kind objects --sources k.cu --tools kmk --edit k.cu --host-edit absent '{n}' --cases host
+	assert_output --partial "k.cu must hold 'absent'"
+}

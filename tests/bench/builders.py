@@ -7,7 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
 
-from host import ROOT, BenchError, Host, find_program, seconds_to_run
+from host import ROOT, BenchError, Host, Timing, find_program, time_to_run
 from project import Project, output_name
 
 # As long as the default "build", since path lengths can sway cicc.
@@ -31,11 +31,11 @@ class Builder(ABC):
         self.project.copy_to(self.tree)
         self.write_build_file()
 
-    def configure(self) -> float:
-        return 0.0
+    def configure(self) -> Timing:
+        return Timing()
 
-    def build(self, variables: Mapping[str, str] | None = None) -> float:
-        return seconds_to_run(self.command(), self.tree, variables)
+    def build(self, variables: Mapping[str, str] | None = None) -> Timing:
+        return time_to_run(self.command(), self.tree, variables)
 
     def ptx_file(self, source: str) -> Path:
         return self.output / f"{output_name(source)}.ptx"
@@ -62,11 +62,11 @@ class KernelsMk(Builder):
     def product_lines(self) -> list[str]:
         project = self.project
         sources = " ".join(project.sources)
-        if project.kind == "archive":
+        if project.kind != "ptx":
             return [
                 f"KERNELS_STATIC = {LIBRARY}",
                 f"{LIBRARY}.sources = {sources}",
-                f"{LIBRARY}.rdc = 1",
+                f"{LIBRARY}.rdc = {int(project.kind == 'archive')}",
             ]
         renamed = [source for source in project.sources if output_name(source) != Path(source).stem]
         return [
@@ -91,7 +91,7 @@ class KernelsMk(Builder):
         )
 
     def command(self) -> list[str]:
-        suffix = "-real" if self.project.kind == "archive" else ""
+        suffix = "" if self.project.kind == "ptx" else "-real"
         archs = " ".join(arch + suffix for arch in self.project.archs)
         settings = [f"NVCC={self.host.nvcc}", f"ARCH={archs}", f"BUILD_DIR={OUTPUT_FOLDER}"]
         return ["make", "-f", "bench.mk", f"-j{self.host.jobs}", *settings]
@@ -121,10 +121,11 @@ class CMakeNinja(Builder):
 
     def archive_lines(self) -> list[str]:
         archs = ";".join(f"{arch}-real" for arch in self.project.archs)
+        rdc = "ON" if self.project.kind == "archive" else "OFF"
         return [
             f"add_library({LIBRARY} STATIC {' '.join(self.project.sources)})",
             f'set_target_properties({LIBRARY} PROPERTIES CUDA_ARCHITECTURES "{archs}"',
-            "  CUDA_SEPARABLE_COMPILATION ON CUDA_RESOLVE_DEVICE_SYMBOLS ON",
+            f"  CUDA_SEPARABLE_COMPILATION {rdc} CUDA_RESOLVE_DEVICE_SYMBOLS {rdc}",
             "  POSITION_INDEPENDENT_CODE ON)",
         ]
 
@@ -149,15 +150,15 @@ class CMakeNinja(Builder):
                 f"set(CMAKE_CUDA_ARCHITECTURES {self.project.archs[0]}-real)",
                 "project(bench LANGUAGES CUDA)",
                 f"add_compile_options([=[SHELL:{shlex.join(['-O3', *self.absolute_flags()])}]=])",
-                *(self.archive_lines() if self.project.kind == "archive" else self.ptx_lines()),
+                *(self.ptx_lines() if self.project.kind == "ptx" else self.archive_lines()),
             ],
         )
 
-    def configure(self) -> float:
+    def configure(self) -> Timing:
         command = [find_program("cmake"), "-G", "Ninja", "-B", OUTPUT_FOLDER]
         command += [f"-DCMAKE_CUDA_COMPILER={self.host.nvcc}"]
         command += [f"-DCMAKE_MAKE_PROGRAM={find_program('ninja')}"]
-        return seconds_to_run(command, self.tree)
+        return time_to_run(command, self.tree)
 
     def command(self) -> list[str]:
         return [find_program("ninja"), "-C", OUTPUT_FOLDER, f"-j{self.host.jobs}"]
@@ -182,12 +183,13 @@ class SerialLoop(Builder):
         nvcc = [*self.nvcc(), "-Xcompiler=-fPIC"]
         nvcc += [f"-gencode=arch=compute_{arch},code=sm_{arch}" for arch in project.archs]
         objects = {s: f"{OUTPUT_FOLDER}/{output_name(s)}.o" for s in project.sources}
-        linked = f"{OUTPUT_FOLDER}/device.link.o"
-        return [
-            *([*nvcc, *project.flags, "-dc", s, "-o", objects[s]] for s in project.sources),
-            [*nvcc, "-dlink", *objects.values(), "-o", linked],
-            ["ar", "rcs", str(self.archive), *objects.values(), linked],
-        ]
+        mode = "-dc" if project.kind == "archive" else "-c"
+        commands = [[*nvcc, *project.flags, mode, s, "-o", objects[s]] for s in project.sources]
+        members = list(objects.values())
+        if project.kind == "archive":
+            commands.append([*nvcc, "-dlink", *members, "-o", f"{OUTPUT_FOLDER}/device.link.o"])
+            members.append(commands[-1][-1])
+        return [*commands, ["ar", "rcs", str(self.archive), *members]]
 
     def ptx_commands(self) -> list[list[str]]:
         nvcc = [*self.nvcc(), *self.project.flags, "-ptx"]
@@ -197,7 +199,7 @@ class SerialLoop(Builder):
         ]
 
     def write_build_file(self) -> None:
-        archive = self.project.kind == "archive"
+        archive = self.project.kind != "ptx"
         commands = self.archive_commands() if archive else self.ptx_commands()
         self.write_lines("bench.sh", [f"mkdir -p {OUTPUT_FOLDER}", *map(shlex.join, commands)])
 

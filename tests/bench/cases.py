@@ -1,13 +1,14 @@
 """The cases that run the real compiler."""
 
-import codecs
+import dataclasses
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import corpus
+import edits
 from builders import BUILDERS, OUTPUT_FOLDER, Builder, CMakeNinja, KernelsMk, VendoredKernelsMk
-from host import BenchError, Host
+from host import BenchError, Host, Timing
 from machine_code import compare_code, read_code
 from project import Project
 from remote_cache import ccache_variables, describe_hits, redis_server
@@ -17,7 +18,7 @@ from report import Result
 NOOPS_PER_ROUND = 10
 
 # Prepares a tool's tree for a numbered round, and returns the seconds that count.
-Turn = Callable[[Builder, int], float]
+Turn = Callable[[Builder, int], Timing]
 
 
 def progress(message: str) -> None:
@@ -28,7 +29,7 @@ def progress(message: str) -> None:
 
 def interleave(title: str, builders: Sequence[Builder], rounds: int, turn: Turn) -> Result:
     """Each round starts with the next tool, so that none always follows the same one."""
-    seconds: dict[str, list[float]] = {builder.label: [] for builder in builders}
+    seconds: dict[str, list[Timing]] = {builder.label: [] for builder in builders}
     for number in range(rounds):
         for place in range(len(builders)):
             builder = builders[(number + place) % len(builders)]
@@ -41,21 +42,10 @@ def interleave(title: str, builders: Sequence[Builder], rounds: int, turn: Turn)
 def with_code_check(result: Result, builders: Sequence[Builder]) -> Result:
     if len(builders) > 1:
         count, result.differences = compare_code(builders)
-        things = "functions" if builders[0].project.kind == "archive" else "PTX files"
+        things = "PTX files" if builders[0].project.kind == "ptx" else "functions"
         verdict = "DIFFERS" if result.differences else "is the same"
         result.notes.append(f"machine code {verdict}; {things} compared: {count}")
     return result
-
-
-def _add_comment(header: Path, number: int) -> None:
-    """At the top, so that every line of the header moves."""
-    text = header.read_bytes().removeprefix(codecs.BOM_UTF8)
-    header.write_bytes(f"// Comment {number}.\n".encode() + text)
-
-
-def _add_kernel(source: Path, number: int) -> None:
-    with source.open("a") as file:
-        file.write(f'\nextern "C" __global__ void bench_edit_{number}(int *out) {{ *out = 1; }}\n')
 
 
 def _touch_sources(tree: Path) -> None:
@@ -73,13 +63,13 @@ class Contest:
         self.work = host.work / "trees" / project.name
         self.builders = [BUILDERS[tool](host, project, self.work / tool) for tool in host.tools]
         self.incremental = [builder for builder in self.builders if builder.incremental]
-        self.clean_seconds: dict[Builder, list[float]] = {}
+        self.clean_seconds: dict[Builder, list[Timing]] = {}
 
     def title(self, case: str) -> str:
         project = self.project
         return f"{project.name} ({project.kind}, sources: {len(project.sources)}): {case}"
 
-    def build_from_nothing(self, builder: Builder) -> float:
+    def build_from_nothing(self, builder: Builder) -> Timing:
         builder.check_out()
         builder.configure()
         seconds = builder.build()
@@ -98,7 +88,7 @@ class Contest:
         return with_code_check(result, self.incremental)
 
     def time_clean(self) -> Result:
-        def turn(builder: Builder, _: int) -> float:
+        def turn(builder: Builder, _: int) -> Timing:
             return self.build_from_nothing(builder)
 
         result = interleave(self.title("from nothing"), self.builders, self.host.rounds, turn)
@@ -109,15 +99,86 @@ class Contest:
         return self.time_rebuilds("nothing changed", rounds, lambda builder, _: builder.build())
 
     def time_comment(self) -> Result:
-        def turn(builder: Builder, number: int) -> float:
-            _add_comment(builder.tree / self.project.header, number)
+        def turn(builder: Builder, number: int) -> Timing:
+            edits.add_comment(builder.tree / self.project.header, number)
             return builder.build()
 
         case = f"a comment added to {Path(self.project.header).name}"
         return self.time_rebuilds(case, self.host.rounds, turn)
 
+    def time_unused(self) -> Result:
+        def turn(builder: Builder, number: int) -> Timing:
+            edits.add_unused_function(builder.tree / self.project.header, number)
+            return builder.build()
+
+        case = f"an unused function added to {Path(self.project.header).name}"
+        return self.time_rebuilds(case, self.host.rounds, turn)
+
+    def time_arch(self) -> Result:
+        other = "90" if self.project.archs == ["80"] else "80"
+        detour = dataclasses.replace(self.project, archs=[other], arch_exceptions={})
+
+        def turn(builder: Builder, _: int) -> Timing:
+            for project in (detour, self.project):
+                builder.project = project
+                builder.write_build_file()
+                builder.configure()
+                timing = builder.build()
+            return timing
+
+        return self.time_rebuilds("back to the previous archs", self.host.rounds, turn)
+
+    def time_host(self) -> Result:
+        def turn(builder: Builder, number: int) -> Timing:
+            edits.change_host(self.project, builder.tree, number)
+            return builder.build()
+
+        case = f"a host function of {Path(self.project.edit).name} edited"
+        if self.project.kind == "ptx":
+            return Result(self.title(case), {}, notes=["skipped: PTX has no host code"])
+        return self.time_rebuilds(case, self.host.rounds, turn)
+
+    def time_kernel_edits(self, case: str, first: int, variables: Mapping[str, str]) -> Result:
+        def turn(builder: Builder, number: int) -> Timing:
+            before = read_code(builder)
+            edits.change_kernel(self.project, builder.tree, first + number)
+            timing = builder.build(variables)
+            if read_code(builder) == before:
+                raise BenchError(f"{builder.label} missed the edit of {self.project.edit}")
+            return timing
+
+        self.ensure_built(self.incremental)
+        title = self.title(f"a kernel of {Path(self.project.edit).name} edited{case}")
+        return interleave(title, self.incremental, self.host.rounds, turn)
+
+    def time_kernel(self) -> Result:
+        return with_code_check(self.time_kernel_edits("", 0, {}), self.incremental)
+
+    def time_only(self) -> Result:
+        """The code is not compared, since most of it is left out on purpose."""
+        only = self.project.only or edits.ADDED_KERNELS
+        case = f", with KERNELS_ONLY={only}"
+        return self.time_kernel_edits(case, self.host.rounds, {"KERNELS_ONLY": only})
+
+    def time_commit(self, commit: str) -> Result:
+        """Each round starts from nothing, so that no store remembers the round before."""
+        parent = edits.export_parent(self.project, commit, self.work / "parent")
+        builders = [
+            type(b)(self.host, parent, self.work / f"c-{b.tree.name}") for b in self.incremental
+        ]
+
+        def turn(builder: Builder, _: int) -> Timing:
+            builder.check_out()
+            builder.configure()
+            builder.build()
+            edits.apply_commit(self.project, commit, builder.tree)
+            return builder.build()
+
+        result = interleave(self.title(f"commit {commit}"), builders, self.host.rounds, turn)
+        return with_code_check(result, builders)
+
     def time_touch(self) -> Result:
-        def turn(builder: Builder, _: int) -> float:
+        def turn(builder: Builder, _: int) -> Timing:
             _touch_sources(builder.tree)
             return builder.build()
 
@@ -126,9 +187,9 @@ class Contest:
     def time_edit(self) -> Result:
         split = {"KERNELS_SPLIT": "1"}
 
-        def turn(builder: Builder, number: int) -> float:
+        def turn(builder: Builder, number: int) -> Timing:
             before = read_code(builder)
-            _add_kernel(builder.tree / self.project.edit, number)
+            edits.add_kernel(builder.tree / self.project.edit, 2 * self.host.rounds + number)
             seconds = builder.build(split)
             if read_code(builder) == before:
                 raise BenchError(f"{builder.label} missed the edit of {self.project.edit}")
@@ -148,7 +209,7 @@ class Contest:
             result.notes.append("splitting may change the code, so this is not a failure")
         return result
 
-    def build_checkout(self, name: str, url: str) -> tuple[Builder, float, Mapping[str, str]]:
+    def build_checkout(self, name: str, url: str) -> tuple[Builder, Timing, Mapping[str, str]]:
         progress(f"building with ccache: {name}")
         builder = KernelsMk(self.host, self.project, self.work / name)
         builder.label = "warm remote"
@@ -175,19 +236,24 @@ class Contest:
         return with_code_check(Result(title, seconds, [describe_hits(variables)]), [plain, cached])
 
 
-# The edit comes last, since it leaves the trees with other code than the project's.
+# The edits come last, since they leave the trees with other code than the project's.
 PROJECT_CASES: dict[str, Callable[[Contest], Result]] = {
     "clean": Contest.time_clean,
     "noop": Contest.time_noop,
     "comment": Contest.time_comment,
+    "unused": Contest.time_unused,
     "touch": Contest.time_touch,
     "cache": Contest.time_cache,
+    "arch": Contest.time_arch,
+    "host": Contest.time_host,
+    "kernel": Contest.time_kernel,
+    "only": Contest.time_only,
     "edit": Contest.time_edit,
 }
 
 
 def time_vendored(host: Host) -> Result:
-    def turn(builder: Builder, _: int) -> float:
+    def turn(builder: Builder, _: int) -> Timing:
         builder.check_out()
         return builder.configure() + builder.build()
 

@@ -6,6 +6,7 @@ from string import Template
 
 from project import Project
 
+KINDS = ["archive", "ptx"]
 TEMPLATES = Path(__file__).parent / "templates"
 FLAGS = ["-std=c++17", "--use_fast_math", "-Iinclude"]
 FORMULAS = [

@@ -1,6 +1,7 @@
 """The machine that the benchmark runs on: its programs, their environment, and the clock."""
 
 import os
+import resource
 import shlex
 import shutil
 import subprocess
@@ -20,6 +21,17 @@ _ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.st
 
 class BenchError(Exception):
     """A problem that the user can fix."""
+
+
+@dataclass(frozen=True)
+class Timing:
+    """Seconds on the clock, and of processor time, which other work on the machine sways less."""
+
+    wall: float = 0.0
+    cpu: float = 0.0
+
+    def __add__(self, other: "Timing") -> "Timing":
+        return Timing(self.wall + other.wall, self.cpu + other.cpu)
 
 
 @dataclass(frozen=True)
@@ -61,12 +73,17 @@ def run(command: Sequence[str], folder: Path, variables: Mapping[str, str] | Non
     return done.stdout
 
 
-def seconds_to_run(
+def _children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def time_to_run(
     command: Sequence[str], folder: Path, variables: Mapping[str, str] | None = None
-) -> float:
-    start = time.perf_counter()
+) -> Timing:
+    wall, cpu = time.perf_counter(), _children_cpu()
     run(command, folder, variables)
-    return time.perf_counter() - start
+    return Timing(time.perf_counter() - wall, _children_cpu() - cpu)
 
 
 def peak_kib_to_run(command: Sequence[str], folder: Path) -> int:

@@ -68,7 +68,7 @@ def _archive_code(archive: Path) -> Code:
 
 
 def read_code(builder: Builder) -> Code:
-    if builder.project.kind == "archive":
+    if builder.project.kind != "ptx":
         return _archive_code(builder.archive)
     return {source: [_ptx_digest(builder.ptx_file(source))] for source in builder.project.sources}
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from host import BenchError
 
-KINDS = ["archive", "ptx"]
+KINDS = ["archive", "objects", "ptx"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,11 @@ class Project:
     arch_exceptions: dict[str, str] = field(default_factory=dict)
     header: str = ""
     edit: str = ""
+    # Each is a text in that source and its replacement, or empty to add a function instead.
+    host_edit: list[str] = field(default_factory=list)
+    kernel_edit: list[str] = field(default_factory=list)
+    only: str = ""
+    commits: list[str] = field(default_factory=list)
 
     def ptx_arch(self, source: str) -> str:
         return self.arch_exceptions.get(source, self.archs[0])
@@ -80,10 +85,12 @@ def _check(project: Project) -> None:
             raise BenchError(f"'{source}' is not a plain .cu name; rename it or --exclude it")
     if project.kind == "ptx" and len(project.archs) > 1:
         raise BenchError("a PTX file has one arch; give one, or use --kind archive")
-    if project.kind == "archive" and project.arch_exceptions:
-        raise BenchError("an rdc archive is linked for one list of archs; leave out --arch-of")
+    if project.kind != "ptx" and project.arch_exceptions:
+        raise BenchError("an archive is built for one list of archs; leave out --arch-of")
     if project.edit and project.edit not in project.sources:
         raise BenchError(f"--edit {project.edit} is not among the sources")
+    if project.kernel_edit and not project.only:
+        raise BenchError("--kernel-edit needs --only, to name the kernel that it changes")
 
 
 def load_project(options: argparse.Namespace) -> Project:
@@ -101,6 +108,10 @@ def load_project(options: argparse.Namespace) -> Project:
         arch_exceptions=_parse_exceptions(folder, options.arch_of),
         header=_expand(folder, [options.header])[0] if options.header else "",
         edit=_expand(folder, [options.edit])[0] if options.edit else "",
+        host_edit=options.host_edit,
+        kernel_edit=options.kernel_edit,
+        only=options.only,
+        commits=options.commits,
     )
     _check(project)
     return project

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 
-from host import Host, run
+from host import Host, Timing, run
 
 DIFFERENCES_SHOWN = 10
 
@@ -13,7 +13,7 @@ DIFFERENCES_SHOWN = 10
 class Result:
     title: str
     # A time for each round. Ratios are to the first entry.
-    seconds: dict[str, list[float]]
+    seconds: dict[str, list[Timing]]
     notes: list[str] = field(default_factory=list)
     differences: list[str] = field(default_factory=list)
     may_differ: bool = False
@@ -45,9 +45,12 @@ class Report:
         print(f"\n{result.title}")
         base = next(iter(result.seconds.values()), [])
         for label, times in result.seconds.items():
-            line = f"  {label:<14}{_spread(times, _duration):<34}"
+            walls, cpus = [time.wall for time in times], [time.cpu for time in times]
+            line = f"  {label:<14}{_spread(walls, _duration):<34}"
+            line += f"CPU {_duration(statistics.median(cpus)):<10}"
             if times is not base:
-                line += "ratio " + _spread(_ratios(times, base), "{:.2f}".format).lstrip()
+                ratios = _ratios(walls, [time.wall for time in base])
+                line += "ratio " + _spread(ratios, "{:.2f}".format).lstrip()
             print(line.rstrip())
         for note in result.notes:
             print(f"  {note}")
