@@ -159,3 +159,61 @@ slow_source() {
 	build V=2 NVCC=./wrapper
 	refute_output --partial "plain nvcc call"
 }
+
+# preprocessor_hook LINE...: shell that runs before each device pass of the host compiler.
+preprocessor_hook() {
+	put hook "$@"
+	# shellcheck disable=SC2016 # the dollars are the script's
+	put cxx '#!/bin/bash' '[[ $* != *.cpp1.ii* ]] || . ./hook' 'exec g++ "$@"'
+	chmod +x cxx
+	export CUDAHOSTCXX=$PWD/cxx
+}
+
+@test "a source's steps run side by side only where a job slot and memory are free" {
+	makefile 'KERNELS_FATBIN = k.cu' 'ARCH = 80-real 86-real'
+	unset ARCH
+	# shellcheck disable=SC2016 # each pass waits a while for the other
+	preprocessor_hook 'if mkdir first 2>/dev/null; then' \
+		'for ((i = 0; i < PATIENCE; i++)); do [[ -e both ]] || sleep 0.05; done; rmdir first' 'else touch both; fi'
+	PATIENCE=1200 build -j2
+	rm both
+	for limit in -j1 '-j2 KERNELS_MEMORY=1M'; do
+		echo '// edited' >>k.cu
+		read -ra arguments <<<"$limit"
+		PATIENCE=6 build "${arguments[@]}"
+		assert_jobs "SAME k"
+		[[ ! -e both ]]
+	done
+}
+
+@test "a step that is killed fails even an optional kernel, and a killed build leaves nothing that passes" {
+	makefile 'KERNELS_PTX = k.cu' 'k.cu.optional = 1'
+	preprocessor_hook 'kill -KILL $$'
+	build_fails
+	assert_once "cxx was killed, most likely for lack of memory"
+	put hook 'kill -KILL 0'
+	setsid -fw make &>/dev/null || true
+	[[ ! -e build/k.ptx ]]
+	put hook ''
+	build
+	assert_noted_jobs "PTX k"
+	assert_equal "$(ls build/.kmk/temporary)" ""
+}
+
+@test "a journal of version 1 is read" {
+	use_fake_nvcc
+	makefile 'KERNELS_OBJECT = k.cu'
+	build
+	cp -rT "$FIXTURES/journal-1" build/.kmk/journals
+	build kernels-why
+	assert_line "build/k.o: up to date (last compile: device code unchanged)"
+}
+
+@test "random edits of kernels, hints, host code and unused code each give plain nvcc's output" {
+	unset ARCH
+	local steps=4
+	[[ -z ${KMK_TEST_FULL-} ]] || steps=60
+	INSTALLED=$INSTALLED run "$ROOT/tests/edit-model" $steps 1
+	assert_success
+	assert_line --partial "$steps edits agreed with plain nvcc"
+}
