@@ -181,7 +181,6 @@ static void unit_find_flag_files(const struct plan *plan, struct unit *unit)
 	list_extend(&words, &unit->try_flags);
 	words = tool_words_opened(&words, &unit->flag_files);
 	unit->byproducts = host_words_write_byproducts(&words);
-	unit->flags.keeps_lines |= unit->byproducts || flags_have(&unit->flags, MEANS_TRACE);
 }
 
 static struct layers unit_layers(struct plan *plan, const char *source, const struct binary *binary)

@@ -27,6 +27,8 @@ const char *stepwise_obstacle(const struct job *job)
 		return format("%s is to see the whole command", launcher_name(job));
 	if (nvcc_is_wrapped(job->toolkit))
 		return format("%s does more than run nvcc", job->toolkit->nvcc.items[0]);
+	if (job_writes_byproducts(job))
+		return "its flags ask for more files than the output";
 	if (flags_have(&job->unit->flags, MEANS_REPORT))
 		return "a flag asks nvcc for a report of its own";
 	return NULL;
