@@ -11,13 +11,13 @@ OWN_GOALS := install uninstall dist test test-matrix lint bench fuzz build/test
 # These goals need no toolkit, and `sudo make install` should leave no state behind.
 ifneq ($(if $(MAKECMDGOALS),$(filter-out $(OWN_GOALS),$(MAKECMDGOALS)),kernels),)
 include kernels/declarations.mk
+-include tests/gpu/declarations.mk
 KERNELS_MISSING_NVCC ?= fetch
 include kernels.mk
--include tests/gpu/rules.mk
 .DEFAULT_GOAL := kernels
 endif
 
-.PHONY: $(OWN_GOALS) clean
+.PHONY: $(OWN_GOALS) test-gpu clean
 
 build/tool/kmk: $(TOOL_SOURCES) $(wildcard tools/*/*.h)
 	@mkdir -p $(@D)
@@ -49,6 +49,8 @@ build/test: build/tool/kmk
 
 test: build/test
 	@tests/run $(TESTS)
+
+test-gpu: kernels-test
 
 test-matrix: build/test
 	@tests/matrix $(CELLS)

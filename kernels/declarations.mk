@@ -12,12 +12,16 @@ mamba2.exports = mamba2_step_fp8 mamba2_forward_fp8 mamba2_get_version mamba2_er
 mamba2.verify  = mamba2_get_version
 mamba2.entries = mamba2_scan_fp8
 
+mamba2.public_flags = -Ikernels/mamba2
+
 rowwise.sources = kernels/rowwise/*.cu
 rowwise.headers = kernels/rowwise/rowwise.h
 rowwise.version = 1.0.0
 rowwise.rdc     = 1
 rowwise.exports = rowwise_rmsnorm_bf16 rowwise_softmax_bf16
 rowwise.entries = rmsnorm_bf16 softmax_bf16
+
+rowwise.public_flags = -Ikernels/rowwise
 
 kernels/gemv/%.cu.name       = gemv_%
 kernels/gemm/%.cu.name       = gemm_%

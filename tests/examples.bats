@@ -89,3 +89,10 @@ enter_example() {
 	assert_output --partial gemv_before
 	assert [ ! -e build/dist ]
 }
+
+@test "sweep builds the variants that fit, and skips the others" {
+	enter_example sweep
+	build kernels-test transpose.cu.variants='TILE=32,64 PADDING=1'
+	assert_line --regexp '^(PASS transpose-32-1 |SKIP transpose-32-1: there is no GPU)'
+	assert_line --regexp '^SKIP transpose-64-1: .*max_shared'
+}

@@ -92,7 +92,7 @@ program() {
 	put p.cu 'BROKEN' && put other.c 'int other;'
 	makefile 'KERNELS_PROGRAM = p' 'p.sources = p.cu other.c' 'p.optional = 1'
 	build kernels-install PREFIX="$PWD/stage"
-	assert_equal "$(manifest p status): $(manifest p reason)" "skipped: p.cu was skipped"
+	assert_equal "$(manifest p status): $(manifest p reason)" "skipped: p.cu(2): error: it is BROKEN"
 	[[ ! -e stage/bin/p ]]
 	assert_settled
 	build_fails KERNELS_STRICT=1
@@ -191,4 +191,19 @@ program() {
 	echo BROKEN >>common.cu
 	build_fails b.c.flags= KERNELS_OBJECT=common.cu
 	assert_outputs
+}
+
+@test "a program can hold the embedded images, and need another output" {
+	use_fake_nvcc
+	put k.cu 'first'
+	put main.c '#include "kernels_embed.h"' 'int main(void) { return 0; }'
+	makefile 'KERNELS_PTX = k.cu' 'KERNELS_EMBED = c' 'KERNELS_PROGRAM = main.c' \
+		'main.c.sources = build/kernels_embed.c' 'main.c.flags = -Ibuild' 'main.c.needs = build/k.ptx'
+	build -j2
+	refute_output --partial Circular
+	assert_settled
+	put k.cu 'second'
+	build build/main
+	grep -q second build/main
+	assert_settled
 }

@@ -1,6 +1,11 @@
-KERNELS_PTX   = ../../kernels/gem[mv]/*.cu ../../kernels/hopper/*.cu
-KERNELS_ARCH  = sm_75
-KERNELS_EMBED = c
+KERNELS_PTX     = ../../kernels/gem[mv]/*.cu ../../kernels/hopper/*.cu
+KERNELS_ARCH    = sm_75
+KERNELS_EMBED   = c
+KERNELS_PROGRAM = main.c
+BUILD_DIR       = build
+
+main.c.sources = $(BUILD_DIR)/kernels_embed.c
+main.c.flags   = -I$(BUILD_DIR)
 
 ../../kernels/gemv/%.cu.name       = gemv_%
 ../../kernels/gemm/%.cu.name       = gemm_%
@@ -8,9 +13,3 @@ KERNELS_EMBED = c
 ../../kernels/hopper/%.cu.optional = 1
 
 include ../../kernels.mk
-
-build/main: main.c build/kernels_embed.c build/kernels_embed.h
-	$(CC) $(CFLAGS) -Ibuild $(filter %.c,$^) -ldl -o $@
-
-clean:
-	rm -f build/main

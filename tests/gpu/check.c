@@ -5,8 +5,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+/* What kernels-test takes for a skip. */
+enum { EXIT_SKIPPED = 77 };
+
 static char case_name[200];
-static bool failed;
+static bool failed, skipped;
 
 void check_case(const char *format, ...)
 {
@@ -38,12 +41,13 @@ void check_close(const char *what, const float *values, const double *reference,
 
 void check_skip(const char *what, const char *why)
 {
-	printf("skip  %s: %s\n", what, why);
+	printf("%s: %s\n", what, why);
+	skipped = true;
 }
 
 int check_exit_status(void)
 {
-	return failed ? EXIT_FAILURE : EXIT_SUCCESS;
+	return failed ? EXIT_FAILURE : skipped ? EXIT_SKIPPED : EXIT_SUCCESS;
 }
 
 void *check_allocate(size_t count, size_t size)

@@ -131,11 +131,14 @@ void *device_read(const void *buffer, size_t size)
 	return content;
 }
 
-void device_launch(const char *path, const char *name, struct extent grid, struct extent block,
+void device_launch(const char *image, const char *name, struct extent grid, struct extent block,
                    void **params)
 {
+	const char *folder = getenv("KERNELS_DIR");
+	char path[4096];
 	void *module, *kernel;
 
+	snprintf(path, sizeof(path), "%s/%s", folder ? folder : "build", image);
 	require(driver.load_module(&module, path), path);
 	require(driver.get_function(&kernel, module, name), name);
 	require(driver.launch(kernel, grid.x, grid.y, 1, block.x, block.y, 1, 0, NULL, params,

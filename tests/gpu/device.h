@@ -21,8 +21,8 @@ void *device_buffer(const void *content, size_t size);
 /* Waits for the GPU, and reads a whole buffer. A write just past its end fails the test. */
 void *device_read(const void *buffer, size_t size);
 
-/* Loads the image at `path`, and queues its kernel `name`. */
-void device_launch(const char *path, const char *name, struct extent grid, struct extent block,
+/* Loads an image from the build folder, and queues its kernel `name`. */
+void device_launch(const char *image, const char *name, struct extent grid, struct extent block,
                    void **params);
 
 #endif

@@ -45,10 +45,10 @@ int main(int argc, char **argv)
 		return 2;
 	}
 	if (!device_open("wgmma_f16"))
-		return 0;
+		return check_exit_status();
 	if (device_capability() != HOPPER) {
 		check_skip("wgmma_f16", "it runs only on compute capability 9.0");
-		return 0;
+		return check_exit_status();
 	}
 	test_product(argv[1], 1, 1, 1);
 	test_product(argv[1], TILE_M, TILE_N, 16);

@@ -189,12 +189,9 @@ static void emit_job(struct makefile *makefile, struct job *job)
 	struct list focus = focus_words(makefile->plan, job);
 
 	list_extend(&makefile->unmade, &needed.unmade);
-	for (size_t i = 0; i < needed.guarded.count; i++) {
-		const char *file = path_below(needed.guarded.items[i], job->config->build);
-
-		if (!file || !map_get(&makefile->plan->by_file, file))
+	for (size_t i = 0; i < needed.guarded.count; i++)
+		if (!plan_job_at(makefile->plan, needed.guarded.items[i]))
 			list_add(&makefile->guarded, needed.guarded.items[i]);
-	}
 	if (stale || !equal(request.make.shell ? request.make.shell : "", "/bin/sh"))
 		list_add(&makefile->runnable, target);
 	add_make_path(text, target);

@@ -76,3 +76,10 @@ struct job *job_add(struct plan *plan, enum job_kind kind, const char *file, str
 {
 	return job_enter(plan, job_new(plan, kind, file, unit));
 }
+
+struct job *plan_job_at(const struct plan *plan, const char *path)
+{
+	const char *file = path_below(path, plan->config.build);
+
+	return file ? map_get(&plan->by_file, file) : NULL;
+}

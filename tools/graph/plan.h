@@ -52,6 +52,8 @@ struct plan {
 	struct list opening; /* the binaries whose siblings are being found, outermost first */
 };
 
+/* The planned job whose output has that path, or NULL. */
+struct job *plan_job_at(const struct plan *plan, const char *path);
 /* A new job for that file. Another job with the same file is an error. `unit` may be NULL. */
 struct job *job_add(struct plan *plan, enum job_kind kind, const char *file, struct unit *unit);
 /* Its two halves, for a job that may turn out not to be needed. Each returns the job. */

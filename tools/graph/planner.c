@@ -175,6 +175,17 @@ static bool plan_declared(struct plan *plan)
 	return any || plan->declaration_count;
 }
 
+/* A source that is itself an output, as kernels_embed.c, is not missing: it has our own rule. */
+static void drop_own_outputs(const struct plan *plan, struct list *paths)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < paths->count; i++)
+		if (!plan_job_at(plan, paths->items[i]))
+			paths->items[kept++] = paths->items[i];
+	paths->count = kept;
+}
+
 struct plan *plan_begin(void)
 {
 	struct plan *plan = allocate(sizeof(*plan));
@@ -220,6 +231,7 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 		       "put .cu files in kernels/");
 	units_check_host_flags(plan);
 	list_sort(&plan->sources.names);
+	drop_own_outputs(plan, &plan->sources.missing);
 	list_sort(&plan->sources.missing);
 	settings_check_use(&plan->settings, &plan->sources.names);
 	return plan;

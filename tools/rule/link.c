@@ -106,10 +106,9 @@ static struct job *skipped_essential(const struct job *job)
 
 static const char *skip_passed_on(struct job *part)
 {
-	const char *reason = job_record(part)->reason ? part->record->reason : "it was skipped";
+	const char *reason = job_record(part)->reason;
 
-	return part->kind == JOB_DEVICE_LINK ? reason
-	                                     : concat(job_title(part), " was skipped", NULL);
+	return reason ? reason : concat(job_title(part), " was skipped", NULL);
 }
 
 static bool has_built_member(const struct binary *binary)
