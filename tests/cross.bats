@@ -9,7 +9,7 @@ setup() {
 	need_tool aarch64-linux-gnu-g++
 	ARM=$TOOLS/wheels-aarch64
 	[[ -d $ARM/nvidia ]] || skip "the runtime for aarch64 is not installed; tests/install-tools gets it"
-	export ARCH=87-real CUDAHOSTCXX=aarch64-linux-gnu-g++ CUDA_TARGET_ROOT=$ARM
+	export ARCH=90-real CUDAHOSTCXX=aarch64-linux-gnu-g++ CUDA_TARGET_ROOT=$ARM
 }
 
 # The stand-in's runtime is an empty archive, which suits any CPU.
@@ -35,7 +35,7 @@ assert_for_arm() {
 	makefile 'KERNELS_PROGRAM = app' 'app.sources = *.cu cpu.c' 'app.rdc = 1' 'app.entries = _Z1kPf'
 	build -j2
 	assert_for_arm build/app
-	assert_equal "$(manifest app archs)" sm_87
+	assert_equal "$(manifest app archs)" sm_90
 	run -0 qemu-aarch64 -L /usr/aarch64-linux-gnu build/app
 	assert_output "started 1"
 	assert_settled
@@ -46,6 +46,8 @@ assert_for_arm() {
 	refute_output --partial "$ARM"
 	run -0 qemu-aarch64 -L /usr/aarch64-linux-gnu -E LD_LIBRARY_PATH="$ARM/nvidia/cu13/lib" build/app
 
+	build_fails ARCH=87-real
+	assert_once "libcudadevrt.a has no code for one of its archs"
 	refuses "there is no libcudadevrt for aarch64 in the toolkit" CUDA_TARGET_ROOT=
 	refuses "CUDA_TARGET_ROOT is 'nowhere', which is not a folder" CUDA_TARGET_ROOT=nowhere
 }

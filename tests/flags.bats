@@ -86,6 +86,13 @@ assert_returns() {
 	refuses "but -G takes no value" a.flags=-G=false
 }
 
+@test "a source that is taken out of rdc keeps its budget" {
+	kernel k.cu
+	makefile 'KERNELS_STATIC = a' 'a.sources = k.cu' 'a.rdc = 1' 'k.cu.flags = -rdc=false' 'k.cu.max_regs = 1'
+	build_fails
+	assert_line --regexp "error: k.cu: .*registers"
+}
+
 @test "an options file and NVCC_APPEND_FLAGS are read as nvcc reads them" {
 	local real
 	real=$(command -v nvcc)

@@ -91,6 +91,11 @@ void link_explain(struct work *work)
 		work->advice =
 			format("one of its libraries holds relocatable device code; set %s.rdc = 1",
 		               job->binary->subject);
+	else if (strstr(log, "Undefined reference to '__cudaCDP"))
+		work->advice =
+			"it launches a kernel from a kernel, and libcudadevrt.a has no code for "
+			"one of its archs, or is not linked; "
+			"leave that arch out, or use the CUDA libraries that are made for that GPU";
 	else if (strstr(log, "ndefined reference") || strstr(log, "undefined symbol"))
 		work->advice = undefined_advice(job, log);
 }
