@@ -51,7 +51,7 @@ static void add_cubins(struct plan *plan, struct unit *unit)
 		       "a cubin cannot be built: %s; use that toolkit, build a fatbin or PTX, or "
 		       "set ARCH",
 		       plan->choice.gpu_too_new);
-	else if (!lowest && !unit->skip)
+	else if (!lowest && unit->archs.count && !unit->skip)
 		notice(&plan->notices.errors,
 		       "%s is wanted as a cubin, but its archs are all PTX only; add one such as "
 		       "sm_80",
