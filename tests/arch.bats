@@ -134,7 +134,26 @@ builds_for() {
 	builds_for "sm_86 sm_90 compute_90" LEAST=sm_86 ARCH="75 80 86 90"
 	builds_for sm_90a LEAST=sm_90a ARCH="80 90 120"
 	builds_for "sm_100f sm_103f" LEAST=sm_100f ARCH="90 100 103 120"
-	refuses "k.cu needs sm_90a" LEAST=sm_90a ARCH=75
+	refuses "k.cu needs sm_90a" LEAST=sm_90a ARCH=75 KERNELS_CUBIN=k.cu
+	assert_once error:
+}
+
+@test "each worked example of the manual gives the archs that it says" {
+	local command archs count=0
+	use_mock_driver 89
+	kernel src/scan.cu
+	sed -n '/^```make/,/^```/{/^```/!p}' "$ROOT/docs/toolchain.md" >Makefile
+	export MAKEFLAGS=-I$INSTALLED/include
+	while IFS='`' read -r _ command _ archs _; do
+		rm -rf build "$FAKE_LOG"
+		run -0 sh -c "$command" </dev/null
+		assert_compiled "fatbin src/scan.cu $archs"
+		count=$((count + 1))
+	done < <(grep -E '^\| `[^`]*\bmake\b' "$ROOT/docs/toolchain.md")
+	((count >= 18))
+	echo 'ARCH = 80 90' >config.mk
+	build
+	assert_compiled "fatbin src/scan.cu sm_80 sm_90 compute_90"
 }
 
 @test "an arch flag among other flags is an error that names the variable" {
