@@ -2,76 +2,18 @@
 
 #include <stdlib.h>
 
-#include "base/map.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "check/kernel_name.h"
+#include "check/pairing.h"
 
 const char *const change_names[CHANGE_KINDS] = {"registers",    "stack",     "shared", "spills",
                                                 "instructions", "code_size", "params", "launch",
                                                 "removed",      "added"};
 
-/* How far among its namesakes an equal kernel is sought. */
-enum { COMPARE_MOST_TRIES = 256 };
-
-/* One kernel for one arch. */
-struct compare_item {
-	const char *arch;
-	const struct kernel *kernel;
-	bool relocatable;
-	struct compare_item *namesake,
-		*last;                /* the next of its name and arch; in the first, the last */
-	struct compare_item *partner; /* on the other side, or NULL */
-};
-
-struct compare_index {
-	struct list keys, archs;
-	struct map items;
-};
-
 static void compare_add(struct changes *changes, struct change change)
 {
 	changes->items = grow(changes->items, changes->count, sizeof(change));
 	changes->items[changes->count++] = change;
-}
-
-/* Kernels go by their stable names. Static kernels from different sources may share one. */
-static void compare_index_image(struct compare_index *index, const struct image *image)
-{
-	const char *arch = image_arch_name(image);
-
-	if (!image->kernel_count && image->kind <= IMAGE_PTX)
-		return;
-	list_add_new(&index->archs, arch);
-	for (size_t k = 0; k < image->kernel_count; k++) {
-		char *key = concat(arch, " ", kernel_stable_name(image->kernels[k].name), NULL);
-		struct compare_item *twin = map_get(&index->items, key);
-
-		/* An archive that holds its device link has it twice; the linked one runs. */
-		if (twin && image->relocatable && !twin->relocatable)
-			continue;
-		struct compare_item *item = allocate(sizeof(*item));
-		*item = (struct compare_item){
-			arch, &image->kernels[k], image->relocatable, NULL, item, NULL};
-		if (twin) {
-			twin->last = twin->last->namesake = item;
-			continue;
-		}
-		map_put(&index->items, key, item);
-		list_add(&index->keys, key);
-	}
-}
-
-static struct compare_index compare_index(const struct input *input)
-{
-	struct compare_index index = {0};
-
-	for (int relocatable = 0; relocatable < 2; relocatable++)
-		for (size_t i = 0; i < input->count; i++)
-			if (input->images[i].relocatable == relocatable)
-				compare_index_image(&index, &input->images[i]);
-	list_sort(&index.keys);
-	return index;
 }
 
 static void compare_amount(struct changes *changes, struct change change, enum change_kind kind,
@@ -84,15 +26,6 @@ static void compare_amount(struct changes *changes, struct change change, enum c
 	change.worse = old != UNKNOWN && (new > old || (new == UNKNOWN &&kind == CHANGE_STACK));
 	if (old != new &&old != UNKNOWN)
 		compare_add(changes, change);
-}
-
-static bool compare_same_params(const struct kernel *old, const struct kernel *new)
-{
-	for (size_t i = 0; i < old->param_count && i < new->param_count; i++)
-		if (old->params[i].size != new->params[i].size ||
-		    old->params[i].offset != new->params[i].offset)
-			return false;
-	return old->param_count == new->param_count;
 }
 
 static char *compare_launch_text(const struct kernel *kernel)
@@ -134,21 +67,27 @@ static void compare_launch(struct changes *changes, struct change change, const 
 	compare_add(changes, change);
 }
 
-static void compare_kernels(struct changes *changes, struct change change,
-                            const struct compare_item *before, const struct compare_item *after)
+/* Relocatable code knows only its own frame. */
+static long compare_stack(struct placed_kernel side)
 {
-	const struct kernel *old = before->kernel, *new = after->kernel;
+	return side.image->relocatable ? side.kernel->frame : side.kernel->stack;
+}
+
+static void compare_kernels(struct changes *changes, struct change change,
+                            const struct kernel_pair *pair)
+{
+	const struct kernel *old = pair->old.kernel, *new = pair->new.kernel;
 
 	changes->compared++;
 	compare_amount(changes, change, CHANGE_REGISTERS, old->registers, new->registers);
-	compare_amount(changes, change, CHANGE_STACK, before->relocatable ? old->frame : old->stack,
-	               after->relocatable ? new->frame : new->stack);
+	compare_amount(changes, change, CHANGE_STACK, compare_stack(pair->old),
+	               compare_stack(pair->new));
 	compare_amount(changes, change, CHANGE_SHARED, old->shared, new->shared);
 	compare_amount(changes, change, CHANGE_SPILLS, old->spills, new->spills);
 	compare_amount(changes, change, CHANGE_INSTRUCTIONS, old->instructions, new->instructions);
 	compare_amount(changes, change, CHANGE_CODE_SIZE, old->code_size, new->code_size);
 	compare_launch(changes, change, old, new);
-	if (compare_same_params(old, new))
+	if (kernels_take_same_params(old, new))
 		return;
 	change.kind = CHANGE_PARAMS;
 	change.old_text = kernel_layout(old);
@@ -157,74 +96,45 @@ static void compare_kernels(struct changes *changes, struct change change,
 	compare_add(changes, change);
 }
 
-/* Notes what `from` has and `to` lacks, and compares the rest if `from` is the old one. */
-static void compare_indexes(struct changes *changes, const char *path, enum change_kind kind,
-                            const struct compare_index *from, const struct compare_index *to)
+/* An arch that came or went is one change, and not one for each of its kernels. */
+static void compare_archs(struct changes *changes, struct change change, const struct list *these,
+                          const struct list *others)
 {
-	struct change change = {.kind = kind, .path = path, .worse = kind == CHANGE_REMOVED};
-
-	for (size_t i = 0; i < from->archs.count; i++) {
-		change.arch = from->archs.items[i];
-		if (!list_has(&to->archs, change.arch))
+	for (size_t i = 0; i < these->count; i++) {
+		change.arch = these->items[i];
+		if (!list_has(others, change.arch))
 			compare_add(changes, change);
-	}
-	for (size_t i = 0; i < from->keys.count; i++) {
-		for (const struct compare_item *item = map_get(&from->items, from->keys.items[i]);
-		     item; item = item->namesake) {
-			change.arch = item->arch;
-			change.kernel = item->kernel->name;
-			if (item->partner && kind == CHANGE_REMOVED)
-				compare_kernels(changes, change, item, item->partner);
-			else if (!item->partner && list_has(&to->archs, item->arch))
-				compare_add(changes, change);
-		}
-	}
-}
-
-static bool compare_are_alike(const struct compare_item *old, const struct compare_item *new)
-{
-	struct changes trial = {0};
-
-	compare_kernels(&trial, (struct change){0}, old, new);
-	free(trial.items);
-	return !trial.count;
-}
-
-/* Two builds may link their sources in another order, so equal namesakes are paired first. */
-static void compare_pair(struct compare_item *olds, struct compare_item *news)
-{
-	bool several = news && (olds->namesake || news->namesake);
-
-	for (int any = !several; any < 2; any++) {
-		struct compare_item *unpaired = news;
-
-		for (struct compare_item *old = olds; old; old = old->namesake) {
-			size_t tries = 0;
-
-			while (unpaired && unpaired->partner)
-				unpaired = unpaired->namesake;
-			for (struct compare_item *new = unpaired;
-			     new && !old->partner &&tries++ < COMPARE_MOST_TRIES;
-			     new = new->namesake) {
-				if (new->partner || !(any || compare_are_alike(old, new)))
-					continue;
-				old->partner = new;
-				new->partner = old;
-			}
-		}
 	}
 }
 
 static void compare_inputs(struct changes *changes, const struct input *old,
                            const struct input *new)
 {
-	struct compare_index before = compare_index(old), after = compare_index(new);
+	struct pairing pairing = pair_kernels(old, new);
+	struct change removal = {.kind = CHANGE_REMOVED, .path = new->path, .worse = true};
+	struct change addition = {.kind = CHANGE_ADDED, .path = new->path};
 
-	for (size_t i = 0; i < before.keys.count; i++)
-		compare_pair(map_get(&before.items, before.keys.items[i]),
-		             map_get(&after.items, before.keys.items[i]));
-	compare_indexes(changes, new->path, CHANGE_REMOVED, &before, &after);
-	compare_indexes(changes, new->path, CHANGE_ADDED, &after, &before);
+	compare_archs(changes, removal, &pairing.old_archs, &pairing.new_archs);
+	for (const struct kernel_pair *pair = pairing.items; pair < pairing.items + pairing.count;
+	     pair++) {
+		if (!pair->old.kernel)
+			continue;
+		removal.arch = pair->arch;
+		removal.kernel = pair->old.kernel->name;
+		if (pair->new.kernel)
+			compare_kernels(changes, removal, pair);
+		else if (list_has(&pairing.new_archs, pair->arch))
+			compare_add(changes, removal);
+	}
+	compare_archs(changes, addition, &pairing.new_archs, &pairing.old_archs);
+	for (const struct kernel_pair *pair = pairing.items; pair < pairing.items + pairing.count;
+	     pair++) {
+		if (pair->old.kernel || !list_has(&pairing.old_archs, pair->arch))
+			continue;
+		addition.arch = pair->arch;
+		addition.kernel = pair->new.kernel->name;
+		compare_add(changes, addition);
+	}
 }
 
 /* How many parts at their ends two paths share. */

@@ -177,6 +177,15 @@ const char *input_load(const char *path, struct input *input)
 	return problem ? problem : input_read(input);
 }
 
+const char *input_load_hashed(const char *path, struct input *input)
+{
+	const char *problem = input_open(path, SCOPE_FINAL, input);
+
+	for (size_t i = 0; i < input->count; i++)
+		input->images[i].hashes_code = true;
+	return problem ? problem : input_read(input);
+}
+
 void input_close(struct input *input)
 {
 	for (size_t i = 0; i < input->count; i++)

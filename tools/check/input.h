@@ -30,6 +30,8 @@ const char *input_load(const char *path, struct input *input);
  * known by its cubins for archs that the link did not ask for.
  */
 void input_drop_runtime(struct input *input);
+/* As input_load, with each kernel's `code_hash`. */
+const char *input_load_hashed(const char *path, struct input *input);
 /* Takes the images of every other kind off the list, before they are read. */
 void input_keep_kind(struct input *input, enum image_kind kind);
 /* Frees the images and unmaps the file. Safe after a failed input_open. */

@@ -222,8 +222,8 @@ void listing_add_diff_text(struct buffer *out, const struct listing *old, const 
 	              now.total - gained.total, now.total, diff->removed, diff->added);
 	view_add_opcodes(out, &gained, true);
 	if (diff->renamed)
-		buffer_printf(out, "%zu more differ%s only in registers, which --exact shows\n",
-		              diff->renamed, diff->renamed == 1 ? "s" : "");
+		buffer_printf(out, "%zu more differ%s only in registers\n", diff->renamed,
+		              diff->renamed == 1 ? "s" : "");
 	view_free_opcodes(&now);
 	view_free_opcodes(&gained);
 }

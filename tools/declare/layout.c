@@ -15,19 +15,14 @@ char *layout_state(const char *build)
 char *layout_path(const char *state, enum place place, const char *name)
 {
 	static const char *const names[] = {
-		[PLACE_RECORDS] = "records",
-		[PLACE_SYSTEM] = "system",
-		[PLACE_KEPT] = "kept",
-		[PLACE_JOURNALS] = "journals",
-		[PLACE_STORE] = "store",
-		[PLACE_LOGS] = "logs",
-		[PLACE_TEMPORARY] = "temporary",
-		[PLACE_WROTE] = "wrote",
-		[PLACE_CLANGD] = "clangd",
-		[PLACE_WHEEL] = "wheel",
-		[PLACE_TOOLKIT] = "toolkit",
-		[PLACE_GPUS] = "gpus",
-		[PLACE_INVOCATIONS] = "invocations",
+		[PLACE_RECORDS] = "records", [PLACE_SYSTEM] = "system",
+		[PLACE_KEPT] = "kept",       [PLACE_JOURNALS] = "journals",
+		[PLACE_STORE] = "store",     [PLACE_LOGS] = "logs",
+		[PLACE_EARLIER] = "earlier", [PLACE_CHANGED] = "changed",
+		[PLACE_LINED] = "lined",     [PLACE_TEMPORARY] = "temporary",
+		[PLACE_WROTE] = "wrote",     [PLACE_CLANGD] = "clangd",
+		[PLACE_WHEEL] = "wheel",     [PLACE_TOOLKIT] = "toolkit",
+		[PLACE_GPUS] = "gpus",       [PLACE_INVOCATIONS] = "invocations",
 		[PLACE_SLOTS] = "slots",
 	};
 

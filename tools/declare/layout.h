@@ -12,6 +12,9 @@ enum place {
 	PLACE_JOURNALS,    /* the times and diagnostics of each output's last compile */
 	PLACE_STORE,       /* results of steps, unless KERNELS_STORE names another folder */
 	PLACE_LOGS,        /* what the compiler said of a skipped kernel */
+	PLACE_EARLIER,     /* the version of each output before its last change */
+	PLACE_CHANGED,     /* a folder for the last build, naming the outputs that it changed */
+	PLACE_LINED,       /* sources compiled again with -lineinfo, for kernels-sass */
 	PLACE_TEMPORARY,   /* a folder for each running job */
 	PLACE_WROTE,       /* notes of the manifest and the other side files */
 	PLACE_CLANGD,      /* stand-ins for headers that clang asks for */

@@ -5,11 +5,14 @@
 #include "goal/explain.h"
 #include "goal/testing.h"
 #include "ship/cargo.h"
+#include "ship/changes.h"
+#include "ship/code.h"
 #include "ship/compdb.h"
 #include "ship/install.h"
 #include "ship/report.h"
 #include "ship/sdist.h"
 #include "ship/usage.h"
+#include "ship/warnings.h"
 #include "ship/wheel.h"
 
 const struct goal goal_table[] = {
@@ -17,6 +20,12 @@ const struct goal goal_table[] = {
 	{"doctor", AFTER_NOTHING, doctor_goal, "toolkit, compiler, driver, GPUs and archs"},
 	{"test", AFTER_BUILDING_TESTS, test_goal, "build and run the programs of KERNELS_TEST"},
 	{"report", AFTER_BUILDING, report_goal, "registers, occupancy, sizes and compile times"},
+	{"changes", AFTER_BUILDING, changes_goal,
+         "what the last build did to each kernel; with KERNEL=, its code"},
+	{"sass", AFTER_BUILDING, sass_goal, "the machine code of KERNEL=GLOB, beside its source"},
+	{"ptx", AFTER_BUILDING, ptx_goal, "the same for its PTX"},
+	{"warnings", AFTER_PLANNING, warnings_goal,
+         "every current output's warnings, without compiling"},
 	{"usage", AFTER_PLANNING, usage_goal,
          "lines that use each library from C, Python, Rust, ghc"},
 	{"cargo", AFTER_BUILDING, cargo_goal, "build, and print cargo's directives"},

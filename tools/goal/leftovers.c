@@ -10,6 +10,7 @@
 #include "graph/outputs.h"
 #include "run/slots.h"
 #include "ship/manifest.h"
+#include "state/history.h"
 #include "state/output.h"
 #include "state/stale.h"
 
@@ -61,6 +62,7 @@ void leftovers_remove(const struct configuration *config, const struct list *ids
 				unlink(record_path(config->state, ids->items[i]));
 		}
 		output_remove(config, ids->items[i]);
+		unlink(history_path(config->state, ids->items[i]));
 	}
 }
 

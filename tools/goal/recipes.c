@@ -164,6 +164,21 @@ static _Noreturn void refuse_unknown_output(struct plan *plan, const char *path)
 	    path);
 }
 
+/* An undeclared output is a build of its own, which is easy to take for the library's. */
+static void note_missing_flags(const struct plan *plan, const struct job *job)
+{
+	for (size_t i = 0; i < plan->jobs.count && job->unit; i++) {
+		const struct unit *member = plan->jobs.items[i]->unit;
+
+		if (!member || !member->binary || !equal(member->source, job->unit->source))
+			continue;
+		note("%s is built without the flags and settings of %s, so its code may differ; "
+		     "make kernels-sass KERNEL=NAME shows the code in %s",
+		     job->path, member->binary->name, member->binary->name);
+		return;
+	}
+}
+
 static int job_recipe(const char *path, const struct focus *focus)
 {
 	progress_add(EVENT_STARTED);
@@ -175,6 +190,8 @@ static int job_recipe(const char *path, const struct focus *focus)
 	if (!job)
 		refuse_unknown_output(plan, path);
 
+	if (job->extra && (!job->rule->per_arch || list_has(&plan->config.goals, path)))
+		note_missing_flags(plan, job);
 	/* Make knows nothing of the cubin that an undeclared NAME.cubin is copied from. */
 	bool passed =
 		!(job->extra && job->parts.count) || job_execute(job->parts.items[0], &plan->jobs);

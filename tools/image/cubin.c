@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "image/elf.h"
@@ -209,6 +210,8 @@ static const char *cubin_add_function(struct cubin *cubin, size_t index, struct 
 		(uint32_t)(is_kernel ? image->kernel_count : image->function_count), is_kernel};
 	const char *problem = cubin_content(cubin, text, &code);
 	function->place = symbol;
+	function->code_hash =
+		image->hashes_code && !problem ? hash_bytes(0, code.data, code.size) : 0;
 	function->code_size = (long)code.size;
 	function->instructions = problem ? UNKNOWN : cubin_count_instructions(code, image->sm);
 	return problem;

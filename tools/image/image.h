@@ -26,7 +26,8 @@ struct kernel {
 	uint32_t banks[CONSTANT_BANKS]; /* bytes of constant memory */
 	/* The bytes of the unpacked image that exist for it alone: code, tables and their names. */
 	uint64_t footprint;
-	size_t place; /* in a cubin, the index of its symbol; in PTX, where its text starts */
+	uint64_t code_hash; /* of its machine code or PTX, if the image `hashes_code`; else 0 */
+	size_t place;       /* in a cubin, the index of its symbol; in PTX, where its text starts */
 	/* What the source asked for; 0 if nothing. */
 	int max_threads, min_blocks, max_registers, max_cluster, block[3], cluster[3];
 	int virtual_resources; /* tensor memory that a block takes at its start */
@@ -57,6 +58,8 @@ struct image {
 	uint64_t stored_size; /* its share of `stored` */
 	uint64_t footprint;   /* the same with its headers and padding, so that images add up to the
 	                         file */
+
+	bool hashes_code; /* set by whoever wants that of image_read */
 
 	/* Filled in by image_read (image/contents.h). */
 	char toolkit[16]; /* "13.0.88", "12.4" or "" */

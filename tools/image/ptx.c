@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/list.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -399,6 +400,19 @@ static void ptx_free_functions(struct ptx_functions *functions)
 	map_free(&functions->uses);
 }
 
+/* Without source lines, and without labels, whose numbers follow the kernel's place in the file. */
+static uint64_t ptx_hash_code(struct span text)
+{
+	uint64_t hash = 0;
+
+	for (struct ptx ptx = ptx_start(text); ptx.token.size; ptx_next(&ptx))
+		if (ptx_is(&ptx, ".loc"))
+			ptx_skip_past(&ptx, 0, "\n");
+		else if (!span_starts(ptx.token, "$L__"))
+			hash = hash_bytes(hash, ptx.token.data, ptx.token.size);
+	return hash;
+}
+
 /* Reads one thing outside any body: a kernel, a function, a block of data, or a single token. */
 static const char *ptx_read_statement(struct ptx *ptx, struct span text, struct image *image,
                                       struct ptx_functions *functions)
@@ -428,8 +442,13 @@ static const char *ptx_read_statement(struct ptx *ptx, struct span text, struct 
 	}
 	const char *problem = ptx_read_entry(ptx, image);
 	if (!problem && image->kernel_count > count) {
-		image->kernels[count].place = (size_t)(start - text.data);
-		image->kernels[count].footprint = (uint64_t)(ptx->block_end - start);
+		struct kernel *kernel = &image->kernels[count];
+
+		kernel->place = (size_t)(start - text.data);
+		kernel->footprint = (uint64_t)(ptx->block_end - start);
+		kernel->code_hash = image->hashes_code
+		                            ? ptx_hash_code((struct span){start, kernel->footprint})
+		                            : 0;
 	}
 	return problem;
 }

@@ -16,6 +16,7 @@
 #include "run/slots.h"
 #include "run/work.h"
 #include "state/byproducts.h"
+#include "state/history.h"
 #include "state/invocation.h"
 #include "state/output.h"
 #include "state/stale.h"
@@ -108,8 +109,12 @@ static bool publish(struct work *work, const char *path)
 	/* So that kernels-clean knows of the output, should we die before the true record. */
 	if (!claim.content && !work->record.held && !record_save(state, &intent))
 		return false;
-	if ((work->job->rule->symlink || stamp_take(path).content != intent.output.content) &&
-	    !owner_replace(path, &claim, work->product))
+	bool differs = stamp_take(path).content != intent.output.content;
+	if (differs && !work->record.held) {
+		history_keep(work->job, work->job->record);
+		history_note_change(work->job);
+	}
+	if ((work->job->rule->symlink || differs) && !owner_replace(path, &claim, work->product))
 		return false;
 	work->record.output = (struct stamp){sight(path)->stamp.look, stamp_take(path).content};
 	return record_save(state, &work->record);
@@ -138,6 +143,7 @@ static bool work_fail(struct work *work, enum result result)
 	record.peak = work->record.peak;
 	remove_tree(work->folder);
 	byproducts_remove(&work->record);
+	history_keep(job, job->record);
 	output_remove(work->job->config, job->id);
 	record_save(work->job->config->state, &record);
 	/* An error line in the log speaks for itself, and needs a fix at most. */
@@ -160,6 +166,7 @@ static bool work_refuse(struct work *work, const struct verdict *verdict)
 	work->record.held = true;
 	work->record.reason = verdict->failures.items[0];
 	publish(work, job_held_path(work->job));
+	history_keep(work->job, work->job->record);
 	owner_remove(work->job->path, &claim);
 	print_log(work, NULL);
 	for (size_t i = 0; i < verdict->failures.count; i++)
@@ -313,6 +320,7 @@ bool job_execute(struct job *job, const struct jobs *all)
 	if (job->extra && owner_is_foreign(job->path, &claim))
 		return yield_to_foreign_file(job);
 
+	history_note_work(job->config->state);
 	bool heavy = job_runs_tools(job);
 	if (job->config->verbose > 1)
 		job->why = invocation_why(job);
@@ -346,6 +354,7 @@ static void withdraw(struct job *job, const char *reason)
 	if (job->withdrawn)
 		return;
 	job->withdrawn = true;
+	history_keep(job, job_record(job));
 	output_remove(job->config, job->id);
 	record_save(job->config->state, &record);
 	for (size_t i = 0; i < job->users.count; i++)

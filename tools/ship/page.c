@@ -1,88 +1,20 @@
-/* report.html: one file that loads nothing. The script only sorts and filters. */
+#include "ship/page.h"
+
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
-#include "base/dynamic.h"
+#include "base/json.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/version.h"
-#include "ship/report.h"
-
-static const char page_style[] =
-	":root{color-scheme:light dark;--bg:#fff;--fg:#1c2128;--dim:#626c78;--line:#e0e4e9;"
-	"--soft:#f4f6f8;--good:#1a7f45;--fair:#9a6700;--bad:#cf2e2e;--job:#2f6fc4}\n"
-	"@media(prefers-color-scheme:dark){:root{--bg:#12161c;--fg:#e3e8ee;--dim:#94a0ad;"
-	"--line:#2b333d;--soft:#1b212a;--good:#4cc27d;--fair:#dba93a;--bad:#f47a72;--job:#6aa5f0}}"
-	"\n"
-	"body{font:14px/1.45 system-ui,sans-serif;background:var(--bg);color:var(--fg);"
-	"max-width:1280px;margin:0 auto;padding:24px}\n"
-	"h1{font-size:24px;margin:0}h2{font-size:17px;margin:32px 0 2px}\n"
-	"p{margin:2px 0 "
-	"10px;color:var(--dim)}small{display:block;color:var(--dim);font-weight:400}\n"
-	".facts{display:flex;flex-wrap:wrap;gap:10px;margin:16px 0}\n"
-	".facts div{flex:1 0 110px;background:var(--soft);border-radius:8px;padding:10px 14px;"
-	"font-size:20px;font-weight:600}.facts small{font-size:12px}\n"
-	".advice{color:var(--fg);border-left:3px solid var(--fair);padding:4px 12px;margin:6px 0;"
-	"overflow-wrap:anywhere}\n"
-	".scroll{overflow:auto;max-height:75vh;border:1px solid var(--line);border-radius:8px}\n"
-	"table{border-collapse:collapse;width:100%;font-variant-numeric:tabular-nums}\n"
-	"th,td{padding:5px 10px;text-align:left;white-space:nowrap}\n"
-	"td{border-top:1px solid var(--line)}tbody tr:hover{background:var(--soft)}\n"
-	"th{position:sticky;top:0;background:var(--soft);cursor:pointer;vertical-align:top}\n"
-	"th small{font-size:11px}[aria-sort=ascending] b:after{content:' \\25b4'}"
-	"[aria-sort=descending] b:after{content:' \\25be'}\n"
-	".n{text-align:right}.name{font:13px ui-monospace,monospace}\n"
-	".wrap{white-space:normal;overflow-wrap:anywhere;min-width:200px}\n"
-	".bar{display:inline-block;width:90px;height:8px;margin-right:8px;border-radius:4px;"
-	"background:var(--line);overflow:hidden}.bar i{display:block;height:8px;"
-	"background:currentColor}\n"
-	".good,.native{color:var(--good)}.fair,.jit,.link,.partial{color:var(--fair)}"
-	".bad{color:var(--bad)}.no{color:var(--dim)}\n"
-	".gpu{text-align:center}td.native{background:#2ea05c26}"
-	"td.jit,td.link,td.partial{background:#d9a01e26}\n"
-	"input{font:inherit;padding:6px 10px;margin-bottom:8px;width:300px;max-width:90%;"
-	"border:1px solid var(--line);border-radius:6px}\n"
-	".lanes{position:relative;margin:12px}.lanes div{position:absolute;box-sizing:border-box;"
-	"font-size:12px;white-space:nowrap}\n"
-	".job{height:24px;line-height:24px;min-width:2px;text-indent:6px;overflow:hidden;"
-	"text-overflow:ellipsis;border-radius:4px;background:var(--job);color:var(--bg);"
-	"border-right:1px solid var(--bg)}.job.links{background:var(--dim)}"
-	".job.skipped{background:var(--fair)}\n"
-	".tick{top:0;bottom:0;padding-left:4px;border-left:1px solid "
-	"var(--line);color:var(--dim)}\n";
-
-static const char page_script[] =
-	"const key = cell => cell.dataset.v === undefined ? cell.textContent : +cell.dataset.v;\n"
-	"const text = new Intl.Collator('en', {numeric: true}).compare;\n"
-	"for (const th of document.querySelectorAll('th')) {\n"
-	"  th.onkeydown = event => { if (event.key === 'Enter') th.click(); };\n"
-	"  th.onclick = () => {\n"
-	"    const body = th.closest('table').tBodies[0], was = th.getAttribute('aria-sort');\n"
-	"    const down = was ? was === 'ascending' : th.className === 'n';\n"
-	"    const rows = [...body.rows].map(row => {\n"
-	"      const cell = row.cells[th.cellIndex];\n"
-	"      return [cell ? key(cell) : '', row];\n"
-	"    });\n"
-	"    rows.sort(([a], [b]) => (down ? -1 : 1) *\n"
-	"      (typeof a === 'number' && typeof b === 'number' ? a - b : text(a, b)));\n"
-	"    body.textContent = '';\n"
-	"    for (const [, row] of rows) body.append(row);\n"
-	"    for (const other of th.parentNode.cells) other.removeAttribute('aria-sort');\n"
-	"    th.setAttribute('aria-sort', down ? 'descending' : 'ascending');\n"
-	"  };\n"
-	"}\n"
-	"document.getElementById('filter').oninput = event => {\n"
-	"  const words = event.target.value.toLowerCase().split(' ');\n"
-	"  for (const row of document.getElementById('kernels').tBodies[0].rows) {\n"
-	"    const line = [...row.cells].map(cell => cell.textContent).join(' ').toLowerCase();\n"
-	"    row.hidden = !words.every(word => line.includes(word));\n"
-	"  }\n"
-	"};\n";
+#include "ship/page_assets.h"
 
 enum { PAGE_LANE_HEIGHT = 28, PAGE_AXIS_HEIGHT = 22, PAGE_MOST_TICKS = 10 };
+enum { PAGE_MOST_TILES = 200, PAGE_MOST_CHANGES = 200 };
 
 /* Safe as content and inside an attribute's double quotes. */
-static const char *page_text(const char *text)
+static const char *page_escaped(const char *text)
 {
 	struct buffer printable = {0}, safe = {0};
 
@@ -106,95 +38,231 @@ static void page_open_table(struct buffer *page, const char *id, const char *hea
 	for (size_t i = 0; i < names.count; i++) {
 		bool number = *names.items[i] == '>';
 
-		buffer_printf(page, "<th tabindex=\"0\"%s><b>%s</b></th>",
-		              number ? " class=\"n\"" : "",
+		buffer_printf(page, "<th%s><b>%s</b></th>", number ? " class=\"n\"" : "",
 		              replaced(names.items[i] + number, "_", " "));
 	}
 }
 
-static void page_add_number(struct buffer *page, long value, const char *text, bool alarming)
+static void page_add_cell(struct buffer *page, const char *style, const char *text)
 {
-	buffer_printf(page, "<td class=\"n%s\" data-v=\"%ld\">%s</td>", alarming ? " bad" : "",
-	              value, text ? text : report_amount(value));
+	buffer_printf(page, "<td class=\"%s\">%s</td>", style, page_escaped(text));
 }
 
-static void page_add_kernel(struct buffer *page, const struct report_row *row)
-{
-	const struct kernel *kernel = row->kernel;
-	struct occupancy occupancy = kernel_occupancy(row->image, kernel, 0, 0);
+/* The texts that the kernels' rows refer to, each once. */
+struct page_texts {
+	struct list texts;
+	struct map indices;
+};
 
-	buffer_printf(page,
-	              "<tr><td class=\"name wrap\" title=\"%s\">%s</td><td class=\"name\">%s</td>"
-	              "<td>%s</td>",
-	              page_text(kernel->name), page_text(demangled(kernel->name)),
-	              page_text(row->job->file), page_text(image_arch_name(row->image)));
-	page_add_number(page, kernel->registers, NULL, false);
-	page_add_number(page, kernel->stack, NULL, false);
-	page_add_number(page, kernel->spills, NULL, kernel->spills > 0);
-	page_add_number(page, kernel->shared, NULL, false);
-	page_add_number(page, occupancy.threads ? occupancy.threads : UNKNOWN, NULL, false);
-	if (!occupancy.threads) {
-		buffer_add(page, "<td data-v=\"-1\">-</td><td></td></tr>\n");
-		return;
+static size_t page_index(struct page_texts *texts, const char *text)
+{
+	size_t *index = map_get(&texts->indices, text);
+
+	if (!index) {
+		map_put(&texts->indices, text, index = allocate(sizeof(*index)));
+		*index = texts->texts.count;
+		list_add(&texts->texts, text);
 	}
-
-	int percent = occupancy_percent(occupancy);
-	buffer_printf(page,
-	              "<td data-v=\"%d\" title=\"%d of %d warps\"><span class=\"bar %s\">"
-	              "<i style=\"width:%d%%\"></i></span>%d%%</td><td>%s</td></tr>\n",
-	              percent, occupancy.warps, occupancy.max_warps,
-	              percent >= 50   ? "good"
-	              : percent >= 25 ? "fair"
-	                              : "bad",
-	              percent, percent, occupancy.limiter);
+	return *index;
 }
 
-static void page_add_kernels(struct buffer *page, const struct report *report)
+/* The order of the cells is the script's. */
+static void page_add_kernel_data(struct buffer *json, const struct inventory_kernel *entry,
+                                 struct page_texts *texts)
 {
-	buffer_add(page,
-	           "<h2>Kernels</h2>\n<p>Stack and static shared memory are in bytes, spills in "
-	           "instructions. Occupancy is the most that the block size allows, with no "
-	           "dynamic shared memory. Click a heading to sort.</p>\n"
-	           "<input id=\"filter\" type=\"search\" aria-label=\"Filter\" "
-	           "placeholder=\"Filter by kernel, output or arch\">\n");
+	const struct kernel *kernel = entry->kernel;
+	struct occupancy occupancy = kernel_occupancy(entry->image, kernel, 0, 0);
+	const char *variant = inventory_variant(entry);
+	const char *source = variant ? format("%s (%s)", inventory_source(entry), variant)
+	                             : inventory_source(entry);
+	const char *labels[] = {entry->short_name, source, image_arch_name(entry->image)};
+	const char *notes[] = {occupancy.threads ? occupancy.limiter : "", entry->output->job->file,
+	                       entry->template_name};
+	const long figures[] = {1,
+	                        kernel->code_size,
+	                        kernel->instructions,
+	                        kernel->registers,
+	                        kernel->stack,
+	                        kernel->spills,
+	                        kernel->shared,
+	                        occupancy_of(entry->image, kernel)};
+
+	for (size_t i = 0; i < COUNT_OF(labels); i++)
+		buffer_printf(json, "%s%zu", i ? "," : "[", page_index(texts, labels[i]));
+	for (size_t i = 0; i < COUNT_OF(figures); i++)
+		buffer_printf(json, ",%ld", figures[i]);
+	for (size_t i = 0; i < COUNT_OF(notes); i++)
+		buffer_printf(json, ",%zu", page_index(texts, notes[i]));
+	buffer_add(json, "]");
+}
+
+static void page_add_template_data(struct buffer *json, const struct parts *templates)
+{
+	struct part rest = {0};
+	size_t shown = 0;
+
+	for (size_t i = 0; i < templates->count && templates->items[i]->stored; i++) {
+		const struct part *part = templates->items[i];
+
+		if (!part->count)
+			continue;
+		if (shown == PAGE_MOST_TILES) {
+			part_grow(&rest, *part);
+			continue;
+		}
+		buffer_add(json, shown++ ? ",[" : "[");
+		json_add_string(json, part->name);
+		buffer_printf(json, ",%" PRIu64 ",%zu]", part->stored, part->count);
+	}
+	if (rest.stored)
+		buffer_printf(json, ",[\"(smaller templates)\",%" PRIu64 ",0]", rest.stored);
+}
+
+static void page_add_data(struct buffer *page, const struct survey *survey)
+{
+	struct page_texts texts = {0};
+	struct buffer json = {0};
+
+	buffer_add(&json, "{\"kernels\":[");
+	for (size_t i = 0; i < survey->inventory.kernel_count; i++) {
+		buffer_add(&json, i ? ",\n" : "");
+		page_add_kernel_data(&json, &survey->inventory.kernels[i], &texts);
+	}
+	buffer_add(&json, "],\n\"templates\":[");
+	page_add_template_data(&json, &survey->sizes.templates);
+	buffer_add(&json, "],\n\"texts\":");
+	json_add_list(&json, &texts.texts);
+	/* With no "<" in it, no name can end the element. */
+	buffer_printf(page, "<script type=\"application/json\" id=\"data\">%s}</script>\n",
+	              replaced(json.data, "<", "\\u003c"));
+}
+
+static void page_add_kernels(struct buffer *page, const struct survey *survey)
+{
+	const struct breakdown *sizes = &survey->sizes;
+	const struct part *rest = map_get(&sizes->templates.by_name, PART_REST);
+
+	if (survey->inventory.kernel_count)
+		buffer_printf(page,
+		              "<h2>Size by template</h2>\n<p>%s of device code, of which %s is "
+		              "symbols, data and headers, which are left out here%s. Click a "
+		              "template to see its kernels.</p>\n<div id=\"map\"></div>\n",
+		              format_size(sizes->total.stored),
+		              format_size(rest ? rest->stored : 0),
+		              sizes->wasted.count ? format(", and %s is repeated kernels",
+		                                           format_size(sizes->wasted.stored))
+		                                  : "");
+	buffer_add(page, "<h2>Kernels</h2>\n<p>A template's row has the code of all its kernels, "
+	                 "and the worst of their other figures; click it to open it. "
+	                 "Occupancy assumes no dynamic shared memory.</p>\n"
+	                 "<noscript><p>The map and this table need JavaScript.</p></noscript>\n"
+	                 "<input id=\"filter\" type=\"search\" aria-label=\"Filter\" "
+	                 "placeholder=\"Filter by kernel, source, output or arch\">\n");
 	page_open_table(page, "kernels",
-	                "Kernel Output Arch >Registers >Stack >Spills >Shared >Block Occupancy "
-	                "Limited_by");
+	                "Kernel Source Arch >Count >Code >Instructions >Registers >Stack >Spills "
+	                ">Shared Occupancy Limited_by");
+	buffer_add(page, "</tr></thead><tbody></tbody></table></div>\n");
+}
+
+static void page_add_changes(struct buffer *page, const struct build_changes *changes)
+{
+	struct change_figure figures[CHANGE_FIGURES];
+
+	if (!changes->count)
+		return;
+	buffer_printf(page,
+	              "<h2>What the last build changed</h2>\n<p>%zu changed, came or went, and %zu "
+	              "in the same outputs stayed as they were.%s</p>\n",
+	              changes->count, changes->unchanged,
+	              changes->count > PAGE_MOST_CHANGES
+	                      ? " These changed most; make kernels-changes lists all."
+	                      : "");
+	page_open_table(page, "changes",
+	                "Kernel Output Arch Code >Instructions >Registers >Stack >Spills >Shared "
+	                ">Occupancy");
 	buffer_add(page, "</tr></thead><tbody>\n");
-	for (size_t i = 0; i < report->row_count; i++)
-		page_add_kernel(page, &report->rows[i]);
+	for (size_t i = 0; i < changes->count && i < PAGE_MOST_CHANGES; i++) {
+		const struct kernel_change *change = &changes->items[i];
+
+		change_figures(change, figures);
+		buffer_add(page, "<tr>");
+		page_add_cell(page, "name wrap", change_name(change));
+		page_add_cell(page, "name", change->output->job->file);
+		page_add_cell(page, "", change->pair.arch);
+		page_add_cell(page, "", change_word(change));
+		for (size_t k = 0; k < CHANGE_FIGURES; k++)
+			page_add_cell(page,
+			              figures[k].trend > 0 ? "n bad"
+			              : figures[k].trend   ? "n good"
+			                                   : "n",
+			              replaced(figures[k].text, "->", "\xe2\x86\x92"));
+		buffer_add(page, "</tr>\n");
+	}
 	buffer_add(page, "</tbody></table></div>\n");
 }
 
-static void page_add_output(struct buffer *page, const struct report *report,
-                            const struct report_output *output)
+static void page_add_variants(struct buffer *page, const struct survey *survey)
+{
+	if (!survey->variant_count)
+		return;
+	buffer_add(page, "<h2>Variants</h2>\n<p>Each kernel beside its other variants. Those that "
+	                 "were skipped are among the outputs below.</p>\n");
+	page_open_table(page, "variants",
+	                "Source Kernel Arch Variant >Instructions >Registers >Stack >Spills "
+	                ">Shared >Occupancy");
+	buffer_add(page, "</tr></thead><tbody>\n");
+	for (size_t i = 0; i < survey->variant_count; i++) {
+		const struct inventory_kernel *entry = survey->variants[i];
+		const struct kernel *kernel = entry->kernel;
+		const long figures[] = {kernel->instructions, kernel->registers, kernel->stack,
+		                        kernel->spills, kernel->shared};
+		bool continues = i && variants_compete(survey->variants[i - 1], entry);
+		long occupancy = occupancy_of(entry->image, kernel);
+
+		buffer_add(page, continues ? "<tr class=\"rival\">" : "<tr>");
+		page_add_cell(page, "name", continues ? "" : inventory_source(entry));
+		page_add_cell(page, "name wrap", entry->short_name);
+		page_add_cell(page, "", image_arch_name(entry->image));
+		page_add_cell(page, "name", inventory_variant(entry));
+		for (size_t k = 0; k < COUNT_OF(figures); k++)
+			page_add_cell(page, "n", format_amount(figures[k]));
+		page_add_cell(page, "n", occupancy == UNKNOWN ? "-" : format("%ld%%", occupancy));
+		buffer_add(page, "</tr>\n");
+	}
+	buffer_add(page, "</tbody></table></div>\n");
+}
+
+static void page_add_number(struct buffer *page, bool known, uint64_t value, const char *text)
+{
+	buffer_printf(page, "<td class=\"n\" data-v=\"%" PRIu64 "\">%s</td>", known ? value : 0,
+	              known ? text : "-");
+}
+
+static void page_add_output(struct buffer *page, const struct inventory_output *output,
+                            const struct fit *fits, size_t gpu_count)
 {
 	const struct record *record = output->job->record;
 	bool built = record->status == STATUS_BUILT;
 
 	buffer_printf(page, "<tr><td class=\"name\" title=\"%s\">%s</td>",
-	              built && record->archs ? page_text(record->archs) : "",
-	              page_text(built ? output->job->file : job_title(output->job)));
-	page_add_number(page, built ? (long)record->size : UNKNOWN,
-	                built ? format_size(record->size) : NULL, false);
-	page_add_number(page, built ? (long)output->duration : UNKNOWN,
-	                built ? report_time(output->duration) : NULL, false);
-	if (!output->fits)
+	              built && record->archs ? page_escaped(record->archs) : "",
+	              page_escaped(built ? output->job->file : job_title(output->job)));
+	page_add_number(page, built, record->size, format_size(record->size));
+	page_add_number(page, built, output_duration(output), format_time(output_duration(output)));
+	if (!fits)
 		buffer_printf(page, "<td class=\"wrap %s\" colspan=\"%zu\">%s%s</td>",
-		              built ? "no" : "fair", report->gpus.count,
+		              built ? "no" : "fair", gpu_count,
 		              built ? "no device code" : "skipped: ",
-		              record->reason ? page_text(record->reason) : "");
-	for (size_t i = 0; output->fits && i < report->gpus.count; i++) {
-		const struct fit *fit = &output->fits[i];
-
+		              record->reason ? page_escaped(record->reason) : "");
+	for (size_t i = 0; fits && i < gpu_count; i++)
 		buffer_printf(page, "<td class=\"gpu %s\" data-v=\"%d\" title=\"%s\">%s</td>",
-		              fit_name(fit->grade), (int)fit->grade,
-		              fit->reason ? page_text(fit->reason) : "", fit_name(fit->grade));
-	}
+		              fit_name(fits[i].grade), (int)fits[i].grade,
+		              fits[i].reason ? page_escaped(fits[i].reason) : "",
+		              fit_name(fits[i].grade));
 	buffer_add(page, "</tr>\n");
 }
 
-static void page_add_outputs(struct buffer *page, const struct report *report)
+static void page_add_outputs(struct buffer *page, const struct survey *survey)
 {
 	buffer_add(page,
 	           "<h2>Outputs and GPUs</h2>\n<p><span class=\"native\">native</span>: has "
@@ -202,16 +270,16 @@ static void page_add_outputs(struct buffer *page, const struct report *report)
 	           "<span class=\"link\">link</span>: needs a device link. <span "
 	           "class=\"partial\">partial</span>: some kernels are missing.</p>\n");
 	page_open_table(page, "outputs", "Output >Size >Time");
-	for (size_t i = 0; i < report->gpus.count; i++) {
-		const struct chip *chip = chip_find(report->gpus.items[i].number);
+	for (size_t i = 0; i < survey->gpus.count; i++) {
+		const struct chip *chip = chip_find(survey->gpus.items[i].number);
 
-		buffer_printf(page,
-		              "<th tabindex=\"0\" class=\"gpu\"><b>sm_%d</b><small>%s</small></th>",
-		              report->gpus.items[i].number, chip ? chip->products : "");
+		buffer_printf(page, "<th class=\"gpu\"><b>sm_%d</b><small>%s</small></th>",
+		              survey->gpus.items[i].number, chip ? chip->products : "");
 	}
 	buffer_add(page, "</tr></thead><tbody>\n");
-	for (size_t i = 0; i < report->output_count; i++)
-		page_add_output(page, report, &report->outputs[i]);
+	for (size_t i = 0; i < survey->inventory.output_count; i++)
+		page_add_output(page, &survey->inventory.outputs[i], survey->fits[i],
+		                survey->gpus.count);
 	buffer_add(page, "</tbody></table></div>\n");
 }
 
@@ -225,30 +293,60 @@ struct page_timeline {
 };
 
 /* The records may be from several runs, so the time when nothing ran is cut out. */
-static struct page_timeline page_lay_out(const struct jobs *jobs)
+static struct page_timeline page_lay_out(const struct timed_job *jobs, size_t count)
 {
-	struct page_timeline timeline = {allocate((jobs->count + 1) * sizeof(struct page_slot)), 0,
-	                                 0};
-	uint64_t *ends = allocate((jobs->count + 1) * sizeof(*ends)), idle = 0;
+	struct page_timeline timeline = {allocate((count + 1) * sizeof(struct page_slot)), 0, 0};
+	uint64_t *ends = allocate((count + 1) * sizeof(*ends)), idle = 0;
 
-	for (size_t i = 0; i < jobs->count; i++) {
-		const struct record *record = jobs->items[i]->record;
+	for (size_t i = 0; i < count; i++) {
 		struct page_slot *slot = &timeline.slots[i];
 
-		if (record->started - idle > timeline.length)
-			idle = record->started - timeline.length;
-		slot->start = record->started - idle;
+		if (jobs[i].started - idle > timeline.length)
+			idle = jobs[i].started - timeline.length;
+		slot->start = jobs[i].started - idle;
 		while (ends[slot->lane] > slot->start)
 			slot->lane++;
-		ends[slot->lane] = slot->start + record->duration;
+		ends[slot->lane] = slot->start + jobs[i].duration;
 		timeline.lane_count += slot->lane == timeline.lane_count;
 		if (ends[slot->lane] > timeline.length)
 			timeline.length = ends[slot->lane];
 	}
+	free(ends);
 	return timeline;
 }
 
-static void page_add_timeline(struct buffer *page, const struct report *report,
+/* Steps may run at the same time, so a bar is divided by their shares and not by the clock. */
+static void page_add_job(struct buffer *page, const struct timed_job *timed, struct page_slot slot,
+                         double scale)
+{
+	const struct job *job = timed->job;
+	const char *title = page_escaped(job->binary ? job_title(job) : job->file);
+
+	buffer_printf(page,
+	              "<div class=\"job%s\" style=\"left:%.3f%%;width:%.3f%%;top:%zupx\" "
+	              "title=\"%s%s: %s, %s of memory%s",
+	              job->record->status != STATUS_BUILT ? " skipped" : "",
+	              (double)slot.start * scale, (double)timed->duration * scale,
+	              PAGE_AXIS_HEIGHT + slot.lane * PAGE_LANE_HEIGHT,
+	              !job->rule->compiles && !job->rule->binary && !job->rule->archive
+	                      ? "the device link of "
+	                      : "",
+	              title, format_time(timed->duration), format_size(job->record->peak),
+	              timed->reused ? ", some steps reused" : "");
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		if (timed->phases[phase])
+			buffer_printf(page, "&#10;%s: %s", phase_names[phase],
+			              format_time(timed->phases[phase]));
+	buffer_add(page, "\">");
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		if (timed->phases[phase])
+			buffer_printf(page, "<i class=\"phase%d\" style=\"flex:%" PRIu64 "\"></i>",
+			              (int)phase, timed->phases[phase]);
+	buffer_printf(page, "<span>%s</span></div>\n",
+	              job->binary ? page_escaped(path_base(job_title(job))) : title);
+}
+
+static void page_add_timeline(struct buffer *page, const struct survey *survey,
                               const struct page_timeline *timeline)
 {
 	double scale = 100.0 / (double)timeline->length;
@@ -256,85 +354,94 @@ static void page_add_timeline(struct buffer *page, const struct report *report,
 
 	for (int i = 0; timeline->length / step >= PAGE_MOST_TICKS; i++)
 		step = i % 3 == 1 ? step * 5 / 2 : step * 2;
-	buffer_add(page, "<h2>Timeline</h2>\n<p>The last compile or link of each file, without the "
-	                 "time when nothing ran. Point at one for its time and memory.</p>\n");
-	for (size_t i = 0; i < report->advice.count; i++)
-		buffer_printf(page, "<p class=\"advice\">%s</p>\n",
-		              page_text(report->advice.items[i]));
+	buffer_add(page, "<h2>Timeline</h2>\n<p>The last compile or link of each file. Point at "
+	                 "one for its times and memory.");
+	for (enum phase phase = 0; phase < PHASE_COUNT; phase++)
+		buffer_printf(page, "<i class=\"key phase%d\"></i>%s", (int)phase,
+		              phase_names[phase]);
+	buffer_add(page, "</p>\n");
 	buffer_printf(page, "<div class=\"scroll\"><div class=\"lanes\" style=\"height:%zupx\">\n",
 	              PAGE_AXIS_HEIGHT + timeline->lane_count * PAGE_LANE_HEIGHT);
 	for (uint64_t at = 0; at + step / 2 < timeline->length; at += step)
 		buffer_printf(page, "<div class=\"tick\" style=\"left:%.2f%%\">%s</div>\n",
-		              (double)at * scale, at ? report_time(at) : "0");
-	for (size_t i = 0; i < report->timed.count; i++) {
-		const struct job *job = report->timed.items[i];
-		const struct record *record = job->record;
-		const char *title = page_text(job->binary ? job_title(job) : job->file);
-
-		buffer_printf(page,
-		              "<div class=\"job%s\" style=\"left:%.3f%%;width:%.3f%%;top:%zupx\" "
-		              "title=\"%s%s: %s, %s of memory\">%s</div>\n",
-		              record->status != STATUS_BUILT ? " skipped"
-		              : job->rule->compiles          ? ""
-		                                             : " links",
-		              (double)timeline->slots[i].start * scale,
-		              (double)record->duration * scale,
-		              PAGE_AXIS_HEIGHT + timeline->slots[i].lane * PAGE_LANE_HEIGHT,
-		              !job->rule->compiles && !job->rule->binary && !job->rule->archive
-		                      ? "the device link of "
-		                      : "",
-		              title, report_time(record->duration), format_size(record->peak),
-		              job->binary ? page_text(path_base(job_title(job))) : title);
-	}
+		              (double)at * scale, at ? format_time(at) : "0");
+	for (size_t i = 0; i < survey->timed_count; i++)
+		page_add_job(page, &survey->timed[i], timeline->slots[i], scale);
 	buffer_add(page, "</div></div>\n");
+	for (size_t i = 0; i < survey->advice.count; i++)
+		buffer_printf(page, "<p class=\"advice\">%s</p>\n",
+		              page_escaped(survey->advice.items[i]));
 }
 
-static void page_add_facts(struct buffer *page, const struct report *report, uint64_t elapsed)
+static void page_add_fact(struct buffer *page, const char *value, const char *label)
 {
+	buffer_printf(page, "<div>%s<small>%s</small></div>", value, label);
+}
+
+static void page_add_facts(struct buffer *page, const struct survey *survey, uint64_t elapsed)
+{
+	const struct inventory *inventory = &survey->inventory;
 	size_t built = 0;
 	uint64_t size = 0, peak = 0;
 
-	for (size_t i = 0; i < report->output_count; i++) {
-		const struct record *record = report->outputs[i].job->record;
+	for (size_t i = 0; i < inventory->output_count; i++) {
+		const struct record *record = inventory->outputs[i].job->record;
 
 		built += record->status == STATUS_BUILT;
 		size += record->status == STATUS_BUILT ? record->size : 0;
 	}
-	for (size_t i = 0; i < report->timed.count; i++)
-		if (report->timed.items[i]->record->peak > peak)
-			peak = report->timed.items[i]->record->peak;
-	buffer_printf(page,
-	              "<div class=\"facts\"><div>%zu<small>outputs built</small></div>"
-	              "<div>%zu<small>skipped</small></div>"
-	              "<div>%zu<small>kernels</small></div>"
-	              "<div>%s<small>in all</small></div><div>%s<small>of work</small></div>"
-	              "<div>%s<small>elapsed</small></div>"
-	              "<div>%s<small>for the largest compile</small></div></div>\n",
-	              built, report->output_count - built, report->kernel_count, format_size(size),
-	              report_time(report->work), report_time(elapsed), format_size(peak));
+	for (size_t i = 0; i < survey->timed_count; i++)
+		if (survey->timed[i].job->record->peak > peak)
+			peak = survey->timed[i].job->record->peak;
+	buffer_add(page, "<div class=\"facts\">");
+	page_add_fact(page, format("%zu", built), "outputs built");
+	page_add_fact(page, format("%zu", inventory->output_count - built), "skipped");
+	page_add_fact(page, format("%zu", survey->kernel_count), "kernels");
+	page_add_fact(page, format_size(size), "in all");
+	page_add_fact(page, format_time(survey->work), "of work");
+	page_add_fact(page, format_time(elapsed), "elapsed");
+	page_add_fact(page, format_size(peak), "for the largest compile");
+	buffer_add(page, "</div>\n");
 }
 
-char *report_page(const struct report *report)
+static void page_add_asset(struct buffer *page, const char *element, const char *const *lines)
 {
-	const struct plan *plan = report->plan;
-	const char *project = page_text(path_base(working_folder()));
-	struct page_timeline timeline = page_lay_out(&report->timed);
+	buffer_printf(page, "<%s>\n", element);
+	for (; *lines; lines++)
+		buffer_printf(page, "%s\n", *lines);
+	buffer_printf(page, "</%s>\n", element);
+}
+
+char *page_text(const struct survey *survey)
+{
+	const struct plan *plan = survey->plan;
+	const char *project = page_escaped(path_base(working_folder()));
+	struct page_timeline timeline = page_lay_out(survey->timed, survey->timed_count);
 	struct buffer page = {0};
 
 	buffer_printf(&page,
 	              "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n"
 	              "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
-	              "<title>%s: kernels report</title>\n<style>\n%s</style></head><body>\n"
-	              "<h1>%s</h1>\n<p>A %s build with %s, by kernels.mk " KMK_VERSION "</p>\n",
-	              project, page_style, project, plan->config.debug ? "debug" : "release",
-	              plan->toolkit.problem
-	                      ? "no toolkit"
-	                      : page_text(concat("CUDA ", plan->toolkit.version, NULL)));
-	page_add_facts(&page, report, timeline.length);
-	page_add_kernels(&page, report);
-	page_add_outputs(&page, report);
+	              "<title>%s: kernels report</title>\n",
+	              project);
+	page_add_asset(&page, "style", page_style);
+	buffer_printf(
+		&page,
+		"</head><body>\n<h1>%s</h1>\n<p>A %s build with %s, by kernels.mk " KMK_VERSION
+		"</p>\n",
+		project, plan->config.debug ? "debug" : "release",
+		plan->toolkit.problem ? "no toolkit"
+				      : page_escaped(concat("CUDA ", plan->toolkit.version, NULL)));
+	page_add_facts(&page, survey, timeline.length);
+	page_add_changes(&page, &survey->changes);
+	page_add_kernels(&page, survey);
+	page_add_variants(&page, survey);
 	if (timeline.length)
-		page_add_timeline(&page, report, &timeline);
-	buffer_printf(&page, "<script>\n%s</script></body></html>\n", page_script);
+		page_add_timeline(&page, survey, &timeline);
+	page_add_outputs(&page, survey);
+	page_add_data(&page, survey);
+	page_add_asset(&page, "script", page_script);
+	buffer_add(&page, "</body></html>\n");
+	free(timeline.slots);
 	return page.data;
 }

@@ -1,248 +1,269 @@
 #include "ship/report.h"
 
-#include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
-#include "base/dynamic.h"
 #include "base/memory.h"
+#include "base/message.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "compiler/nvcc.h"
-#include "run/machine.h"
+#include "check/kernel_name.h"
 #include "ship/manifest.h"
-#include "state/stale.h"
+#include "ship/page.h"
 
 #define REPORT_NAME "report.html"
-#define REPORT_USUAL_GPUS "75 80 86 89 90 100 120"
+#define REPORT_FIGURES ">INSTRS >REGS >STACK >SPILLS >SHARED >OCCUPANCY LIMITED_BY"
 
-/* A compile bounds the build if it is this long, and would on a machine with this many cores. */
-enum { REPORT_LONG_MS = 1000, REPORT_USUAL_CORES = 8, REPORT_MOST_ADVICE = 5 };
+/* A table that fits a screen is shown whole. Of a longer one, only the rows that matter most. */
+enum { REPORT_WHOLE_ROWS = 40, REPORT_FEW_ROWS = 8 };
 
-char *report_time(uint64_t milliseconds)
+struct report_ranked {
+	const void *item;
+	long weight;
+	size_t place;
+};
+
+struct report_ranking {
+	struct report_ranked *items;
+	size_t count;
+};
+
+static void report_rank(struct report_ranking *ranking, const void *item, long weight)
 {
-	if (milliseconds < 1000)
-		return format("%" PRIu64 " ms", milliseconds);
-	if (milliseconds < 120000)
-		return format("%.1f s", (double)milliseconds / 1000);
-	return format("%" PRIu64 " min %" PRIu64 " s", milliseconds / 60000,
-	              milliseconds / 1000 % 60);
+	ranking->items = grow(ranking->items, ranking->count, sizeof(*ranking->items));
+	ranking->items[ranking->count] = (struct report_ranked){item, weight, ranking->count};
+	ranking->count++;
 }
 
-const char *report_amount(long amount)
+static int report_weight_order(const void *left, const void *right)
 {
-	return amount == UNKNOWN ? "-" : format("%ld", amount);
+	const struct report_ranked *a = left, *b = right;
+
+	return a->weight != b->weight ? (a->weight < b->weight ? 1 : -1)
+	                              : (a->place > b->place) - (a->place < b->place);
 }
 
-/* Linked machine code knows every figure, relocatable code some, and PTX hardly any. */
-static int report_knowledge(const struct image *image)
+/* Puts the heaviest first, and otherwise keeps the order. */
+static void report_sort(struct report_ranking *ranking)
 {
-	return image->kind != IMAGE_CUBIN ? 0 : image->relocatable ? 1 : 2;
+	if (ranking->count)
+		qsort(ranking->items, ranking->count, sizeof(*ranking->items), report_weight_order);
 }
 
-/* Each kernel is shown in the form that knows most, once for each arch. */
-static void report_add_rows(struct report *report, const struct job *job, const struct input *input)
+/* Leaves out a table with no rows. */
+static void report_add_section(struct buffer *out, const char *title, struct table *table)
 {
-	struct map shown = {0};
-
-	for (int knowledge = 2; knowledge >= 0; knowledge--) {
-		size_t first = report->row_count;
-
-		for (const struct image *image = input->images;
-		     image < input->images + input->count; image++) {
-			for (size_t i = 0;
-			     report_knowledge(image) == knowledge && i < image->kernel_count; i++) {
-				struct report_row row = {job, image, &image->kernels[i]};
-
-				if (map_get(&shown, row.kernel->name))
-					continue;
-				report->rows = grow(report->rows, report->row_count, sizeof(row));
-				report->rows[report->row_count++] = row;
-			}
-		}
-		for (size_t i = first; i < report->row_count; i++)
-			map_mark(&shown, report->rows[i].kernel->name);
-	}
-	map_free(&shown);
-}
-
-static void report_add_output(struct report *report, const struct job *job)
-{
-	struct report_output output = {.job = job, .duration = job->record->duration};
-
-	for (size_t i = 0; i < job->parts.count; i++)
-		output.duration += job_record(job->parts.items[i])->duration;
-	if (job->record->status == STATUS_BUILT && job->record->archs) {
-		const char *problem = input_load(job->path, &output.input);
-
-		if (problem) {
-			warn("%s: %s; its kernels are left out", job->path, problem);
-			output.input.count = 0;
-		}
-	}
-	if (output.input.count && (!job->rule->archive || !job->binary->shared))
-		report_add_rows(report, job, &output.input);
-	for (size_t i = 0; i < output.input.count; i++)
-		archs_add(&report->gpus,
-		          (struct arch){.number = output.input.images[i].sm, .real = true});
-	report->outputs = grow(report->outputs, report->output_count, sizeof(output));
-	report->outputs[report->output_count++] = output;
-}
-
-static void report_judge(const struct report *report, struct report_output *output)
-{
-	struct input input;
-
-	if (!output->input.count || input_open(output->job->path, SCOPE_LOADABLE, &input))
+	if (!table->cells.size)
 		return;
-	if (!input_read(&input)) {
-		output->fits = allocate(report->gpus.count * sizeof(*output->fits));
-		for (size_t i = 0; i < report->gpus.count; i++) {
-			struct fit fit =
-				fit_judge(&input, report->gpus.items[i].number, (struct driver){0});
-
-			output->fits[i] = (struct fit){.grade = fit.grade, .reason = fit.reason};
-		}
-	}
-	input_close(&input);
+	buffer_printf(out, "%s\n", title);
+	table_finish(table, "", out);
+	buffer_add(out, "\n");
 }
 
-static int report_start_order(const void *left, const void *right)
+static void report_add_figures(struct table *table, const struct inventory_kernel *entry)
 {
-	uint64_t a = (*(struct job *const *)left)->record->started;
-	uint64_t b = (*(struct job *const *)right)->record->started;
+	const struct kernel *kernel = entry->kernel;
+	const long amounts[] = {kernel->instructions, kernel->registers, kernel->stack,
+	                        kernel->spills, kernel->shared};
+	struct occupancy occupancy = kernel_occupancy(entry->image, kernel, 0, 0);
 
-	return (a > b) - (a < b);
-}
-
-static void report_gather_times(struct report *report)
-{
-	const struct plan *plan = report->plan;
-
-	for (size_t i = 0; i < plan->jobs.count; i++) {
-		struct job *job = plan->jobs.items[i];
-
-		if (!job_runs_tools(job) || !job_record(job)->started)
-			continue;
-		jobs_add(&report->timed, job);
-		report->work += job->record->duration;
-	}
-	if (report->timed.count)
-		qsort(report->timed.items, report->timed.count, sizeof(struct job *),
-		      report_start_order);
-}
-
-static const char *report_remedy(const struct plan *plan, const struct job *job)
-{
-	if (job->rule->by_host || job_splits(job) || job->unit->flags.own_threads ||
-	    !list_has(&plan->toolkit.abilities, "--split-compile"))
-		return "divide it into smaller files";
-	return format("try %s.split = 1", job->unit->source);
-}
-
-/* No number of cores ends a build before its longest compile does. */
-static void report_advise(struct report *report)
-{
-	uint64_t cores = (uint64_t)machine_cores(), least = REPORT_LONG_MS;
-	struct map named = {0};
-
-	cores = cores > REPORT_USUAL_CORES ? cores : REPORT_USUAL_CORES;
-	while (report->advice.count < REPORT_MOST_ADVICE) {
-		const struct job *longest = NULL;
-
-		for (size_t i = 0; i < report->timed.count; i++) {
-			const struct job *job = report->timed.items[i];
-
-			if (job->rule->compiles && !map_get(&named, job->unit->source) &&
-			    (!longest || job->record->duration > longest->record->duration))
-				longest = job;
-		}
-
-		uint64_t time = longest ? longest->record->duration : 0;
-		if (time < least || time * cores < report->work)
-			return;
-		/* Splitting the longest gains nothing while another is nearly as long. */
-		if (!report->advice.count && time * 3 / 4 > least)
-			least = time * 3 / 4;
-		map_mark(&named, longest->unit->source);
-		list_add(&report->advice,
-		         format("%s takes %s, %" PRIu64 "%% of all the work, and bounds the build "
-		                "from -j%" PRIu64 " on; %s",
-		                longest->unit->source, report_time(time), 100 * time / report->work,
-		                report->work / time + 1, report_remedy(report->plan, longest)));
-	}
-}
-
-static void report_print_row(struct table *table, const struct report_row *row)
-{
-	const struct kernel *kernel = row->kernel;
-	struct occupancy occupancy = kernel_occupancy(row->image, kernel, 0, 0);
-
-	table_add(table, row->job->file);
-	table_add(table, image_arch_name(row->image));
-	table_add(table, report_amount(kernel->registers));
-	table_add(table, report_amount(kernel->stack));
-	table_add(table, report_amount(kernel->spills));
-	table_add(table, report_amount(kernel->shared));
+	table_add(table, image_arch_name(entry->image));
+	for (size_t i = 0; i < COUNT_OF(amounts); i++)
+		table_add(table, format_amount(amounts[i]));
 	table_add(table, occupancy.threads ? format("%d%%", occupancy_percent(occupancy)) : "-");
 	table_add(table, occupancy.threads ? occupancy.limiter : "");
-	table_add(table, demangled(kernel->name));
+	table_add(table, kernel_name_clip(copy_text(entry->short_name)));
 }
 
-static void report_print(const struct report *report)
+static void report_add_all_kernels(struct buffer *out, const struct inventory *inventory)
 {
-	struct table kernels = {
-		.headings =
-			"OUTPUT ARCH >REGS >STACK >SPILLS >SHARED >OCCUPANCY LIMITED_BY KERNEL"};
-	struct table outputs = {.headings = "OUTPUT >SIZE >TIME ARCHS SKIPPED"};
-	struct buffer out = {0};
+	struct table table = {.headings = "OUTPUT ARCH " REPORT_FIGURES " KERNEL"};
 
-	for (size_t i = 0; i < report->row_count; i++)
-		report_print_row(&kernels, &report->rows[i]);
-	for (size_t i = 0; i < report->output_count; i++) {
-		const struct report_output *output = &report->outputs[i];
+	for (const struct inventory_kernel *entry = inventory->kernels;
+	     entry < inventory->kernels + inventory->kernel_count; entry++) {
+		if (inventory_variant(entry))
+			continue;
+		table_add(&table, entry->output->job->file);
+		report_add_figures(&table, entry);
+	}
+	report_add_section(out, "Kernels", &table);
+}
+
+/* One template could fill the table, so each is shown by its worst instance. */
+static void report_add_worst(struct buffer *out, const char *title, struct report_ranking *ranking)
+{
+	struct table table = {.headings = "SOURCE ARCH " REPORT_FIGURES " KERNEL"};
+	struct map shown = {0};
+
+	report_sort(ranking);
+	for (size_t i = 0; i < ranking->count && shown.count < REPORT_FEW_ROWS; i++) {
+		const struct inventory_kernel *entry = ranking->items[i].item;
+
+		if (!map_mark(&shown, entry->template_name))
+			continue;
+		table_add(&table, inventory_source(entry));
+		report_add_figures(&table, entry);
+	}
+	report_add_section(
+		out, format("%s: %zu; the worst of each template", title, ranking->count), &table);
+}
+
+static void report_add_trouble(struct buffer *out, const struct inventory *inventory)
+{
+	struct report_ranking spilling = {0}, crowded = {0};
+
+	for (const struct inventory_kernel *entry = inventory->kernels;
+	     entry < inventory->kernels + inventory->kernel_count; entry++) {
+		long occupancy = occupancy_of(entry->image, entry->kernel);
+
+		if (entry->kernel->spills > 0)
+			report_rank(&spilling, entry, entry->kernel->spills);
+		if (occupancy != UNKNOWN && occupancy < 100)
+			report_rank(&crowded, entry, -occupancy);
+	}
+	buffer_add(out, spilling.count ? "" : "No kernel is known to spill.\n\n");
+	report_add_worst(out, "Kernels that spill", &spilling);
+	report_add_worst(out, "Kernels below full occupancy", &crowded);
+}
+
+static void report_add_templates(struct buffer *out, const struct breakdown *sizes)
+{
+	struct table table = {.headings = ">SIZE >SHARE >KERNELS TEMPLATE"};
+	size_t rows = 0;
+
+	for (size_t i = 0; i < sizes->templates.count && rows < REPORT_FEW_ROWS; i++) {
+		const struct part *part = sizes->templates.items[i];
+
+		if (!part->count || !sizes->total.stored)
+			continue;
+		table_add(&table, format_size(part->stored));
+		table_printf(&table, "%.1f%%",
+		             100.0 * (double)part->stored / (double)sizes->total.stored);
+		table_printf(&table, "%zu", part->count);
+		table_add(&table, part->name);
+		rows++;
+	}
+	report_add_section(out,
+	                   format("The largest templates, in %s of device code%s",
+	                          format_size(sizes->total.stored),
+	                          sizes->wasted.count ? format(", of which %s is repeated kernels",
+	                                                       format_size(sizes->wasted.stored))
+	                                              : ""),
+	                   &table);
+}
+
+static void report_add_variants(struct buffer *out, const struct survey *survey)
+{
+	struct table table = {.headings = "SOURCE VARIANT ARCH " REPORT_FIGURES " KERNEL"};
+	size_t rows = 0;
+
+	/* A kernel's variants are never parted, however many they are. */
+	for (; rows < survey->variant_count; rows++) {
+		const struct inventory_kernel *entry = survey->variants[rows];
+		bool continues = rows && variants_compete(survey->variants[rows - 1], entry);
+
+		if (rows >= REPORT_WHOLE_ROWS && !continues)
+			break;
+		table_add(&table, continues ? "" : inventory_source(entry));
+		table_add(&table, inventory_variant(entry));
+		report_add_figures(&table, entry);
+	}
+	report_add_section(out,
+	                   rows < survey->variant_count ? format("Variants: the first %zu of %zu",
+	                                                         rows, survey->variant_count)
+	                                                : "Variants",
+	                   &table);
+}
+
+static void report_add_slowest(struct buffer *out, const struct survey *survey)
+{
+	struct table table = {
+		.headings = "SOURCE >TIME >PREPROCESS >CICC >PTXAS >HOST_CODE >MEMORY FOR STEPS"};
+	struct report_ranking ranking = {0};
+
+	for (size_t i = 0; i < survey->timed_count; i++)
+		if (survey->timed[i].job->rule->compiles)
+			report_rank(&ranking, &survey->timed[i], (long)survey->timed[i].whole);
+	report_sort(&ranking);
+	for (size_t i = 0; i < ranking.count && i < REPORT_FEW_ROWS; i++) {
+		const struct timed_job *timed = ranking.items[i].item;
+		const struct job *job = timed->job;
+
+		table_add(&table, unit_title(job->unit));
+		table_add(&table, format_time(timed->whole));
+		for (enum phase phase = 0; phase < PHASE_OTHER; phase++)
+			table_add(&table,
+			          timed->phases[phase] ? format_time(timed->phases[phase]) : "");
+		table_add(&table, format_size(job->record->peak));
+		table_add(&table, job->binary ? job->binary->name : job->file);
+		table_add(&table, timed->reused ? "some reused" : "");
+	}
+	report_add_section(out,
+	                   format("The slowest sources, in %s of work", format_time(survey->work)),
+	                   &table);
+}
+
+/* Of many outputs, those that were skipped and the largest. */
+static void report_add_outputs(struct buffer *out, const struct inventory *inventory)
+{
+	struct table table = {.headings = "OUTPUT >SIZE >TIME ARCHS SKIPPED"};
+	bool whole = inventory->output_count <= REPORT_WHOLE_ROWS;
+	struct report_ranking ranking = {0};
+	size_t rows = whole ? inventory->output_count : 2 * REPORT_FEW_ROWS;
+
+	for (size_t i = 0; i < inventory->output_count; i++) {
+		const struct record *record = inventory->outputs[i].job->record;
+
+		report_rank(&ranking, &inventory->outputs[i],
+		            whole                            ? 0
+		            : record->status == STATUS_BUILT ? (long)record->size
+		                                             : LONG_MAX);
+	}
+	report_sort(&ranking);
+	for (size_t i = 0; i < rows && i < ranking.count; i++) {
+		const struct inventory_output *output = ranking.items[i].item;
 		const struct record *record = output->job->record;
 		bool built = record->status == STATUS_BUILT;
 
-		table_add(&outputs, built ? output->job->file : job_title(output->job));
-		table_add(&outputs, built ? format_size(record->size) : "-");
-		table_add(&outputs, built ? report_time(output->duration) : "-");
-		table_add(&outputs, built && record->archs ? record->archs : "");
-		table_add(&outputs, record->reason ? record->reason : "");
+		table_add(&table, built ? output->job->file : job_title(output->job));
+		table_add(&table, built ? format_size(record->size) : "-");
+		table_add(&table, built ? format_time(output_duration(output)) : "-");
+		table_add(&table, built && record->archs ? record->archs : "");
+		table_add(&table, record->reason ? record->reason : "");
 	}
-	table_finish(&kernels, "", &out);
-	buffer_add(&out, out.size ? "\n" : "");
-	table_finish(&outputs, "", &out);
-	buffer_add(&out, "\n");
-	for (size_t i = 0; i < report->advice.count; i++) {
-		buffer_add_printable(&out, report->advice.items[i]);
-		buffer_add(&out, "\n");
-	}
-	buffer_printf(&out, "The whole report is in %s\n",
-	              path_join(report->plan->config.build, REPORT_NAME));
-	print_buffer(&out);
+	report_add_section(
+		out,
+		whole ? "Outputs"
+		      : format("Outputs: %zu; the skipped and the largest", ranking.count),
+		&table);
 }
 
 int report_goal(struct plan *plan)
 {
-	struct report report = {.plan = plan};
-	struct jobs jobs = manifest_jobs(plan);
-	struct list usual = list_split(REPORT_USUAL_GPUS, " ");
-	struct map names = {0};
-	struct arch gpu;
+	struct survey survey = survey_take(plan);
+	struct buffer out = {0};
 
-	for (size_t i = 0; i < usual.count; i++)
-		if (arch_parse(usual.items[i], &gpu))
-			archs_add(&report.gpus, gpu);
-	for (size_t i = 0; i < jobs.count; i++)
-		if (!jobs.items[i]->rule->alias)
-			report_add_output(&report, jobs.items[i]);
-	for (size_t i = 0; i < report.output_count; i++)
-		report_judge(&report, &report.outputs[i]);
-	for (size_t i = 0; i < report.row_count; i++)
-		report.kernel_count += map_mark(&names, report.rows[i].kernel->name);
-	report_gather_times(&report);
-	report_advise(&report);
-	side_file_write(&plan->config, REPORT_NAME, report_page(&report));
-	report_print(&report);
+	side_file_write(&plan->config, REPORT_NAME, page_text(&survey));
+	if (survey.inventory.kernel_count <= REPORT_WHOLE_ROWS) {
+		report_add_all_kernels(&out, &survey.inventory);
+	} else {
+		report_add_trouble(&out, &survey.inventory);
+		report_add_templates(&out, &survey.sizes);
+	}
+	report_add_variants(&out, &survey);
+	report_add_outputs(&out, &survey.inventory);
+	report_add_slowest(&out, &survey);
+	if (survey.changes.count) {
+		buffer_add(&out, "What the last build changed\n");
+		changes_add_table(&out, &survey.changes, REPORT_FEW_ROWS);
+		buffer_add(&out, "\n");
+	}
+	for (size_t i = 0; i < survey.advice.count; i++) {
+		buffer_add_printable(&out, survey.advice.items[i]);
+		buffer_add(&out, "\n");
+	}
+	buffer_printf(&out, "The whole report is in %s\n",
+	              path_join(plan->config.build, REPORT_NAME));
+	print_buffer(&out);
 	return 0;
 }
