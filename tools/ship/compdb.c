@@ -93,8 +93,6 @@ int compdb_goal(struct plan *plan)
 	compdb_add_headers(&compdb, &listed, true);
 	buffer_add(&compdb.json, "\n]\n");
 	side_file_write(&plan->config, COMPDB_NAME, compdb.json.data);
-	progress_say("kernels: wrote %s, with %zu sources and %zu headers",
-	             path_join(plan->config.build, COMPDB_NAME), listed.count,
-	             compdb.listed.count - listed.count);
+	progress_say("kernels: wrote %s", path_join(plan->config.build, COMPDB_NAME));
 	return 0;
 }
