@@ -5,6 +5,7 @@ load helper
 load fixtures/images/helper
 
 setup_file() {
+	need_tool python3
 	cd "$BATS_FILE_TMPDIR" || return
 	mkdir -p pkg/ptx pkg/.hidden
 	write_ptx pkg/ptx/later.ptx sm_90 8.0 later

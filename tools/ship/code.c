@@ -226,5 +226,7 @@ int sass_goal(struct plan *plan)
 
 int ptx_goal(struct plan *plan)
 {
-	return code_goal(plan, code_add_ptx, "has no PTX to show; add a compute_NN to its archs");
+	return code_goal(plan, code_add_ptx,
+	                 "has no PTX in the build, and none could be compiled for it; with -dlto, "
+	                 "build once without that");
 }

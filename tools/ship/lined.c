@@ -73,6 +73,9 @@ const struct input *lined_copy(const struct job *compile, struct arch arch)
 	if (copy)
 		return copy->count ? copy : NULL;
 	map_put(&known, path, copy = allocate(sizeof(*copy)));
+	/* A source that is PTX already has all the lines that it will ever have. */
+	if (ends_with(compile->unit->path, ".ptx"))
+		return arch.real || input_load(compile->unit->path, copy) ? NULL : copy;
 	if (!input_load(path, copy))
 		return copy;
 	lined_remove_older(folder, stem);
