@@ -134,6 +134,20 @@ library() {
 	assert_returns version 10
 }
 
+@test "cufft_static brings a device link, also to host code and through a sibling" {
+	put fft.cu '__device__ float callback(float x) { return x; }' 'extern "C" int fft() { return 3; }'
+	mkdir other && nvcc -dc -arch=sm_80 -Xcompiler -fPIC fft.cu -o fft.o && ar rc other/libcufft_static.a fft.o
+	put b.c 'int fft(void);' 'int use(void) { return fft(); }'
+	put a.c 'int use(void);' 'int answer(void) { return use(); }'
+	makefile 'KERNELS_SHARED = a' 'KERNELS_STATIC = b' 'a.sources = a.c' 'a.libs = b' 'b.sources = b.c' \
+		'b.libs = cufft_static' 'b.ldflags = -Lother'
+	run make kernels-doctor
+	[[ $output != *libcufft_static.a* ]] || skip "the toolkit has the real one"
+	build
+	assert_returns answer 3
+	assert_settled
+}
+
 @test "a library of the user's may have a name like NVIDIA's" {
 	use_fake_nvcc
 	library other/libcuda_helpers.a 'int help(void) { return 5; }'
@@ -159,4 +173,6 @@ library() {
 	put user.c 'int _Z9host_partv(void);' 'int use(void) { return _Z9host_partv(); }'
 	build_fails a.rdc= a.sources=user.c a.ldflags=libdev.a
 	assert_once "one of its libraries holds relocatable device code; set a.rdc = 1"
+	build a.sources=user.c a.ldflags=libdev.a
+	assert_returns use 1
 }

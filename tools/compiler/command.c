@@ -4,8 +4,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/text.h"
-#include "base/words.h"
 
 static void command_append(struct command *command, enum word_role role, const char *text)
 {
@@ -58,26 +56,6 @@ struct list command_words(const struct command *command, unsigned roles)
 	for (size_t i = 0; i < command->count; i++)
 		if (command->words[i].role & roles)
 			list_add(&words, command->words[i].text);
-	return words;
-}
-
-struct list command_passed_on(const char *word, const char *option)
-{
-	const char *value = after_prefix(word, option);
-	struct buffer text = {0};
-	struct list words = {0};
-
-	if (!value || *value != '=')
-		return words;
-	/* nvcc splits at commas and drops one level of backslashes; its shell then reads the rest.
-	 */
-	for (value++; *value; value++) {
-		bool escaped = *value == '\\' && value[1];
-
-		value += escaped;
-		buffer_add_bytes(&text, *value == ',' && !escaped ? " " : value, 1);
-	}
-	words_split(buffer_text(&text), &words);
 	return words;
 }
 

@@ -45,9 +45,6 @@ void command_add_file(struct command *command, const char *path, const char *tex
 void command_replace(struct command *command, enum word_role role, const struct list *words);
 /* The words that have one of the roles, in order. */
 struct list command_words(const struct command *command, unsigned roles);
-/* The words that an nvcc flag such as -Xcompiler=WORDS hands to that step; none for another flag.
- */
-struct list command_passed_on(const char *word, const char *option);
 /* Adds to a hash the words that have one of the roles. */
 uint64_t command_hash(uint64_t hash, const struct command *command, unsigned roles);
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "declare/nvcc_words.h"
 #include "declare/tool_words.h"
 
 enum host_use { FOR_C = 1, FOR_CXX = 2, FOR_LINK = 4 };
@@ -59,6 +60,18 @@ char *flag_passed_on(const char *option, const char *word)
 	                                : backslashed(word, " \t\"\\`;|&<>()*?[]{}~#!");
 
 	return concat(option, "=", nvcc_escaped(for_shell), NULL);
+}
+
+struct list flag_handed_words(const char *option, const char *flag)
+{
+	const char *value = after_prefix(flag, option);
+	struct list items = nvcc_items(value && *value == '=' ? value + 1 : ""), words = {0};
+
+	for (size_t i = 0; i < items.count; i++)
+		words_split(equal(option, "-Xcompiler") ? items.items[i]
+		                                        : backslashed(items.items[i], "$'"),
+		            &words);
+	return words;
 }
 
 /* nvcc warns of an option that is given twice, so only the one that counts is passed on. */

@@ -17,6 +17,8 @@ struct list flag_words_for_nvcc(const struct flags *flags, const struct list *ho
                                 enum nvcc_task task);
 /* An nvcc flag that hands one word, whole, to the step that `option` (-Xcompiler) names. */
 char *flag_passed_on(const char *option, const char *word);
+/* The reverse: what that step gets from this flag. Empty if the flag is not for that step. */
+struct list flag_handed_words(const char *option, const char *flag);
 
 /* The macros and header search alone, as gcc and clang spell them. */
 struct list flag_words_for_preprocessor(const struct flags *flags);

@@ -6,7 +6,8 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "base/words.h"
+#include "compiler/flag_words.h"
+#include "declare/tool_words.h"
 
 /* GNU ld tries these by itself, after all that the compiler gives it. */
 #define LINKER_FOLDERS "/usr/local/lib64 /usr/local/lib"
@@ -17,31 +18,28 @@ struct link_words {
 	const char *linker; /* from -fuse-ld */
 };
 
-/* Adds the words that the linker gets for this one, from behind -Wl and -Xnvlink and from @FILE. */
-static void add_linker_words(struct list *words, const char *word, int depth)
+/* The words that the linker gets, also from behind -Wl and -Xnvlink and from @FILE. */
+static struct list linker_words(const struct command *command, struct list *files)
 {
-	const char *text = *word == '@' && depth < 8 ? file_text(word + 1) : NULL;
-	struct list inner = command_passed_on(word, "-Xnvlink");
+	struct list flags = command_words(command, WORD_FLAG), words = {0};
 
-	if (text) {
-		list_add(words, word + 1);
-		words_split(text, &inner);
-	} else if (starts_with(word, "-Wl,")) {
-		inner = list_split(word + strlen("-Wl,"), ",");
-	} else if (!inner.count && !equal(word, "-Xlinker")) {
-		list_add(words, word);
+	for (size_t i = 0; i < flags.count; i++) {
+		struct list passed = flag_handed_words("-Xnvlink", flags.items[i]);
+
+		list_extend(&words, &passed);
+		if (!passed.count)
+			list_add(&words, flags.items[i]);
 	}
-	for (size_t i = 0; i < inner.count; i++)
-		add_linker_words(words, inner.items[i], depth + 1);
+	words = tool_words_opened(&words, files);
+	words = tool_words_unwrapped(&words, "-Wl,", "-Xlinker");
+	return tool_words_opened(&words, files);
 }
 
 static struct link_words link_words_of(const struct command *command)
 {
-	struct list flags = command_words(command, WORD_FLAG), words = {0};
 	struct link_words sorted = {0};
+	struct list words = linker_words(command, &sorted.files);
 
-	for (size_t i = 0; i < flags.count; i++)
-		add_linker_words(&words, flags.items[i], 0);
 	for (size_t i = 0; i < words.count; i++) {
 		const char *word = replaced(replaced(words.items[i], "--library-path", "-L"),
 		                            "--library", "-l");

@@ -9,7 +9,9 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/words.h"
+#include "compiler/flag_words.h"
 #include "cuda/toolkit_query.h"
+#include "declare/tool_words.h"
 
 /* These move the host compiler's own folders, so it has to be asked where they are. */
 #define MOVING_FLAGS                                                                               \
@@ -83,20 +85,13 @@ static void sort_words(struct sorting *sorting, const struct list *words)
 		i += sort_word(sorting, words, i);
 }
 
-/* Adds the words that the preprocessor gets for this one, from behind -Wp and from @FILE. */
-static void add_preprocessor_words(struct list *words, const char *word, int depth)
+/* The words that the preprocessor gets, also from behind -Wp and from @FILE. */
+static struct list preprocessor_words(const struct list *words)
 {
-	const char *text = *word == '@' && depth < 8 ? file_text(word + 1) : NULL;
-	struct list inner = {0};
+	struct list opened = tool_words_opened(words, NULL);
+	struct list unwrapped = tool_words_unwrapped(&opened, "-Wp,", "-Xpreprocessor");
 
-	if (text)
-		words_split(text, &inner);
-	else if (starts_with(word, "-Wp,"))
-		inner = list_split(word + strlen("-Wp,"), ",");
-	else if (!equal(word, "-Xpreprocessor"))
-		list_add(words, word);
-	for (size_t i = 0; i < inner.count; i++)
-		add_preprocessor_words(words, inner.items[i], depth + 1);
+	return tool_words_opened(&unwrapped, NULL);
 }
 
 /* nvcc puts the words behind -Xcompiler before its own. */
@@ -107,13 +102,14 @@ static struct sorting sort_command(const struct job *job)
 	struct sorting sorting = {0};
 
 	for (size_t i = 0; i < words.count; i++) {
-		struct list passed = command_passed_on(words.items[i], "-Xcompiler");
+		struct list passed = flag_handed_words("-Xcompiler", words.items[i]);
 
-		for (size_t j = 0; j < passed.count; j++)
-			add_preprocessor_words(&host, passed.items[j], 0);
+		list_extend(&host, &passed);
 		if (!passed.count)
-			add_preprocessor_words(&own, words.items[i], 0);
+			list_add(&own, words.items[i]);
 	}
+	host = preprocessor_words(&host);
+	own = preprocessor_words(&own);
 	sort_words(&sorting, &host);
 	/* The device link compiles a stub with -I. among its flags. */
 	if (!job->rule->compiles)

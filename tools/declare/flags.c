@@ -49,13 +49,7 @@ static void flags_take(struct flags *flags, struct nvcc_match match, const char 
 	flags->own_threads |= meaning == MEANS_THREADS;
 	flags->any_host |= meaning == MEANS_ANY_HOST;
 	flags->lto |= meaning == MEANS_LTO;
-	if (meaning == MEANS_FOLDER)
-		list_add(&flags->folders, path_clean(value));
-	else if (meaning == MEANS_SYSTEM_FOLDER)
-		list_add(&flags->system_folders, path_clean(value));
-	else if (meaning == MEANS_INCLUDE)
-		list_add(&flags->included, path_clean(value));
-	else if (meaning == MEANS_HOST_COMPILER)
+	if (meaning == MEANS_HOST_COMPILER)
 		flags->ccbin = value;
 	else if (meaning == MEANS_STANDARD)
 		flags->standard = value;
@@ -231,32 +225,12 @@ static const char *read_flag_words(struct flag_reader *reader, const struct list
 	return problem;
 }
 
-void flags_note_host(struct flags *flags, const struct list *words)
-{
-	struct list opened = tool_words_opened(words, NULL);
-
-	for (size_t i = 0; i < opened.count; i++) {
-		const char *word = opened.items[i];
-		const char *next = i + 1 < opened.count ? opened.items[i + 1] : ".";
-
-		if (starts_with(word, "-I"))
-			list_add(&flags->folders, path_clean(word[2] ? word + 2 : next));
-		else if (starts_with(word, "-isystem"))
-			list_add(&flags->system_folders, path_clean(word[8] ? word + 8 : next));
-		else if (equal(word, "-iquote"))
-			list_add(&flags->folders, path_clean(next));
-		else if (equal(word, "-include"))
-			list_add(&flags->included, path_clean(next));
-	}
-}
-
 /* An option for another program and its value may come in two flags, so this sees them all. */
-static const char *check_passed_on(struct flags *flags)
+static const char *check_passed_on(const struct flags *flags)
 {
 	struct list device = flags_values(flags, MEANS_FOR_STEP),
 		    link = flags_values(flags, MEANS_FOR_NVLINK);
-	struct list host = flags_values(flags, MEANS_FOR_COMPILER),
-		    unknown = flags_values(flags, MEANS_UNKNOWN);
+	struct list host = flags_values(flags, MEANS_FOR_COMPILER);
 
 	list_extend(&device, &link);
 	device = tool_words_opened(&device, NULL);
@@ -268,8 +242,6 @@ static const char *check_passed_on(struct flags *flags)
 			return format("hands the host compiler '%s', but kernels.mk chooses what "
 			              "is written and where; remove it",
 			              host.items[i]);
-	list_extend(&host, &unknown);
-	flags_note_host(flags, &host);
 	if (flags_have(flags, MEANS_LTO) && !flags->lto)
 		return "has -dlto, which needs relocatable device code, and then turns that off; "
 		       "remove one of the two";
@@ -322,9 +294,6 @@ void flags_extend(struct flags *flags, const struct flags *more)
 {
 	for (size_t i = 0; i < more->count; i++)
 		flags_append(flags, more->items[i]);
-	list_extend(&flags->folders, &more->folders);
-	list_extend(&flags->system_folders, &more->system_folders);
-	list_extend(&flags->included, &more->included);
 	list_extend(&flags->option_files, &more->option_files);
 	flags->ccbin = more->ccbin ? more->ccbin : flags->ccbin;
 	flags->standard = more->standard ? more->standard : flags->standard;

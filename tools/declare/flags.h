@@ -19,9 +19,6 @@ struct flags {
 	const struct flag **items; /* in order; a flag is shared by all that inherit it */
 	size_t count;
 
-	struct list folders; /* -I, then -isystem: where headers are searched */
-	struct list system_folders;
-	struct list included;     /* -include */
 	struct list option_files; /* already read into the rest */
 	const char *ccbin;
 	const char *standard;      /* for nvcc: from -std or .std */
@@ -53,8 +50,5 @@ struct list flags_for_compiler(const struct flags *flags);
 struct list flags_unjudged(const struct flags *flags);
 /* Adds the files that nvcc's steps read because of these flags; nvlink's too, for a device link. */
 void flags_add_files(const struct flags *flags, bool device_link, struct list *files);
-
-/* Notes the header folders and debug options among flags for the host compiler. */
-void flags_note_host(struct flags *flags, const struct list *words);
 
 #endif

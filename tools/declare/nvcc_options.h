@@ -12,7 +12,7 @@ enum meaning {
 	/* nvcc's compiles and its device link get these as they are. */
 	MEANS_PLAIN,
 	MEANS_UNKNOWN, /* not in the table: a newer nvcc's, or a mistake that nvcc will name */
-	MEANS_LINES,   /* the output holds line numbers */
+	MEANS_PROFILE,
 	MEANS_THREADS,
 	MEANS_ANY_HOST,
 	MEANS_COMPRESSION,
@@ -27,7 +27,6 @@ enum meaning {
 	MEANS_FORWARD_TO_LINKER,
 	MEANS_FORWARD_TO_BOTH,
 	MEANS_DEVICE_RUNTIME,
-	MEANS_MAX_REGISTERS,
 
 	/* For the preprocessor. */
 	MEANS_DEFINE,

@@ -141,6 +141,21 @@ struct list tool_words_opened(const struct list *words, struct list *files)
 	return opening.words;
 }
 
+struct list tool_words_unwrapped(const struct list *words, const char *joined, const char *apart)
+{
+	struct list bare = {0};
+
+	for (size_t i = 0; i < words->count; i++) {
+		const char *rest = after_prefix(words->items[i], joined);
+		struct list parts = list_split(rest ? rest : "", ",");
+
+		list_extend(&bare, &parts);
+		if (!rest && !equal(words->items[i], apart))
+			list_add(&bare, words->items[i]);
+	}
+	return bare;
+}
+
 bool host_words_write_byproducts(const struct list *words)
 {
 	struct list opened = tool_words_opened(words, NULL);

@@ -11,6 +11,9 @@
  * program read, such as a profile or a linker script. Some of them may not exist.
  */
 struct list tool_words_opened(const struct list *words, struct list *files);
+/* The words, with those that the compiler hands on by `joined` (-Wl,) or `apart` (-Xlinker) bare.
+ */
+struct list tool_words_unwrapped(const struct list *words, const char *joined, const char *apart);
 
 /* Whether a compile with these words writes more than its object, as --coverage does. */
 bool host_words_write_byproducts(const struct list *words);

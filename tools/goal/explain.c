@@ -82,6 +82,8 @@ static void doctor_toolkit(const struct toolkit *toolkit)
 		doctor_row("host compiler",
 		           format("%s, %s (%s)", toolkit->host, toolkit->host_version,
 		                  toolkit->ccbin ? "as asked for" : "nvcc's default"));
+	if (toolkit->cross)
+		doctor_row("target", format("%s, so this is a cross build", toolkit->target));
 	if (toolkit->problem)
 		return;
 	doctor_row("headers", list_join(&toolkit->include_folders, " "));

@@ -152,10 +152,9 @@ static void binary_add_runtime_words(const struct plan *plan, struct binary *bin
 {
 	for (size_t i = 0; i < binary->own_members.count; i++) {
 		const struct unit *unit = binary->own_members.items[i]->unit;
-		struct list words = flags_for_compiler(&unit->flags),
-			    profile = flags_values(&unit->flags, MEANS_LINES);
+		struct list words = flags_for_compiler(&unit->flags);
 
-		if (list_has(&profile, "-pg") || list_has(&profile, "--profile"))
+		if (flags_have(&unit->flags, MEANS_PROFILE))
 			list_add(&words, "-pg");
 		list_extend(&words, &unit->host_flags);
 		list_extend(&words, unit->language == LANGUAGE_C ? &plan->config.cflags
@@ -222,6 +221,8 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 		outside_append(&binary->outside, library->libs[i]);
 	for (size_t i = 0; i < library->device_archives.count; i++)
 		list_add_new(&binary->device_archives, library->device_archives.items[i]);
+	host_words_add_runtimes(&library->runtime_words, &binary->runtime_words);
+	host_words_add_runtimes(&library->tried_runtime_words, &binary->tried_runtime_words);
 	if (!binary->cudart && library->cudart && equal(library->cudart, "shared"))
 		binary->cudart = library->cudart;
 }

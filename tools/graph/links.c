@@ -54,6 +54,20 @@ static void note_relocatable_members(struct binary *binary)
 	}
 }
 
+static bool has_cuda_member(const struct binary *binary)
+{
+	for (size_t i = 0; i < binary->members.count; i++)
+		if (binary->members.items[i]->kind == JOB_OBJECT)
+			return true;
+	return false;
+}
+
+/* Host code alone may still call into an outside archive of relocatable code, as cuFFT's. */
+static bool links_only_outside_code(const struct binary *binary)
+{
+	return binary->device_link && binary->device_archives.count && !has_cuda_member(binary);
+}
+
 /* An archive holds a device link only for its own code, and not if it is open. */
 static bool archive_is_closed(const struct binary *binary)
 {
@@ -106,8 +120,10 @@ static void add_device_link(struct plan *plan, struct binary *binary)
 	struct job *job =
 		binary_job(plan, binary, JOB_DEVICE_LINK, layout_object(binary->folder, file));
 	job->archs = archs;
+	/* nvcc wants an object to link, and passes over one without device code. */
+	bool any_object = links_only_outside_code(binary);
 	for (size_t i = 0; binary->device_link && i < binary->members.count; i++)
-		if (binary->members.items[i]->kind == JOB_OBJECT)
+		if (any_object || binary->members.items[i]->kind == JOB_OBJECT)
 			job_depend(job, binary->members.items[i]);
 	for (size_t i = 0; i < archives.count; i++)
 		job_depend(job, archives.items[i]);
@@ -135,6 +151,10 @@ void links_add(struct plan *plan, struct binary *binary)
 	const char *base = concat("lib", binary->name, NULL);
 
 	note_relocatable_members(binary);
+	if (links_only_outside_code(binary)) {
+		choice_make(&plan->choice);
+		archs_add_all(&binary->linked_archs, &plan->choice.archs);
+	}
 	add_device_link(plan, binary);
 	if (forms[JOB_STATIC])
 		binary->archive = link_add(plan, binary, JOB_STATIC, concat(base, ".a", NULL));
