@@ -8,3 +8,9 @@ load helper
 	assert_success
 	assert_line "200 steps agreed with a clean build"
 }
+
+@test "so do 40 steps on programs, libraries that use libraries, and variants" {
+	INSTALLED=$INSTALLED run "$ROOT/tests/model" 40 1 programs
+	assert_success
+	assert_line "40 steps agreed with a clean build"
+}
