@@ -28,8 +28,8 @@ follow() {
 			command='' expected=''
 		fi
 		case $language:$line in
-		:'```'cuda) language=cuda && : >"$2" ;;
-		:'```'make) language=make && : >Makefile ;;
+		':```cuda') language=cuda && : >"$2" ;;
+		':```make') language='make' && : >Makefile ;;
 		:'```'*) language=${line#'```'} ;;
 		*:'```') language='' ;;
 		cuda:*) printf '%s\n' "$line" >>"$2" ;;
