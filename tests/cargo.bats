@@ -173,6 +173,21 @@ use_crate() {
 	assert_output 'Some(true)'
 }
 
+@test "with KERNELS_STORE, a release build runs none of the debug build's steps again" {
+	need_tool cargo
+	use_crate
+	PATH=${PATH/"$FAKE/bin:"/}
+	kernel gpu/a.cu
+	put Makefile 'KERNELS_CUBIN = gpu/*.cu' 'KERNELS_ARCH = 80' 'include kernels.mk'
+	export KERNELS_STORE=$BATS_TEST_TMPDIR/store KERNELS_VERBOSE=2
+	cargo_build
+	grep -q cicc target/debug/build/*/stderr
+	assert_fresh
+	run -0 cargo build --offline --release
+	run -1 grep -E '/(cicc|ptxas)"? ' target/release/build/*/stderr
+	cmp target/{debug,release}/build/*/out/a.cubin
+}
+
 @test "KERNELS_SKIP writes placeholders whatever the toolkit, until it is unset" {
 	kernel gpu/a.cu
 	makefile 'KERNELS_PTX = gpu/a.cu' 'KERNELS_ARCH = 80'

@@ -18,9 +18,9 @@ library() {
 	makefile 'k.sources = k.cu' 'k.headers = include/k/k.h' "$@"
 }
 
-# assert_tree FOLDER [FILE]...: it holds exactly these, and a link reads "NAME>TARGET".
+# assert_tree FOLDER [FILE]...: it holds exactly these, besides the files for CMake. A link reads "NAME>TARGET".
 assert_tree() {
-	assert_equal "$(find "$1" -type l -printf '%P>%l\n' -o ! -type d -printf '%P\n' | sort)" \
+	assert_equal "$(find "$1" -name cmake -prune -o -type l -printf '%P>%l\n' -o ! -type d -printf '%P\n' | sort)" \
 		"$(printf '%s\n' "${@:2}" | sort)"
 }
 

@@ -144,6 +144,12 @@ fake_torch() {
 	assert_settled
 }
 
+@test "a module finds a shared library of the same Makefile" {
+	makefile 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = module.c' 'pkg._C.libs = ops' 'KERNELS_SHARED = ops' 'ops.sources = value.cu'
+	build
+	assert_value 42
+}
+
 @test "load builds and imports, and will not pass old code off as new" {
 	use_kernels_mk_package
 	put value.cu 'extern "C" int value(void) { return VALUE; }'

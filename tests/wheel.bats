@@ -39,9 +39,28 @@ assert_packed() {
 	assert_equal "$(find ../out -name '*-info' -prune -o ! -type d -printf '%P\n' | sort)" "$(printf '%s\n' "$@" | sort)"
 }
 
+run_path() {
+	readelf -d "$1" | sed -n 's/.*PATH.*\[\(.*\)\]/\1/p'
+}
+
 # Runs Python as if ../out were its site-packages, and without the project on its path.
 installed() {
 	run "$1" "$PYTHON" -I -B -c "import site; site.addsitedir('../out'); $2"
+}
+
+@test "a wheel has the modules, libraries and images, and no run path of this machine" {
+	kernel gpu/k.cu
+	echo 'int cudart(void) { return 0; }' | cc -shared -fPIC -xc - -o "$FAKE/lib/libcudart.so"
+	package_makefile 'KERNELS_PYTHON = pkg.sub._C' 'pkg.sub._C.sources = csrc/module.c' 'pkg.sub._C.libs = ops' \
+		'KERNELS_SHARED = ops' 'ops.sources = csrc/value.cu' 'ops.version = 1.2' 'ops.cudart = shared' 'KERNELS_PTX = gpu/k.cu'
+	LDFLAGS=-Wl,-rpath,/opt/conda/lib backend -0 wheel
+	assert_regex "$MADE" "^my_ops-1-cp3$MINOR-cp3$MINOR-linux_"
+	assert_packed pkg/{__init__.py,"sub/_C$SUFFIX",libops.so,libops.so.1,k.ptx,kernels.json}
+	assert_equal "$(run_path ../out/pkg/libops.so)" '$ORIGIN/../nvidia/cu13/lib'
+	refute_regex "$(run_path "../out/pkg/sub/_C$SUFFIX")" '(^|:)/'
+	rm -r build
+	installed -0 'import pkg.sub._C as c; print(c.value())'
+	assert_output 42
 }
 
 @test "the tag follows the modules, and nothing of an earlier wheel is left in the next" {
@@ -56,7 +75,7 @@ installed() {
 	grep -q sm_90 "$FAKE_LOG"
 }
 
-@test "a wheel holds no placeholder and no partial output, and a failure has no traceback" {
+@test "a wheel holds no placeholder, and a failure has no traceback" {
 	kernel gpu/bad.cu BROKEN
 	package_makefile "${MODULE[@]}" 'KERNELS_PTX = gpu/bad.cu' 'gpu/bad.cu.optional = 1'
 	backend -0 wheel
@@ -68,8 +87,14 @@ installed() {
 	refute_line --partial Traceback
 	KERNELS_SKIP=1 backend -1 wheel
 	assert_line --partial 'the module pkg._C was skipped'
+}
+
+@test "a wheel refuses an output that KERNELS_ONLY has left partial" {
+	PATH=${PATH#"$FAKE/bin:"}
+	kernel gpu/k.cu '__global__ void other() {}'
+	package_makefile 'KERNELS_PTX = gpu/k.cu'
 	KERNELS_ONLY=k backend -1 wheel
-	assert_line --partial KERNELS_ONLY
+	assert_line --partial 'build/k.ptx is partial'
 }
 
 @test "an sdist has what any arch reads and nothing else, and builds the wheel" {
@@ -113,17 +138,17 @@ installed() {
 }
 
 @test "auditwheel agrees with .max_glibc, for glibc and for libstdc++" {
-	local source minor
+	local source least
 	put csrc/new.c '#define _GNU_SOURCE' '#include <unistd.h>' 'int id(void) { return gettid(); }'
 	put csrc/new.cpp '#include <new>' 'void fail() { std::__throw_bad_array_new_length(); }'
 	sed -i '1a namespace std { void __throw_bad_array_new_length(); }' csrc/new.cpp
 	for source in new.c new.cpp; do
 		package_makefile 'KERNELS_SHARED = ops' "ops.sources = csrc/$source"
 		backend -0 wheel
-		minor=$("$PYTHON" -m auditwheel show "../dist/$MADE" | grep -om1 '"manylinux_2_[0-9]*') && minor=${minor##*_}
-		build -I "$INSTALLED/include" "ops.max_glibc=2.$minor"
+		least=$("$PYTHON" -m auditwheel show "../dist/$MADE" | grep -om1 '"manylinux_2_[0-9]*') && least=${least##*_}
+		build -I "$INSTALLED/include" "ops.max_glibc=2.$least"
 		# auditwheel has no tag for some releases, 2.30 among them.
-		build_fails -I "$INSTALLED/include" "ops.max_glibc=2.$((minor - 2))"
+		build_fails -I "$INSTALLED/include" "ops.max_glibc=2.$((least - 2))"
 		assert_line --partial 'it needs a newer'
 	done
 }

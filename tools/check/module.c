@@ -137,7 +137,7 @@ void gate_import(const struct module_trial *trial, struct verdict *verdict)
 	/* The file is not yet where its run path starts from, and an editable install must not
 	 * build. */
 	list_add_all(&environment, "KMK_BUILDING=1",
-	             concat("LD_LIBRARY_PATH=", path_absolute(trial->library_folder),
+	             concat("LD_LIBRARY_PATH=", trial->library_folder,
 	                    searched && *searched ? ":" : NULL, searched, NULL),
 	             NULL);
 	process_run(&argv, &environment, &outcome);

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "compiler/wheel_layout.h"
+
 enum { RUN_PATH_ROOM = 96 };
 
 const char *run_path_to_siblings(const struct job *job)
@@ -23,6 +25,8 @@ struct list run_path_of(const struct job *job)
 	const char *way = run_path_to_siblings(job);
 	struct list folders = {0};
 
+	if (job->config->for_wheel && !job->binary->own_run_path && !job->rule->program)
+		return wheel_run_path(job);
 	if (way)
 		list_add(&folders, way);
 	list_extend(&folders, &job->binary->run_path);

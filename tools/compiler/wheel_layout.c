@@ -77,8 +77,11 @@ struct list wheel_run_path(const struct job *job)
 	const struct binary *binary = job->binary;
 	struct list folders = {0};
 
-	if (!job->config->for_wheel)
-		return folders;
+	if (binary_has_shared_sibling(binary))
+		list_add(&folders,
+		         job->rule->module && wheel_package()
+		                 ? path_join(wheel_root(job), replaced(wheel_package(), ".", "/"))
+		                 : "$ORIGIN");
 	for (size_t i = 0; i < binary->lib_count; i++) {
 		const char *folder = wheel_folder_of(&binary->libs[i], job->toolkit->release);
 

@@ -6,7 +6,7 @@
 
 /* The dotted name of the package that gets libraries and images. NULL leaves it to the backend. */
 const char *wheel_package(void);
-/* The folders, each from $ORIGIN, that a binary needs on its run path. None unless for a wheel. */
+/* The folders, each from $ORIGIN, that a binary needs on its run path. */
 struct list wheel_run_path(const struct job *job);
 
 #endif

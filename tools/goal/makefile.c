@@ -18,6 +18,7 @@
 #include "rule/kinds.h"
 #include "run/machine.h"
 #include "run/progress.h"
+#include "ship/cmake.h"
 #include "ship/manifest.h"
 #include "state/output.h"
 #include "state/stale.h"
@@ -344,7 +345,8 @@ static void emit_build(struct makefile *makefile)
 	jobs_refresh(&plan->jobs);
 	count_stale_jobs(makefile);
 
-	bool tidies = (!manifest_is_current(plan) && !makefile->facts.stale) || orphans.count;
+	bool described = manifest_is_current(plan) && cmake_files_are_current(plan);
+	bool tidies = (!described && !makefile->facts.stale) || orphans.count;
 	bool informs = plan->notices.warnings.count || plan->notices.notes.count;
 	makefile->begins = tidies || plan->sources.missing.count || (informs && !makefile->dry);
 	makefile->facts.orphans = orphans;

@@ -17,6 +17,7 @@
 #include "run/execute.h"
 #include "run/progress.h"
 #include "run/slots.h"
+#include "ship/cmake.h"
 #include "ship/manifest.h"
 #include "state/stale.h"
 
@@ -49,6 +50,8 @@ static void settle_manifest(struct plan *plan)
 	jobs_forget(&plan->jobs);
 	if (!manifest_is_current(plan))
 		manifest_write(plan);
+	if (!cmake_files_are_current(plan))
+		cmake_files_write(plan);
 }
 
 static size_t print_summary(const struct plan *plan)

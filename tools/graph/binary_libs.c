@@ -225,6 +225,7 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 	host_words_add_runtimes(&library->tried_runtime_words, &binary->tried_runtime_words);
 	if (!binary->cudart && library->cudart && equal(library->cudart, "shared"))
 		binary->cudart = library->cudart;
+	binary->outside.has_torch |= library->outside.has_torch;
 }
 
 void binary_finish_libs(struct plan *plan, struct binary *binary)
@@ -263,8 +264,7 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 	/* A recipe plans one member alone, so no member's compile may depend on another's flags. */
 	for (size_t i = for_compiles; i < outside->count; i++)
 		outside->libs[i].include = NULL;
-	/* `import torch` loads torch's copy of the runtime, which a run path could only get ahead
-	 * of. */
+	/* For a module, `import torch` has loaded the runtime already. */
 	for (size_t i = for_compiles; outside->module && outside->has_torch && i < outside->count;
 	     i++)
 		outside->libs[i].run_path = false;

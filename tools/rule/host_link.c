@@ -8,7 +8,6 @@
 #include "compiler/depfile.h"
 #include "compiler/host.h"
 #include "compiler/run_path.h"
-#include "compiler/wheel_layout.h"
 #include "declare/tool_words.h"
 #include "rule/link.h"
 
@@ -62,7 +61,6 @@ struct command host_link_command(const struct job *job, const struct list *form)
 {
 	const struct binary *binary = job->binary;
 	struct list options = binary_link_options(binary);
-	struct list in_wheel = wheel_run_path(job);
 	struct list run_path = run_path_flags(job);
 	struct command command = {0};
 
@@ -72,9 +70,6 @@ struct command host_link_command(const struct job *job, const struct list *form)
 	/* A sibling's own link has shown it whole, and what it needs may be only a stub here. */
 	if (binary_has_shared_sibling(binary))
 		command_add(&command, WORD_FLAG, "-Wl,--allow-shlib-undefined", NULL);
-	for (size_t i = 0; i < in_wheel.count; i++)
-		command_add(&command, WORD_FLAG, concat("-Wl,-rpath,", in_wheel.items[i], NULL),
-		            NULL);
 	command_extend(&command, WORD_FLAG, &job->config->cxxflags);
 	command_extend(&command, WORD_FLAG, &job->config->ldflags);
 	command_add_parts(&command, job);

@@ -3,6 +3,7 @@
 #include "base/json.h"
 #include "base/path.h"
 #include "compiler/command.h"
+#include "compiler/reach.h"
 #include "compiler/search.h"
 #include "run/progress.h"
 #include "ship/clang_cuda.h"

@@ -37,6 +37,20 @@ const char *consumer_header_name(const struct binary *library, const char *heade
 	return name;
 }
 
+struct list consumer_header_includes(const struct binary *library)
+{
+	struct list flags = {0};
+
+	for (size_t i = 0; i < library->headers.count; i++) {
+		const char *header = library->headers.items[i], *path = source_locate(header);
+		size_t length = strlen(path) - strlen(consumer_header_name(library, header));
+		const char *folder = length ? copy_span(path, length) : ".";
+
+		list_add_new(&flags, concat("-I", consumer_path(folder), NULL));
+	}
+	return flags;
+}
+
 static bool consumer_includes_from(const char *header, const struct list *folders)
 {
 	char *text = file_text(source_locate(header));
@@ -91,7 +105,7 @@ static void consumer_add_absolute(struct list *flags, const struct list *words)
 	}
 }
 
-static char *consumer_own_flag(const struct job *job)
+char *consumer_own_flag(const struct job *job)
 {
 	/* Given both, the linker would take the .so. */
 	return job->rule->archive && job->binary->shared ? concat("-l:", job->file, NULL)

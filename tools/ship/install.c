@@ -13,6 +13,7 @@
 #include "image/elf.h"
 #include "image/linkage.h"
 #include "run/progress.h"
+#include "ship/cmake.h"
 #include "ship/consumer.h"
 #include "ship/manifest.h"
 #include "ship/places.h"
@@ -274,6 +275,13 @@ static void install_add_library(struct install *install, const struct binary *li
 	const char *path = path_join(places->libdir, format("pkgconfig/%s.pc", library->name));
 	const char *text = places_pkg_config(places, install->plan, library);
 	install_add(install, (struct install_item){.path = path, .text = text});
+
+	struct cmake_files files = {0};
+	cmake_files_add(&files, install->plan, library, places);
+	for (size_t i = 0; i < files.names.count; i++)
+		install_add(install, (struct install_item){.path = path_join(places->libdir,
+		                                                             files.names.items[i]),
+		                                           .text = files.texts.items[i]});
 }
 
 /* The manifest comes last, so that what it lists is there. Placeholders stay behind. */

@@ -1,10 +1,9 @@
-/* BUILD/kernels.json, and the other files that describe a build rather than being part of it. */
+/* BUILD/kernels.json, which lists the outputs. */
 #ifndef KMK_SHIP_MANIFEST_H
 #define KMK_SHIP_MANIFEST_H
 
 #include "graph/plan.h"
-
-#define MANIFEST_NAME "kernels.json"
+#include "ship/side_file.h"
 
 enum manifest_place { MANIFEST_IN_BUILD, MANIFEST_INSTALLED, MANIFEST_IN_WHEEL };
 
@@ -17,10 +16,5 @@ char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manif
  */
 bool manifest_is_current(struct plan *plan);
 void manifest_write(const struct plan *plan);
-
-/* Writes a file in the build folder, and notes it for kernels-clean. Dies if it cannot. */
-void side_file_write(const struct configuration *config, const char *name, const char *text);
-/* Removes all that were noted. */
-void side_files_remove(const struct configuration *config);
 
 #endif

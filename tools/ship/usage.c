@@ -20,16 +20,11 @@ static void usage_add_c(struct buffer *out, const struct plan *plan, const struc
                         const struct list *flags)
 {
 	struct list words = list_split("cc main.c -o main", " ");
+	struct list own = consumer_header_includes(library);
 	struct list toolkit = consumer_toolkit_includes(plan, library);
 	struct list public_flags = consumer_public_flags(library, false);
 
-	for (size_t i = 0; i < library->headers.count; i++) {
-		const char *header = library->headers.items[i], *path = source_locate(header);
-		size_t length = strlen(path) - strlen(consumer_header_name(library, header));
-		const char *folder = length ? copy_span(path, length) : ".";
-
-		list_add_new(&words, concat("-I", consumer_path(folder), NULL));
-	}
+	list_extend(&words, &own);
 	list_extend(&words, &toolkit);
 	list_extend(&words, &public_flags);
 	list_extend(&words, flags);

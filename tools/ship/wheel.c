@@ -25,12 +25,8 @@ static bool wheel_takes(const struct job *job)
 static void wheel_add_file(struct answer *answer, const struct job *job, const char *path)
 {
 	answer_add_file(answer, job->file, path);
-	for (size_t i = 0; job->binary && job->binary->version && i < job->users.count; i++) {
-		if (job->users.items[i]->rule->binary) {
-			answer_add_file(answer, job->binary->soname, path);
-			return;
-		}
-	}
+	if (job->binary && job->binary->soname_link && job->binary->soname_link->users.count)
+		answer_add_file(answer, job->binary->soname, path);
 }
 
 /* Returns the images and libraries, skipped or not. */
@@ -81,7 +77,7 @@ static const char *wheel_stage(const struct configuration *config, const char *f
 
 /*
  * LDFLAGS, LD_RUN_PATH and conda's compilers all add folders of this machine, so they are cut from
- * the file. The text only gets shorter.
+ * the file. Those of a .rpath are meant, and stay.
  */
 static void wheel_cut_run_path(const struct job *job, struct buffer *bytes)
 {
@@ -99,7 +95,8 @@ static void wheel_cut_run_path(const struct job *job, struct buffer *bytes)
 	struct list folders = list_split(linkage.run_path, ":"), kept = {0};
 	for (size_t i = 0; i < folders.count; i++)
 		if (starts_with(folders.items[i], "$ORIGIN") ||
-		    starts_with(folders.items[i], "${ORIGIN}"))
+		    starts_with(folders.items[i], "${ORIGIN}") ||
+		    list_has(&job->binary->run_path, folders.items[i]))
 			list_add(&kept, folders.items[i]);
 	linkage_set_run_path(&linkage, (unsigned char *)bytes->data, list_join(&kept, ":"));
 }
@@ -125,11 +122,17 @@ static void wheel_check_whole(const struct plan *plan)
 {
 	struct jobs all = manifest_jobs(plan);
 
-	if (request_value("KERNELS_ONLY"))
-		die("KERNELS_ONLY leaves kernels out, and a wheel must be whole; unset it");
 	for (size_t i = 0; i < all.count; i++) {
 		const struct job *job = all.items[i];
 
+		if (job->rule->module && binary_has_shared_sibling(job->binary) && !wheel_package())
+			die("%s is in no package, so it cannot tell where its shared libraries "
+			    "will be; name their package in KERNELS_PACKAGE",
+			    job->name);
+		if (job->record->partial)
+			die("%s is partial, since KERNELS_ONLY left kernels out of it; build the "
+			    "wheel without that variable",
+			    job->path);
 		if (job->record->status == STATUS_BUILT)
 			continue;
 		if (job->rule->module)
