@@ -83,10 +83,10 @@ assert_for_arm() {
 	build
 	assert_line --regexp "do not count in a cross build.*building for sm_80"
 	assert_line --partial "left out: mpi nccl own"
-	build kernels-doctor
-	assert_line --partial "aarch64-linux-gnu, so this is a cross build"
 	refuses "ARCH is native, but" ARCH=native
 	[[ ! -s $MOCK_LOG ]]
+	build kernels-doctor
+	assert_line --partial "aarch64-linux-gnu, so this is a cross build"
 	echo 'int x;' | aarch64-linux-gnu-gcc -shared -x c - -o libown.so
 	build
 	assert_line --regexp "left out: mpi nccl$"

@@ -200,6 +200,10 @@ assert_returns() {
 	makefile 'KERNELS_OBJECT = k.cu' 'k.cu.host_flags = --coverage -fstack-usage'
 	build
 	assert_outputs k.o k.gcno k.su
+	if nvcc --help | grep -q -- --fdevice-time-trace; then
+		build k.cu.host_flags= 'k.cu.flags=-fdevice-time-trace -'
+		assert_outputs k.o k.o.json
+	fi
 	put k.cu 'not code'
 	build_fails
 	assert_outputs

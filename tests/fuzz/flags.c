@@ -19,4 +19,16 @@ static void fuzz_text(char *text)
 		require(starts_with(word, "-X") || starts_with(word, "-D") ||
 		        starts_with(word, "-U") || !strchr(word, '`'));
 	}
+	/* A word for another program comes back whole from its escapes. */
+	for (size_t i = 0; i < flags.count; i++) {
+		const struct flag *flag = flags.items[i];
+
+		if (flag->option->meaning < MEANS_FOR_COMPILER ||
+		    flag->option->meaning > MEANS_FOR_NVLINK || !*flag->value)
+			continue;
+
+		struct list words =
+			flag_handed_words(flag->name, flag_passed_on(flag->name, flag->value));
+		require(words.count == 1 && equal(words.items[0], flag->value));
+	}
 }

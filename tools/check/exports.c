@@ -10,7 +10,7 @@
 
 static bool is_cxx_name(const char *word)
 {
-	return strstr(word, "::") != NULL;
+	return strstr(word, "::") && word[strspn(word, ":")];
 }
 
 bool export_is_exact(const char *word)

@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "base/list.h"
-#include "base/map.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/text.h"
@@ -171,16 +169,10 @@ static const struct nvcc_option link_input = {"", TAKES_NOTHING, MEANS_LINK_INPU
 
 static const struct nvcc_option *nvcc_option_named(const char *name)
 {
-	static struct map by_name;
-
-	for (size_t i = by_name.count ? COUNT_OF(nvcc_options) : 0; i < COUNT_OF(nvcc_options);
-	     i++) {
-		struct list names = list_split(nvcc_options[i].names, " ");
-
-		for (size_t j = 0; j < names.count; j++)
-			map_put(&by_name, names.items[j], (void *)&nvcc_options[i]);
-	}
-	return map_get(&by_name, name);
+	for (size_t i = 0; *name == '-' && i < COUNT_OF(nvcc_options); i++)
+		if (strstr(nvcc_options[i].names, name) && one_of(name, nvcc_options[i].names))
+			return &nvcc_options[i];
+	return NULL;
 }
 
 static struct nvcc_match nvcc_matched(const struct nvcc_option *option, const char *name,

@@ -58,15 +58,33 @@ const char *outside_add_compile_words(struct outside *outside, const struct list
 	return problem ? concat("it ", problem, NULL) : NULL;
 }
 
+/* As library_find_in. Many binaries ask the same. */
+static struct found_library find_once_in(const struct toolkit *toolkit, const struct list *folders,
+                                         const char *name)
+{
+	static struct map searches;
+	const char *key = concat(name, "\n", list_join(folders, "\n"), NULL);
+	struct found_library *found = map_get(&searches, key);
+
+	if (!found) {
+		found = allocate(sizeof(*found));
+		library_find_in(toolkit, folders, name, found);
+		map_put(&searches, key, found);
+	}
+	return *found;
+}
+
 /* The linker finds it, but the device link has to be told of an archive. */
 static struct found_library left_to_linker(const struct outside *outside, const char *name)
 {
-	struct list folders = library_default_folders(outside->toolkit, request_value);
-	struct found_library found;
+	static struct list defaults;
+	const char *path = find_once_in(outside->toolkit, &outside->folders, name).path;
 
-	if (!library_find_in(outside->toolkit, &outside->folders, name, &found))
-		library_find_in(outside->toolkit, &folders, name, &found);
-	return (struct found_library){.name = name, .path = found.path};
+	if (!defaults.count)
+		defaults = library_default_folders(outside->toolkit, request_value);
+	return (struct found_library){
+		.name = name,
+		.path = path ? path : find_once_in(outside->toolkit, &defaults, name).path};
 }
 
 void outside_add_link_words(struct outside *outside, const struct list *words)
@@ -82,7 +100,7 @@ void outside_add_link_words(struct outside *outside, const struct list *words)
 		if (starts_with(word, "-L"))
 			list_add(&folders, word + 2);
 		else if (starts_with(word, "-l") &&
-		         !library_find_in(outside->toolkit, &folders, word + 2, &found))
+		         !(found = find_once_in(outside->toolkit, &folders, word + 2)).path)
 			found = left_to_linker(outside, word + 2);
 		else if (*word == '/')
 			found.path = word;
@@ -145,7 +163,7 @@ static void outside_append_with_needs(struct outside *outside, struct found_libr
 static const char *outside_find(const struct outside *outside, const char *name,
                                 struct found_library *found)
 {
-	bool own = library_find_in(outside->toolkit, &outside->folders, name, found);
+	bool own = find_once_in(outside->toolkit, &outside->folders, name).path;
 	const char *problem = find_once(outside->toolkit, name, found);
 
 	if (own && (problem || !library_is_nvidias(name)))

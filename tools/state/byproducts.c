@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/path.h"
 #include "compiler/command.h"
 
@@ -15,6 +16,11 @@ void byproducts_record(const struct job *job, int64_t began, struct record *reco
 
 	if (!job_writes_byproducts(job))
 		return;
+	/* nvcc's time trace has the whole name of the draft before its own extension. */
+	const char *trace = concat(job_draft(job), ".json", NULL),
+		   *named = concat(job->path, ".json", NULL);
+	if (file_exists(trace) && owner_replace(named, &(struct claim){.declared = true}, trace))
+		stamped_add(&record->byproducts, named, stamp_take(named));
 	for (size_t i = 0; i < extensions.count; i++) {
 		const char *path = concat(stem, extensions.items[i], NULL);
 
