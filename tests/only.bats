@@ -32,6 +32,12 @@ compiled() {
 	assert_equal "$(grep -o "KERNELS_ONLY has '[^']*', which matches no" <<<"$output" | cut -d\' -f2 | xargs)" "fil scale:N=4"
 }
 
+@test "template arguments also match as they are spelled for clang" {
+	need_tool clang++
+	build KERNELS_ONLY=scale:T=float,N=3 CUDAHOSTCXX=clang++
+	assert_equal "$(compiled)" "_Z5scaleIfLj3EEvPT_"
+}
+
 @test "a partial library is marked, is not installed, and is completed by the next make" {
 	unset CUDAHOSTCXX
 	makefile 'KERNELS_STATIC = s' 's.sources = k.cu' 's.max_stack = 0'

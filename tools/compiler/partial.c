@@ -9,12 +9,13 @@
 /*
  * Only the compiler knows a template's arguments. It spells them in __PRETTY_FUNCTION__, as in
  * "void k(T *) [with T = float; unsigned int N = 4U]", where kmk_only_has looks for one, apart from
- * spaces and a number's suffix. It halves the text to stay within C++11's depth of recursion.
- * A word that matches instantiates kmk_only_matched, which leaves its number in the PTX.
+ * spaces and a number's suffix; for clang, commas part the arguments. It halves the text to stay
+ * within C++11's depth of recursion. A word that matches instantiates kmk_only_matched, which
+ * leaves its number in the PTX.
  */
 #define ARGUMENT_MATCHER                                                                           \
 	"__attribute__((device)) constexpr bool kmk_only_ends(const char *s, bool number) {\n"     \
-	"return *s == ';' || *s == ']' ||\n"                                                       \
+	"return *s == ';' || *s == ',' || *s == ']' ||\n"                                          \
 	"(number && (*s == 'U' || *s == 'L') && kmk_only_ends(s + 1, number)); }\n"                \
 	"__attribute__((device)) constexpr bool kmk_only_is(const char *s, const char *p, bool "   \
 	"n) {\n"                                                                                   \
