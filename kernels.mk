@@ -37,6 +37,7 @@
 #   KERNELS_SHARE_PTX     0: run the front end for every arch, even where it would do the same
 #   KERNELS_PACKAGE       images are installed in LIBDIR/kernels/PACKAGE (the folder's name)
 #   KERNELS_HOOKS         your targets to join: all clean (the default), install, uninstall, check
+#   KERNELS_TEST_FILTER   names or globs: the only tests to build and run
 #   KERNELS_RUNNER        a command to put before each test; KERNELS_TIMEOUT is its limit (300 s)
 #
 # SOURCE.key, PATTERN.key (one %), LIBRARY.key or PROGRAM.key

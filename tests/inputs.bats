@@ -190,7 +190,9 @@ archive() {
 	archive lib/libe.a 1
 	makefile 'KERNELS_CUBIN = k.cu' 'KERNELS_PTX = dev.cu' 'KERNELS_FATBIN = dev.cu' 'KERNELS_OBJECT = dev.cu' \
 		'KERNELS_SHARED = a' 'KERNELS_STATIC = a' 'KERNELS_EMBED = c' 'k.cu.flags = -Iinc -Xcompiler -iquote,quoted -include pre.h' \
-		'a.sources = k.cu c.c cxx.cpp' 'a.rdc = 1' 'a.version = 1' 'a.ldflags = -Lnowhere -Llib -le'
+		'a.sources = k.cu c.c cxx.cpp' 'a.rdc = 1' 'a.version = 1' 'a.ldflags = -Lnowhere -Llib -le' \
+		'KERNELS_PROGRAM = main.c' 'main.c.variants = N=1' 'main.c.libs = a'
+	put main.c 'int c(void);' 'int main(void) { return c(); }'
 	run "$ROOT/tests/witness" build
 	assert_success
 	assert_output --regexp ' [0-9]{4,} accesses, 0 not covered'

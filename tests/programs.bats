@@ -39,9 +39,12 @@ program() {
 
 	build kernels 'bench/a.cu.ldflags=-Wl,-z,now'
 	assert_jobs "PROGRAM a"
+	chmod -x build/train
+	build kernels 'bench/a.cu.ldflags=-Wl,-z,now'
+	run -3 build/train
 	build kernels-compdb
 	assert_equal "$(jq length build/compile_commands.json)" 4
-	build kernels-install DESTDIR="$PWD/stage" PREFIX=/opt BINDIR=libexec
+	build kernels kernels-install DESTDIR="$PWD/stage" PREFIX=/opt BINDIR=libexec
 	run -3 stage/opt/libexec/train
 	assert_equal "$(jq -r '.outputs[].path' stage/opt/lib/kernels/*/kernels.json | xargs)" \
 		"../../../libexec/a ../../../libexec/tools/b ../../../libexec/train"
@@ -114,6 +117,10 @@ program() {
 	[[ ! -e seen ]]
 	build build/args
 	assert_line "[2/2] PROGRAM args"
+	build kernels-test KERNELS_TEST_FILTER='ski* both.c'
+	assert_jobs "CC tests/skips.c" "PROGRAM skips"
+	assert_line "tests: 1 passed, 1 skipped, 0 failed"
+	refuses "KERNELS_TEST_FILTER matches neither" kernels-test KERNELS_TEST_FILTER=none
 
 	CUDA_VISIBLE_DEVICES='' build_fails kernels-test
 	assert_once "no GPU was found"
@@ -191,6 +198,7 @@ program() {
 	echo BROKEN >>common.cu
 	build_fails b.c.flags= KERNELS_OBJECT=common.cu
 	assert_outputs
+	assert_equal "$(manifest a status) $(manifest c status)" "failed "
 }
 
 @test "a program can hold the embedded images, and need another output" {

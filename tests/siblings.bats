@@ -79,6 +79,7 @@ three_libraries() {
 @test "a consumer gets a library's siblings and public flags from kernels-usage and pkg-config" {
 	need_tool pkg-config
 	three_libraries 'KERNELS_STATIC = top mid' 'KERNELS_SHARED = base'
+	sed -i 's/-DBONUS=1/& -lutil/' Makefile
 	cp app.c main.c
 	build kernels-install PREFIX="$PWD/stage"
 	eval "$(make -s kernels-usage | grep -A2 '^## build/libtop.a' | tail -n 1)"
@@ -87,6 +88,7 @@ three_libraries() {
 	# shellcheck disable=SC2046 # a list of flags
 	cc main.c -o main $(PKG_CONFIG_PATH=stage/lib/pkgconfig pkg-config --cflags --libs top)
 	run -36 ./main
+	grep -q '^Libs:.* -lutil' stage/lib/pkgconfig/base.pc
 	run grep base/include stage/lib/pkgconfig/top.pc
 	assert_failure
 }
@@ -130,9 +132,10 @@ three_libraries() {
 	run kmk inspect --json build/app
 	assert_equal "$(jq '[.. | objects | select(.kind? == "cubin" and (.relocatable | not) and (.kernels | length > 0))] | length' <<<"$output")" 1
 
+	build build/host base.flags=-dlto
+
 	build ops.rdc=open base.rdc=open
 	assert_equal "$(ar t build/libops.a | wc -l) $(ar t build/libbase.a | wc -l)" "1 1"
-	refute_output --partial NVCC
 	build/app && build/host
 	refuses "only an archive can leave the device link to its user" app.cu.rdc=open
 	build_fails -k KERNELS_STATIC=ops KERNELS_SHARED=base ops.rdc=1

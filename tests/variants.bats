@@ -29,6 +29,15 @@ setup() {
 	assert_once "since k.cu has variants; ask for one, as build/k-4.fatbin"
 }
 
+@test "a macro may be called T, like the template parameters of nvcc's own header" {
+	put k.cu '#include <cuda_fp16.h>' 'template <class A, class B> struct Pair {};' '__global__ void k(T *) {}'
+	makefile 'KERNELS_OBJECT = k.cu' "k.cu.variants = 'T=Pair<half,int>'"
+	build
+	kmk inspect build/k-Pair_half_int_.o | grep -qF 'k(Pair<__half, int>*)'
+	rm -r build/.kmk/macros
+	assert_settled
+}
+
 @test "a bad or too large .variants is refused at once" {
 	use_fake_nvcc
 	kernel k.cu

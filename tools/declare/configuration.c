@@ -13,7 +13,7 @@
 
 #define KNOWN_VARIABLES                                                                            \
 	"KERNELS_CUBIN KERNELS_PTX KERNELS_FATBIN KERNELS_OBJECT KERNELS_SHARED KERNELS_STATIC "   \
-	"KERNELS_PROGRAM KERNELS_TEST KERNELS_RUNNER KERNELS_TIMEOUT "                             \
+	"KERNELS_PROGRAM KERNELS_TEST KERNELS_RUNNER KERNELS_TIMEOUT KERNELS_TEST_FILTER "         \
 	"KERNELS_EXCLUDE KERNELS_FLAGS KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_STRICT "  \
 	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX "           \
 	"KERNELS_STEPS KERNELS_STORE KERNELS_STORE_SIZE KERNELS_ONLY "                             \
@@ -390,6 +390,7 @@ static void load_testing(struct configuration *config, struct notices *notices)
 	const char *timeout = request_value("KERNELS_TIMEOUT");
 	struct list hooks = request_list("KERNELS_HOOKS", BLANKS);
 
+	config->test_filter = request_list("KERNELS_TEST_FILTER", BLANKS ",;");
 	config->runner = shell_words_of("KERNELS_RUNNER", notices);
 	config->timeout = timeout ? parse_timeout("KERNELS_TIMEOUT", timeout, &notices->errors)
 	                          : USUAL_TIMEOUT;

@@ -32,7 +32,7 @@ struct configuration {
 	uint64_t store_size;
 	struct only only;
 	bool testing; /* a goal asks for the tests */
-	struct list runner;
+	struct list runner, test_filter;
 	long timeout;             /* for each test, in seconds; 0 for none */
 	struct flags first_flags; /* before those of a library or source */
 	struct flags last_flags;  /* after them */

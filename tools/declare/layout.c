@@ -23,7 +23,7 @@ char *layout_path(const char *state, enum place place, const char *name)
 		[PLACE_WROTE] = "wrote",     [PLACE_CLANGD] = "clangd",
 		[PLACE_WHEEL] = "wheel",     [PLACE_TOOLKIT] = "toolkit",
 		[PLACE_GPUS] = "gpus",       [PLACE_INVOCATIONS] = "invocations",
-		[PLACE_SLOTS] = "slots",
+		[PLACE_SLOTS] = "slots",     [PLACE_MACROS] = "macros",
 	};
 
 	return concat(state, "/", names[place], name ? "/" : NULL, name, NULL);

@@ -18,6 +18,7 @@ enum place {
 	PLACE_TEMPORARY,   /* a folder for each running job */
 	PLACE_WROTE,       /* notes of the manifest and the other side files */
 	PLACE_CLANGD,      /* stand-ins for headers that clang asks for */
+	PLACE_MACROS,      /* headers that each define one macro of a variant */
 	PLACE_WHEEL,       /* binaries as they go into a wheel */
 	PLACE_TOOLKIT,     /* from here on each is one file: nvcc's answers */
 	PLACE_GPUS,        /* the driver's answers */

@@ -131,6 +131,9 @@ int test_goal(struct plan *plan)
 	for (size_t i = 0; i < plan->binary_count; i++)
 		if (plan->binaries[i]->tested)
 			jobs_add(&tests, plan->binaries[i]->program);
+	if (!tests.count && plan->config.test_filter.count)
+		die("KERNELS_TEST_FILTER matches neither the name nor the source of any test; "
+		    "correct it, or unset it");
 	if (!tests.count)
 		die("there are no tests; list their sources or names in KERNELS_TEST");
 	if (runner->count && !find_program(runner->items[0], getenv("PATH")))

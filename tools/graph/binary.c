@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/glob.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "check/exports.h"
@@ -93,6 +94,15 @@ static void binary_read_run_path(struct plan *plan, struct binary *binary,
 			       setting->variable, binary->run_path.items[i]);
 }
 
+static bool passes_filter(const struct list *filter, const struct binary *binary)
+{
+	for (size_t i = 0; i < filter->count; i++)
+		if (glob_matches(filter->items[i], binary->name) ||
+		    glob_matches(filter->items[i], binary->subject))
+			return true;
+	return !filter->count;
+}
+
 static void binary_read_testing(struct plan *plan, struct binary *binary,
                                 const struct layers *layers)
 {
@@ -100,8 +110,9 @@ static void binary_read_testing(struct plan *plan, struct binary *binary,
 	const struct setting *timeout = setting_for(layers, KEY_TIMEOUT);
 	const bool *forms = binary->declaration->forms;
 
-	binary->tested = forms[JOB_TEST];
-	binary->dormant = forms[JOB_TEST] && !forms[JOB_PROGRAM] && !config->testing &&
+	binary->tested = forms[JOB_TEST] && passes_filter(&config->test_filter, binary);
+	binary->dormant = forms[JOB_TEST] && !forms[JOB_PROGRAM] &&
+	                  !(config->testing && binary->tested) &&
 	                  !list_has(&config->goals, path_join(config->build, binary->name));
 	binary->arguments = setting_words(layers, KEY_ARGS);
 	binary->timeout =

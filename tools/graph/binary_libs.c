@@ -223,6 +223,7 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 		list_add_new(&binary->device_archives, library->device_archives.items[i]);
 	host_words_add_runtimes(&library->runtime_words, &binary->runtime_words);
 	host_words_add_runtimes(&library->tried_runtime_words, &binary->tried_runtime_words);
+	binary->flags.lto |= library->flags.lto;
 	if (!binary->cudart && library->cudart && equal(library->cudart, "shared"))
 		binary->cudart = library->cudart;
 	binary->outside.has_torch |= library->outside.has_torch;

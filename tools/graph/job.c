@@ -1,5 +1,7 @@
 #include "graph/job.h"
 
+#include <sys/stat.h>
+
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -34,6 +36,14 @@ const char *job_title(const struct job *job)
 	if (job->kind == JOB_PTX && job->unit->each_arch && job->archs.count)
 		return format("%s (%s)", job->name, arch_name("compute_", job->archs.items[0]));
 	return job->name;
+}
+
+bool job_cannot_run(const struct job *job)
+{
+	struct stat status;
+
+	return job->rule->program && stat(job->path, &status) == 0 && status.st_size &&
+	       !(status.st_mode & S_IXUSR);
 }
 
 bool job_runs_tools(const struct job *job)

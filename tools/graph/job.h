@@ -95,7 +95,7 @@ struct binary {
 	bool own_run_path;         /* it has a .rpath */
 	struct list run_path;      /* the folders of that */
 
-	bool tested, dormant; /* in KERNELS_TEST; and see job.dormant */
+	bool tested, dormant; /* kernels-test runs it; and see job.dormant */
 	struct list arguments;
 	long timeout; /* in seconds, or 0 */
 
@@ -153,6 +153,8 @@ char *job_id(const char *file);
 const char *job_title(const struct job *job);
 /* The choices that its unit and its binary stand for, as "TILE=16 T=float"; or NULL. */
 const char *job_variant(const struct job *job);
+/* Whether its output is a program whose file has lost the mode to be run. */
+bool job_cannot_run(const struct job *job);
 /* Whether it starts a compiler, linker or archiver. */
 bool job_runs_tools(const struct job *job);
 /* The path of a file in the folder that the job has while it runs; of that folder for NULL. */

@@ -1,7 +1,10 @@
 #include "graph/unit.h"
 
+#include <errno.h>
 #include <string.h>
 
+#include "base/file.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "declare/tool_words.h"
@@ -198,11 +201,37 @@ size_t unit_variant_count(struct plan *plan, const char *source, const struct bi
 	return variants_count(setting_variants(&own));
 }
 
-/* A variant's macros come last, since its name promises them. */
-static void unit_define_variant(struct unit *unit, const struct variant *variant)
+/* The path of a header that defines MACRO=VALUE, which is named for its content. */
+static const char *macro_header(struct plan *plan, const char *definition)
 {
-	for (size_t i = 0; i < variant->defines.count; i++)
-		flags_add(&unit->flags, "-D", variant->defines.items[i]);
+	static struct map written;
+	size_t length = strcspn(definition, "=");
+	const char *text =
+		format("#undef %.*s\n#define %.*s %s\n", (int)length, definition, (int)length,
+	               definition, definition[length] ? definition + length + 1 : "1");
+	const char *path = layout_path(plan->config.state, PLACE_MACROS,
+	                               concat(hash_name(hash_text(0, text)), ".h", NULL));
+
+	if (map_mark(&written, path) && !file_update(path, text, strlen(text)))
+		notice(&plan->notices.errors, "cannot write %s: %s; mend that, and run make again",
+		       path, strerror(errno));
+	return path;
+}
+
+/*
+ * A variant's macros come last, since its name promises them. nvcc puts cuda_runtime.h before every
+ * source, and -DT=float would break its templates, so a name of one letter is defined after that.
+ */
+static void unit_define_variant(struct plan *plan, struct unit *unit, const struct variant *variant)
+{
+	for (size_t i = 0; i < variant->defines.count; i++) {
+		const char *definition = variant->defines.items[i];
+
+		if (unit->language == LANGUAGE_CUDA && strcspn(definition, "=") == 1)
+			flags_add(&unit->flags, "-include", macro_header(plan, definition));
+		else
+			flags_add(&unit->flags, "-D", definition);
+	}
 	unit->may_break_budget |= unit->optional && variant->label;
 }
 
@@ -242,8 +271,8 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 	                               setting_number(&layers, KEY_MAX_INSTRUCTIONS, NO_LIMIT)};
 	unit->each_arch = setting_number(&layers, KEY_EACH_ARCH, false);
 	if (binary)
-		unit_define_variant(unit, &binary->variant);
-	unit_define_variant(unit, &unit->variant);
+		unit_define_variant(plan, unit, &binary->variant);
+	unit_define_variant(plan, unit, &unit->variant);
 	/* A binary's .entries are asked of the binary, not of each member. */
 	unit->entries = setting_words(&own, KEY_ENTRIES);
 

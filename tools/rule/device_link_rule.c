@@ -13,15 +13,6 @@
 #include "rule/kinds.h"
 #include "rule/link.h"
 
-static bool has_lto_code(const struct binary *binary)
-{
-	for (size_t i = 0; i < binary->sibling_count; i++)
-		if (sibling_is_relocatable(&binary->siblings[i]) &&
-		    binary->siblings[i].binary->flags.lto)
-			return true;
-	return binary->flags.lto;
-}
-
 static struct command device_link_command(const struct job *job)
 {
 	const struct binary *binary = job->binary;
@@ -35,7 +26,7 @@ static struct command device_link_command(const struct job *job)
 	/* Else nvlink drops each kernel that the library does not launch, though its users may. */
 	if (!strstr(list_join(&nvlink, " "), "-host-info"))
 		command_add(&command, WORD_FLAG, "-Xnvlink=--ignore-host-info", NULL);
-	if (has_lto_code(binary))
+	if (binary->flags.lto)
 		list_add(&flags, "-dlto");
 	/* nvcc adds -lcudadevrt, and must find the one that the host link will take. */
 	for (size_t i = 0; i < binary->lib_count; i++)

@@ -114,7 +114,8 @@ static bool publish(struct work *work, const char *path)
 		history_keep(work->job, work->job->record);
 		history_note_change(work->job);
 	}
-	if ((work->job->rule->symlink || differs) && !owner_replace(path, &claim, work->product))
+	if ((work->job->rule->symlink || differs || job_cannot_run(work->job)) &&
+	    !owner_replace(path, &claim, work->product))
 		return false;
 	work->record.output = (struct stamp){sight(path)->stamp.look, stamp_take(path).content};
 	return record_save(state, &work->record);
@@ -356,7 +357,9 @@ static void withdraw(struct job *job, const char *reason)
 	job->withdrawn = true;
 	history_keep(job, job_record(job));
 	output_remove(job->config, job->id);
-	record_save(job->config->state, &record);
+	/* Nobody asked for it, so it has not failed, and the next build would not clear that. */
+	if (!job->dormant)
+		record_save(job->config->state, &record);
 	for (size_t i = 0; i < job->users.count; i++)
 		withdraw(job->users.items[i], reason);
 }

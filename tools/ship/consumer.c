@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "compiler/flag_words.h"
 #include "compiler/host.h"
+#include "declare/tool_words.h"
 #include "state/stale.h"
 
 bool consumer_can_use(struct job *job)
@@ -120,6 +121,31 @@ static bool links_stub(const struct binary *binary)
 	return false;
 }
 
+static struct flags all_public_flags(const struct binary *library)
+{
+	struct flags flags = {0};
+
+	flags_extend(&flags, &library->inherited);
+	flags_extend(&flags, &library->public_flags);
+	return flags;
+}
+
+/* An archive passes on all its libraries, but a .so only those that it calls public. */
+static void consumer_add_public_libraries(struct list *words, const struct binary *library)
+{
+	struct flags flags = all_public_flags(library);
+	struct list options = flag_words_for_link(&flags), wanted = {0};
+	struct list names = flags_values(&flags, MEANS_LIBRARY);
+
+	for (size_t i = 0; i < options.count; i++)
+		if (starts_with(options.items[i], "-L") ||
+		    host_word_needs_runtime(options.items[i]))
+			list_add(&wanted, options.items[i]);
+	for (size_t i = 0; i < names.count; i++)
+		list_add(&wanted, concat("-l", names.items[i], NULL));
+	consumer_add_absolute(words, &wanted);
+}
+
 struct list consumer_dependencies(const struct job *job)
 {
 	const struct binary *library = job->binary;
@@ -140,6 +166,8 @@ struct list consumer_dependencies(const struct job *job)
 	if (job->rule->archive) {
 		consumer_add_absolute(&flags, &options);
 		consumer_add_absolute(&flags, &own);
+	} else {
+		consumer_add_public_libraries(&flags, library);
 	}
 	/* The linker looks for what a .so needs, and the machine may have no driver. */
 	if (lacks_driver)
@@ -147,15 +175,27 @@ struct list consumer_dependencies(const struct job *job)
 	return flags;
 }
 
+/* How a consumer names the folder or header of such an option; NULL if it has no use for it. */
+static const char *consumer_public_path(const struct binary *library, const char *option,
+                                        const char *path, bool installed)
+{
+	const char *absolute = consumer_path(path), *here = consumer_path(".");
+
+	if (*path == '/' && !equal(absolute, here) && !path_below(absolute, here))
+		return path;
+	if (!equal(option, "-include"))
+		return installed ? NULL : absolute;
+	if (installed && list_has(&library->headers, path))
+		return consumer_header_name(library, path);
+	/* A bare name is for the header search to find. */
+	return file_exists(path) ? absolute : path;
+}
+
 struct list consumer_public_flags(const struct binary *library, bool installed)
 {
-	struct flags flags = {0};
-	struct list kept = {0};
+	struct flags flags = all_public_flags(library);
+	struct list words = flag_words_for_host(&flags, "c"), kept = {0};
 
-	flags_extend(&flags, &library->inherited);
-	flags_extend(&flags, &library->public_flags);
-
-	struct list words = flag_words_for_host(&flags, "c");
 	for (size_t i = 0; i < words.count; i++) {
 		const char *option = words.items[i];
 
@@ -164,20 +204,11 @@ struct list consumer_public_flags(const struct binary *library, bool installed)
 			continue;
 		}
 
-		const char *path = words.items[++i], *here = consumer_path(".");
-		bool ours = *path != '/' || equal(consumer_path(path), here) ||
-		            path_below(consumer_path(path), here);
-		if (equal(option, "-include") && ours && (installed || !file_exists(path)))
-			path = list_has(&library->headers, path)
-			               ? consumer_header_name(library, path)
-			               : path;
-		else if (ours && installed)
-			continue;
-		else if (ours)
-			path = consumer_path(path);
-		if (equal(option, "-I"))
+		const char *path =
+			consumer_public_path(library, option, words.items[++i], installed);
+		if (path && equal(option, "-I"))
 			list_add_new(&kept, concat(option, path, NULL));
-		else
+		else if (path)
 			list_add_all(&kept, option, path, NULL);
 	}
 	return kept;

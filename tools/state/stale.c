@@ -101,6 +101,9 @@ enum staleness job_examine(struct job *job)
 		               sight(product)->exists ? "the output was altered"
 		                                      : "the output is missing");
 
+	if (record->status == STATUS_BUILT && job_cannot_run(job))
+		return because(job, STALE_WHOLLY, "it is no longer executable");
+
 	const struct stamped_file *changed = stamped_changed(&record->byproducts, &record->touched);
 	if (changed)
 		return because(job, STALE_WHOLLY, describe_change(changed));
