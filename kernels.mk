@@ -274,6 +274,9 @@ kmk-too-late = $(foreach v,$(filter-out $(kmk-at-include),$(kmk-snapshot)),$(sub
 	<percent>,%,$(firstword $(subst =, ,$v))))
 kmk-refuse-late = $(if $1,$(error kernels.mk: $1 is set after the include, where it has no effect; \
 	move it above))
+# For the rules that guard sources: see tools/goal/guard.c.
+kmk-copy-shell-flags = $(eval kmk-host-shell-flags = $(value .SHELLFLAGS))
+$(kmk-copy-shell-flags)
 -include .kmk-parsed
 .kmk-parsed: ; $(call kmk-refuse-late,$(kmk-too-late))$(if $(.DEFAULT_GOAL),,$(eval \
-	.DEFAULT_GOAL := kernels))
+	.DEFAULT_GOAL := kernels))$(kmk-copy-shell-flags)

@@ -58,7 +58,7 @@ assert_kept() {
 	put k.cu.o bait
 	put tool.c 'int main(void) { return 0; }'
 	makefile 'KERNELS_PTX = k.cu' 'k.cu.needs = tool g.hpp e.inc' include '%: %.in ; cp $< $@' \
-		'%: %.sh ; sh $< >$@' 'e.inc: e.inc.c ; cp $< $@'
+		'%: %.sh ; sh $< >$@' 'e.inc: e.inc.c ; [[ $$- == *u* ]] && cp $< $@' 'SHELL = bash' '.SHELLFLAGS = -u -c'
 	build kernels
 	./tool
 	cmp k.cu k.cu.in

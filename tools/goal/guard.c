@@ -96,11 +96,15 @@ static const char *pattern_for_one_file(const char *path)
 	return length < 3 ? NULL : replaced(pattern, " ", "\\ ");
 }
 
-/* In a match-anything rule the stem is the whole name. SCCS's rule reads s.NAME. */
+/*
+ * In a match-anything rule the stem is the whole name. SCCS's rule reads s.NAME. The host's flags
+ * come from a copy, since += would leave a space after them that Make 4.4 takes for an argument.
+ */
 static const char *disarming_line(const struct guard *guard, const struct list *targets)
 {
-	return format("%s: private override .SHELLFLAGS += $(if $(and $(findstring |$@|,|$*|),"
-	              "$(filter $(addprefix $(lastword $(@F)),%s) s.$(@F),$(notdir $<))),-n)",
+	return format("%s: private .SHELLFLAGS = $(if $(and $(findstring |$@|,|$*|),"
+	              "$(filter $(addprefix $(lastword $(@F)),%s) s.$(@F),$(notdir $<))),-n "
+	              "-c,$(kmk-host-shell-flags))",
 	              list_join(targets, " "), list_join(&guard->bait_suffixes, " "));
 }
 
