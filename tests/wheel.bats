@@ -63,6 +63,18 @@ installed() {
 	assert_output 42
 }
 
+@test "a setup.py builds its own modules, but not one that the Makefile has taken over" {
+	package_makefile "${MODULE[@]}"
+	module_source csrc/other.c other 'int value(void) { return 7; }'
+	put csrc/old.c '#error compiled by setuptools'
+	put setup.py 'from setuptools import Extension, setup' \
+		'setup(ext_modules=[Extension("pkg._C", ["csrc/old.c"]), Extension("pkg.other", ["csrc/other.c"])])'
+	backend -0 wheel
+	assert_packed pkg/{__init__.py,"_C$SUFFIX","other$SUFFIX"}
+	installed -0 'from pkg import _C, other; print(_C.value(), other.value())'
+	assert_output '42 7'
+}
+
 @test "the tag follows the modules, and nothing of an earlier wheel is left in the next" {
 	package_makefile "${MODULE[@]}" 'pkg._C.abi3 = 3.9'
 	backend -0 wheel

@@ -48,6 +48,13 @@ class Distribution(setuptools.Distribution):
     def has_ext_modules(self) -> bool:
         return True
 
+    def run_commands(self) -> None:
+        """A module that a setup.py still declares is not compiled again after Make has built it."""
+        built = {module["name"] for module in self.answer["modules"]}
+        prefix = f"{self.ext_package}." if self.ext_package else ""
+        self.ext_modules = [e for e in self.ext_modules or [] if prefix + e.name not in built]
+        super().run_commands()
+
 
 def _joined(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
     """A command that a setup.py has replaced does both jobs."""
