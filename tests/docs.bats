@@ -25,7 +25,9 @@ sample_project() {
 	for source in train.cu bench/gemm.cu tests/scan.cu; do
 		[[ $1 != *train* ]] || put "$source" 'int main() { return 0; }'
 	done
-	[[ $1 != *train* ]] || { kernel ops/add.cu && put data.cpp 'int data;'; }
+	[[ $1 != *ops.sources* ]] || kernel ops/add.cu
+	[[ $1 != *ops/fast* ]] || { kernel ops/fast/mul.cu && kernel ops/fast/div.cu; }
+	put data.cpp 'int data;'
 	[[ $1 != *gemm.cu* ]] || kernel src/gemm.cu
 	[[ $1 != *attention* ]] || put src/attention.cu 'extern "C" __global__ void attention_f16() {}'
 }
@@ -45,6 +47,20 @@ sample_project() {
 		count=$((count + 1))
 	done
 	((count >= 7))
+}
+
+@test "the reference's example of precedence gives the flags and archs that it says" {
+	local source flags arch count=0
+	use_fake_nvcc
+	code_blocks make "$ROOT/docs/reference.md"
+	cp "$(grep -l ops/fast ./*.make)" Makefile
+	sample_project "$(<Makefile)"
+	build -I "$INSTALLED/include" V=1
+	while IFS='`' read -r _ source _ flags _ arch _; do
+		assert_equal "$(grep -F " $source " <<<"$output" | grep -oE -- '-D[A-Z]+|sm_[0-9]+' | xargs)" "$flags $arch"
+		count=$((count + 1))
+	done < <(grep '^| `ops/' "$ROOT/docs/reference.md")
+	((count == 3))
 }
 
 @test "the README's set-up commands run" {
@@ -93,7 +109,7 @@ sample_project() {
 			file=${page%/*}/${link%%#*}
 			[[ $link != \#* ]] || file=$page
 			[[ -e $file ]] || fail "$page: $link"
-			[[ $link != *#* ]] || sed -n 's/^#\+ //p' "$file" | tr 'A-Z ' 'a-z-' | tr -d '.,' |
+			[[ $link != *#* ]] || sed -n 's/^#\+ //p' "$file" | tr 'A-Z ' 'a-z-' | tr -d '.,+' |
 				grep -qx -- "${link#*#}" || fail "$page: $link"
 		done < <(grep -oE '\]\([^)]+\)' "$page" | tr -d ']()' | grep -v '^http')
 	done
