@@ -149,8 +149,9 @@ static bool code_add_ptx(struct buffer *out, const struct inventory_kernel *entr
 		if (!copy)
 			return false;
 		listing = *copy;
-		listing.path = concat("a fresh compile of ", inventory_source(entry), " as for ",
-		                      entry->output->job->path, NULL);
+		if (!equal(copy->path, entry->compile->unit->path))
+			listing.path = concat("a fresh compile of ", inventory_source(entry),
+			                      " as for ", entry->output->job->path, NULL);
 	}
 	listing_add_text(out, &listing);
 	return true;
