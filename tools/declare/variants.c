@@ -142,7 +142,9 @@ struct variant variant_at(const struct variants *variants, size_t index)
 bool variant_like(const struct variants *variants, const struct variant *other, size_t *index)
 {
 	*index = 0;
-	for (size_t i = 0; variants && i < variants->axis_count; i++) {
+	if (variants_count(variants) == 1)
+		return true;
+	for (size_t i = 0; i < variants->axis_count; i++) {
 		const struct axis *axis = &variants->axes[i];
 		size_t found = axis->values.count;
 
@@ -152,9 +154,9 @@ bool variant_like(const struct variants *variants, const struct variant *other, 
 			    (found == axis->values.count ||
 			     !equal(axis->values.items[j], NO_VALUE)))
 				found = j;
-		if (found == axis->values.count && found > 1)
+		if (found == axis->values.count)
 			return false;
-		*index = *index * axis->values.count + found % axis->values.count;
+		*index = *index * axis->values.count + found;
 	}
 	return true;
 }

@@ -161,7 +161,8 @@ bool run_path_replace(char *bytes, size_t size, const char *old, const char *new
 
 		char *start = bytes + (path - bytes);
 		memmove(start + spare, start, (size_t)(found - path));
-		memcpy(start + spare + (found - path), new, strlen(new) * sizeof(*new));
+		for (size_t i = 0; new[i]; i++)
+			start[spare + (size_t)(found - path) + i] = new[i];
 		memset(start, 0, spare);
 		offset += spare;
 		memcpy(bytes + ((const char *)entry.data - bytes) + offsetof(Elf64_Dyn, d_un),
