@@ -84,6 +84,9 @@ three_libraries() {
 	build kernels-install PREFIX="$PWD/stage"
 	eval "$(make -s kernels-usage | grep -A2 '^## build/libtop.a' | tail -n 1)"
 	run -36 ./main
+	build kernels-cargo
+	assert_line cargo:rustc-link-lib=static=mid
+	refute_line cargo:rustc-link-lib=dylib=mid
 	rm -r build base
 	# shellcheck disable=SC2046 # a list of flags
 	cc main.c -o main $(PKG_CONFIG_PATH=stage/lib/pkgconfig pkg-config --cflags --libs top)

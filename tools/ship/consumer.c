@@ -240,6 +240,13 @@ struct rust_flag consumer_rust_flag(const struct job *job, const char *flag)
 		return (struct rust_flag){RUST_SEARCH, concat("native=", flag + 2, NULL)};
 	if (job->rule->archive && equal(flag, consumer_own_flag(job)))
 		return (struct rust_flag){RUST_LIBRARY, concat("static=", job->name, NULL)};
+	for (size_t i = 0; i < job->binary->sibling_count; i++) {
+		const struct sibling *sibling = &job->binary->siblings[i];
+
+		if (sibling->as_archive && equal(flag, consumer_own_flag(sibling->binary->archive)))
+			return (struct rust_flag){RUST_LIBRARY,
+			                          concat("static=", sibling->binary->name, NULL)};
+	}
 	/* "dylib" leaves the search to the linker, which takes an archive if that is all it finds.
 	 */
 	if (starts_with(flag, "-l:"))
