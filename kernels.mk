@@ -1,80 +1,95 @@
-# kernels.mk builds CUDA kernels. Assign, then include; rules may follow.
+# kernels.mk builds CUDA code. Assign variables, then include it. Your own rules may follow, and
+# the first of them is the default goal, so begin them with `all:`.
 #
 #     KERNELS_PTX    = src/**/*.cu
 #     KERNELS_SHARED = scan
 #     scan.sources   = scan/scan.cu scan/api.c
 #     include kernels.mk
 #
-# Products, under build/. With none declared, kernels/**/*.cu become cubins.
-#   KERNELS_CUBIN         sources or globs: NAME.cubin (lowest arch) and NAME.sm_NN.cubin
-#   KERNELS_PTX           likewise: NAME.ptx (lowest arch)
-#   KERNELS_FATBIN        likewise: NAME.fatbin
-#   KERNELS_OBJECT        likewise: NAME.o
-#   KERNELS_SHARED        library names: libNAME.so
-#   KERNELS_STATIC        library names: libNAME.a
-#   KERNELS_PROGRAM       program names, or sources that are each a program: NAME
-#   KERNELS_TEST          likewise, but built and run by kernels-test, and never installed
-#   KERNELS_PYTHON        dotted module names: python/pkg/NAME.so, for the Python in PYTHON
-#   KERNELS_EMBED         c, rust or both: source that holds the images
-#   KERNELS_EXCLUDE       globs removed from every list; !GLOB in a list acts on that one
-#   KERNELS_OUTPUTS       read-only, after the include: every output but the tests
-#   KERNELS_ARCHS KERNELS_MIN_ARCH KERNELS_CUDA_VERSION    read-only, for conditions and flags
+# An "arch" is a GPU architecture, such as sm_80. The "host compiler" is gcc or clang.
+#
+# What to build, under build/. If you set none of these, kernels/**/*.cu become cubins.
+#   KERNELS_CUBIN         Sources or globs. Each gives NAME.sm_NN.cubin for every arch,
+#                         and NAME.cubin for the lowest.
+#   KERNELS_PTX           Sources. Each gives NAME.ptx, for the lowest arch.
+#   KERNELS_FATBIN        Sources. Each gives NAME.fatbin.
+#   KERNELS_OBJECT        Sources. Each gives NAME.o.
+#   KERNELS_SHARED        Names of libraries. Each gives libNAME.so.
+#   KERNELS_STATIC        Names of libraries. Each gives libNAME.a.
+#   KERNELS_PROGRAM       Names of programs, or sources that are each a program.
+#   KERNELS_TEST          Programs that kernels-test builds and runs. They are never installed.
+#   KERNELS_PYTHON        Names of modules, such as pkg._C, for the Python that PYTHON names.
+#   KERNELS_EMBED         c, rust or both: write source code that holds the cubins, PTX and fatbins.
+#   KERNELS_EXCLUDE       Globs to take out of every list. !GLOB in a list acts on that list alone.
 #
 # For the whole build
-#   KERNELS_FLAGS         nvcc flags for every source
-#   KERNELS_DEFAULT_ARCH  used when nothing is asked for and no GPU is found
-#   KERNELS_MISSING_NVCC  error, skip (write placeholders) or fetch (from NVIDIA's wheels)
-#   KERNELS_SKIP          1: write placeholders, though there is an nvcc
-#   KERNELS_CUDA_SEARCH   where to look for a toolkit last (/usr/local/cuda* /opt/cuda)
-#   KERNELS_STRICT        1: any skip, fallback arch or placeholder is an error
-#   KERNELS_LAUNCHER      ccache, sccache or another command to put before the compiler
-#   KERNELS_MEMORY        what parallel compiles may use together (what is free)
-#   KERNELS_SPLIT         1: spread one source over idle cores
-#   KERNELS_ONLY          GLOB or GLOB:PARAM=VALUE,...: in what is recompiled, only these kernels
-#   KERNELS_STEPS         0: one plain nvcc call for each output, and no store
-#   KERNELS_STORE         the folder for the results of nvcc's steps (inside the build folder)
-#   KERNELS_STORE_SIZE    its bound (2G)
-#   KERNELS_SHARE_PTX     0: run the front end for every arch, even where it would do the same
-#   KERNELS_PACKAGE       images are installed in LIBDIR/kernels/PACKAGE (the folder's name)
-#   KERNELS_HOOKS         your targets to join: all clean (the default), install, uninstall, check
-#   KERNELS_TEST_FILTER   names or globs: the only tests to build and run
-#   KERNELS_RUNNER        a command to put before each test; KERNELS_TIMEOUT is its limit (300 s)
+#   KERNELS_FLAGS         nvcc flags for every source.
+#   KERNELS_DEFAULT_ARCH  The archs to use when none is asked for and no GPU is found.
+#   KERNELS_MISSING_NVCC  With no nvcc: error, skip (write empty outputs) or fetch (with pip).
+#   KERNELS_SKIP          1 writes empty outputs, even if there is an nvcc.
+#   KERNELS_CUDA_SEARCH   The last places to look for a toolkit (/usr/local/cuda* /opt/cuda).
+#   KERNELS_STRICT        1 makes it an error to skip anything, or to guess an arch.
+#   KERNELS_LAUNCHER      A command to put before the compiler, such as ccache or sccache.
+#   KERNELS_MEMORY        The memory that parallel compiles may use together (what is free).
+#   KERNELS_SPLIT         1 spreads the compile of one source over idle cores.
+#   KERNELS_ONLY          In what is recompiled, compile only these kernels: gemv_* or gemm:N=128.
+#   KERNELS_STEPS         0 makes one plain nvcc call for each output, and reuses none of its steps.
+#   KERNELS_STORE         The folder that keeps the results of nvcc's steps (in the build folder).
+#   KERNELS_STORE_SIZE    The most that this folder may hold (2G).
+#   KERNELS_SHARE_PTX     0 compiles PTX for every arch, even where it would be the same.
+#   KERNELS_PACKAGE       Cubins and PTX are installed in LIBDIR/kernels/ under this name.
+#   KERNELS_HOOKS         Your targets that also do the work of kernels.mk. The default is
+#                         "all clean", and you can add check, install and uninstall.
+#   KERNELS_TEST_FILTER   Names or globs of the only tests to build and run.
+#   KERNELS_RUNNER        A command to put before each test, such as compute-sanitizer.
+#   KERNELS_TIMEOUT       The seconds that each test may take (300).
 #
-# SOURCE.key, PATTERN.key (one %), LIBRARY.key or PROGRAM.key
-#   .flags .host_flags    more flags for nvcc; for the host compiler
-#   .std                  c++20: the standard of CUDA and C++ files alike
-#   .try_flags            host flags, used only if supported
-#   .needs                files or targets to make before the compile
-#   .arch .min_arch       build for these archs; leave out those below this
-#   .split                KERNELS_SPLIT for these sources
-#   .entries              kernels that the output must hold
-#   .max_regs .max_stack .max_shared .max_spills .max_instructions    budgets for each kernel
-#   .variants             TILE=16,32 A,B: build every combination of these macros
-#   .optional             1: its compile may fail; a variant may also break its budget
-# Sources and patterns only
-#   .name                 the output's name; % is the stem
-#   .each_arch            1: KERNELS_PTX also writes NAME.compute_NN.ptx for every arch
-#   .if_present           1: it may not exist yet
-# Libraries and programs; a program of one source takes them on that source or a pattern
-#   .sources              .cu, .c, .cc and .cpp files or globs
-#   .rdc                  1: relocatable device code, linked inside it; open: left unlinked
-#   .exports .verify      symbols that must be defined; a function to call after linking
-#   .public_flags         flags for a library and for all that use it
-#   .rpath                the run path, or none
-#   .args .timeout        a test's arguments; its limit in seconds
-#   .libs .ldflags        your own libraries, cublas, cudnn, openmp, mpi and the like; linker flags
-#   .optional_libs        as .libs, if found; then HAVE_NAME is defined, or MACRO of NAME=MACRO
-#   .packages             pkg-config names, for the compiles and the link
-#   .cudart               static (the default), shared or none
-#   .max_glibc            2.28: fail if the linked file needs a newer glibc
-#   .abi3                 3.10: a module keeps to Python's stable ABI
-#   .version .headers     soname and .pc version; headers to install
+# For you to read
+#   KERNELS_OUTPUTS       After the include, every output but the tests.
+#   KERNELS_ARCHS         The archs of the build, such as "sm_80 sm_90 compute_90".
+#   KERNELS_MIN_ARCH      The number of the lowest, such as 80.
+#   KERNELS_CUDA_VERSION  The toolkit's release, such as 13.0.
 #
-# On the command line: ARCH=sm_89 DEBUG=1 V=1 BUILD_DIR= NVCC= CUDA_HOME= CUDAHOSTCXX= NVCCFLAGS=
-# KERNELS_ARCH, KERNELS_DEBUG, KERNELS_VERBOSE and KERNELS_BUILD_DIR also work from the environment.
-# `make kernels-help` lists the targets.
+# A setting is a key on a source, a pattern, or a library or program, as in src/k.cu.flags,
+# src/%.cu.flags or scan.flags. Flags add up. For other keys, the most specific setting wins.
+#   .flags                More flags for nvcc.
+#   .host_flags           More flags for the host compiler.
+#   .try_flags            Flags for the host compiler, each used only if it is accepted.
+#   .std                  The standard of CUDA and C++ files alike, such as c++20.
+#   .needs                Files or targets to make before the compile.
+#   .arch                 The archs to build for, whatever ARCH says.
+#   .min_arch             The oldest arch that the source can be built for.
+#   .split                1 turns on KERNELS_SPLIT for these sources.
+#   .entries              Kernels that the output must hold.
+#   .max_regs .max_stack .max_shared .max_spills .max_instructions
+#                         Budgets. The build fails if a kernel exceeds one.
+#   .variants             Macros to build every combination of, as in TILE=16,32 T=float,half.
+#   .optional             1 skips what does not compile, and a variant that exceeds a budget.
+# Keys for sources and patterns only
+#   .name                 The output's name. % stands for what the pattern's % matched.
+#   .each_arch            1 makes KERNELS_PTX also write NAME.compute_NN.ptx for every arch.
+#   .if_present           1 allows the source not to exist.
+# Keys for libraries, programs and modules. A program that is one source takes them on that source.
+#   .sources              Its .cu, .c, .cc, .cpp and .cxx files, or globs.
+#   .libs                 What to link: your own libraries, cublas, openmp, torch and the like.
+#   .optional_libs        Libraries to link if they are found. Finding mpi defines HAVE_MPI.
+#   .packages             Libraries by their pkg-config names.
+#   .ldflags              Flags for the link.
+#   .cudart               How the CUDA runtime is linked: static (the default), shared or none.
+#   .rdc                  1 lets device code call functions in other files. "open" also leaves
+#                         the link of an archive's device code to its user.
+#   .public_flags         nvcc flags for a library and for everything that uses it.
+#   .rpath                The folders where the loader looks for shared libraries, or none.
+#   .exports              Symbols that must be defined. A .so exports these alone.
+#   .verify               A function to call after the link, to see that the .so loads.
+#   .version .headers     A library's version, such as 1.2.0, and the headers to install with it.
+#   .max_glibc            The newest glibc that the linked file may need, such as 2.28.
+#   .abi3                 The oldest Python that a module serves with the stable ABI, such as 3.10.
+#   .args .timeout        A test's arguments, and the seconds that it may take.
 #
-# Every other name here has a hyphen, so that a bare `export` passes it over.
+# `make kernels-help` lists the targets, and what you can set on the command line.
+#
+# Every other name in this file has a hyphen, so that a bare `export` passes it over.
 
 ifeq ($(filter extra-prereqs,$(.FEATURES)),)
 $(error kernels.mk needs GNU Make 4.3 or later, and this is $(MAKE_VERSION); install a newer one)

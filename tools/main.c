@@ -22,7 +22,7 @@ static const struct subcommand {
 	const char *help; /* NULL for one that only kernels.mk calls */
 } subcommands[] = {
 	{"probe", probe_command, "print the archs of the visible GPUs"},
-	{"inspect", inspect_command, "list the images and kernels in a binary"},
+	{"inspect", inspect_command, "list a binary's cubins and PTX, and what each kernel uses"},
 	{"sass", sass_command, "show a kernel's machine code or PTX, or how it changed"},
 	{"size", size_command, "show where a binary's bytes are, by arch, template and kernel"},
 	{"symbols", symbols_command, "list or check host symbols and kernels"},
@@ -39,8 +39,8 @@ static void print_subcommands(FILE *stream)
 		if (subcommands[i].help)
 			fprintf(stream, "  %-9s %s\n", subcommands[i].name, subcommands[i].help);
 	fputs("\nEach takes --help and --json. kmk --version prints the release.\n"
-	      "Exit status: 0 fine; 1 a check failed, or no GPU; 2 a wrong call or unreadable "
-	      "input.\n",
+	      "The exit status is 0 for success, 1 if a check failed or there is no GPU,\n"
+	      "and 2 for wrong arguments or unreadable input.\n",
 	      stream);
 }
 

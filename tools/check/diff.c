@@ -158,7 +158,7 @@ int diff_command(int argc, char **argv)
 	const char **paths = arguments.operands.items;
 	struct subjects old = subjects_load(paths[0]), new = subjects_load(paths[1]);
 	if (!compare_subjects(&old, &new, &changes))
-		die("%s has no built file named as %s is; compare like with like",
+		die("%s has no built file with the name of %s; name the two files to compare",
 		    paths[old.is_binary], paths[!old.is_binary]);
 
 	buffer_add(&out, json ? "{\"schema\": 1, \"changes\": [" : "");

@@ -185,7 +185,7 @@ int sass_command(int argc, char **argv)
 	if (!arguments.operands.count)
 		die("sass needs a file; see kmk sass --help");
 	if (run.exact && !against)
-		die("--exact is about a difference, so it needs --against");
+		die("--exact changes how two kernels are compared, so it needs --against OLD");
 	size_t images = sass_select(&run, &arguments.operands, run.ptx, &new);
 	if (against)
 		images += sass_select(&run, &(struct list){&against, 1}, run.ptx, &old);

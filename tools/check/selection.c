@@ -135,7 +135,8 @@ int selection_complain(const struct selection *selection)
 	list_extend(&words, &selection->archs);
 	list_extend(&words, &selection->globs);
 	if (!words.count)
-		complain("there is no kernel to show");
+		complain(
+			"there is no kernel to show; kmk inspect --list tells what the file holds");
 	else
 		complain("nothing matches %s; run kmk inspect without filters to see what there is",
 		         list_join(&words, " "));

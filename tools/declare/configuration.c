@@ -87,8 +87,8 @@ static void check_variable_names(struct list *errors)
 			               : "");
 		else if (equal(variable->name, "KERNELS_DIR"))
 			notice(errors,
-			       "KERNELS_DIR is reserved for the folder that consumers are handed; "
-			       "use KERNELS_BUILD_DIR, or a name of your own");
+			       "KERNELS_DIR is reserved, since it tells tests and crates where the "
+			       "outputs are; to choose that folder, set KERNELS_BUILD_DIR");
 		else
 			notice(errors, "there is no variable %s%s", variable->name,
 			       suggestion(&known, variable->name));

@@ -166,8 +166,8 @@ void request_extend(const char *entries)
 	int fd = open(request.path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
 	if (fd < 0 || !write_all(fd, entries, strlen(entries)) || close(fd) != 0)
-		die("cannot write %s: %s; mend that, and run make again", request.path,
-		    strerror(errno));
+		die("cannot write %s: %s; check the folder's permissions and the free space",
+		    request.path, strerror(errno));
 }
 
 void request_complete(void)

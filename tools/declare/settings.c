@@ -155,7 +155,8 @@ static void subject_take(struct subject *subject, const struct variable *variabl
 	subject->variable = variable->name;
 	if (subject->named_binary && key_rules[key].place == ON_SOURCE) {
 		notice(errors,
-		       "%s: .%s is a key of a source or pattern, not of a library; set it there",
+		       "%s: .%s is a key of a source or pattern, not of a library; set it on one "
+		       "of the sources",
 		       variable->name, name);
 		return;
 	}
@@ -171,7 +172,7 @@ static void subject_take(struct subject *subject, const struct variable *variabl
 	if (problem)
 		notice(errors, "%s %s", variable->name, problem);
 	else if (twin && !equal(twin->value, setting->value))
-		notice(errors, "%s and %s are one setting with two values; keep one",
+		notice(errors, "%s and %s name the same file, and their values differ; keep one",
 		       twin->variable, setting->variable);
 	else
 		subject->settings[key] = setting;
@@ -319,9 +320,10 @@ const struct layer *layer_with(const struct layers *layers, enum key key)
 		         strlen(best->stem) == strlen(layer->stem) &&
 		         !equal(setting->value, best->subject->settings[key]->value))
 			notice(&layers->notices->errors,
-			       "%s and %s tie for %s; settle it with %s.%s", setting->variable,
-			       best->subject->settings[key]->variable, layers->source,
-			       layers->source, key_rules[key].name);
+			       "%s and %s tie for %s, since they match it equally closely; set "
+			       "%s.%s to choose",
+			       setting->variable, best->subject->settings[key]->variable,
+			       layers->source, layers->source, key_rules[key].name);
 	}
 	return best;
 }
@@ -427,9 +429,8 @@ void settings_check_use(const struct settings *settings, const struct list *sour
 			report_unknown_key(subject, errors);
 		else if (subject->matched && subject->binary_key && !subject->of_binary)
 			notice(errors,
-			       "%s: %s is a key of a library, not of a source; set it there, or "
-			       "list "
-			       "the source in KERNELS_PROGRAM or KERNELS_TEST",
+			       "%s: %s is a key of a library, not of a source; set it on the "
+			       "library, or list the source in KERNELS_PROGRAM or KERNELS_TEST",
 			       subject->binary_key, path_extension(subject->binary_key));
 		else if (!subject->matched &&
 		         (subject->variable || is_cuda_source(subject->name)) &&

@@ -70,8 +70,8 @@ static const char *axis_parse(const char *word, struct axis *axis)
 			              "MACRO=VALUE,VALUE or MACRO,MACRO",
 			              word);
 		if (twin)
-			return format("has '%s' and '%s', which give one name; drop one, or use a "
-			              "typedef",
+			return format("has '%s' and '%s', which give one name to two outputs; drop "
+			              "one, or use a typedef",
 			              twin, value);
 		map_put(&names, value_in_names(value), copy_text(value));
 	}

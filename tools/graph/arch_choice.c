@@ -155,7 +155,9 @@ static struct arch nearest_buildable(struct arch_choice *choice, struct arch gpu
 	               toolkit->version, newer_toolkit_advice(toolkit, gpu));
 	if (choice->config->strict)
 		notice(&choice->notices->errors,
-		       "%s, and KERNELS_STRICT refuses a fallback; set ARCH", problem);
+		       "%s, and KERNELS_STRICT refuses to build for an older arch in its place; "
+		       "set ARCH, or use that toolkit",
+		       problem);
 	notice(&choice->notices->notes, "%s; building %s", problem,
 	       best.real ? format("for sm_%d, which it runs", best.number)
 	                 : format("PTX for compute_%d, which its driver compiles", best.number));

@@ -152,12 +152,14 @@ static void binary_check_forms(struct plan *plan, const struct binary *binary,
 		       name);
 	if (optional && declaration->is_library && !declaration->variants)
 		notice(errors,
-		       "%s: .optional is a key of a source or pattern, not of a library; set it "
-		       "there, or give the library .variants",
+		       "%s: .optional is a key of a source or pattern, not of a library; set it on "
+		       "one of the sources, or give the library .variants",
 		       optional->variable);
 	for_test = for_test ? for_test : setting_for(layers, KEY_TIMEOUT);
 	if (for_test && declaration->is_library)
-		notice(errors, "%s is a setting of a test, not of a library; set it there",
+		notice(errors,
+		       "%s is a setting of a test, not of a library; set it on a program in "
+		       "KERNELS_TEST",
 		       for_test->variable);
 }
 

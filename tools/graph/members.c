@@ -82,8 +82,8 @@ static void members_add_source(struct plan *plan, struct binary *binary, const c
 
 	if (count * variants_count(binary->declaration->variants) > MOST_VARIANTS) {
 		notice(&plan->notices.errors,
-		       "%s has %zu variants in each of the %zu of %s, and the limit is %d in all; "
-		       "drop some values",
+		       "%s has %zu variants for each of the %zu variants of %s, and the limit is "
+		       "%d in all; drop some values",
 		       source, count, variants_count(binary->declaration->variants),
 		       binary->subject, MOST_VARIANTS);
 		list_add(&plan->sources.names, source);

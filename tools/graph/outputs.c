@@ -111,7 +111,8 @@ void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, 
 
 	if (unit->language == LANGUAGE_PTX && !plan->rules[kind]->for_ptx) {
 		notice(&plan->notices.errors,
-		       "%s in %s is PTX already; it can be the source of a cubin or a fatbin",
+		       "%s in %s is PTX already; move it to KERNELS_CUBIN or KERNELS_FATBIN to "
+		       "assemble it",
 		       source, plan->rules[kind]->variable);
 		return;
 	}

@@ -131,9 +131,8 @@ const char *unit_output_name(struct plan *plan, const struct layers *layers)
 	    equal(name, path_clean(name)))
 		return name;
 	notice(&plan->notices.errors,
-	       "%s gives the name '%s', which Make cannot hold or which leaves the build folder; "
-	       "use "
-	       "letters, digits, _ and -",
+	       "%s gives the name '%s', which has a character that Make cannot hold in a rule, or "
+	       "leads out of the build folder; use letters, digits, _ and -",
 	       setting->variable, name);
 	return path_stem(layers->source);
 }
@@ -213,7 +212,8 @@ static const char *macro_header(struct plan *plan, const char *definition)
 	                               concat(hash_name(hash_text(0, text)), ".h", NULL));
 
 	if (map_mark(&written, path) && !file_update(path, text, strlen(text)))
-		notice(&plan->notices.errors, "cannot write %s: %s; mend that, and run make again",
+		notice(&plan->notices.errors,
+		       "cannot write %s: %s; check the folder's permissions and the free space",
 		       path, strerror(errno));
 	return path;
 }

@@ -39,8 +39,8 @@ static void add_intrinsics(struct buffer *text, const char *folder)
 static void write_stand_in(const char *folder, const char *name, const char *text)
 {
 	if (!file_update(path_join(folder, name), text, strlen(text)))
-		die("cannot write in %s: %s; mend that, and run make again", folder,
-		    strerror(errno));
+		die("cannot write in %s: %s; check the folder's permissions and the free space",
+		    folder, strerror(errno));
 }
 
 static const char *write_stand_ins(const struct plan *plan)

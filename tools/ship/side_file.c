@@ -56,7 +56,8 @@ bool side_file_store(const struct configuration *config, const char *name, const
 	sealed_add(&lines, "content", hash_name(hash_number(key, stamp_take(path).content)));
 	sealed_add(&lines, "wrote", hash_name(stamp_take(path).content));
 	if (!written || !sealed_write(side_note_path(config, name), SIDE_HEADING, &lines))
-		die("cannot write %s: %s; mend that, and run make again", path, strerror(errno));
+		die("cannot write %s: %s; check the folder's permissions and the free space", path,
+		    strerror(errno));
 	return true;
 }
 

@@ -71,7 +71,8 @@ static const char *wheel_stage(const struct configuration *config, const char *f
 	const char *path = layout_path(config->state, PLACE_WHEEL, file);
 
 	if (!file_replace(path, bytes, size))
-		die("cannot write %s: %s; mend that, and build again", path, strerror(errno));
+		die("cannot write %s: %s; check the folder's permissions and the free space", path,
+		    strerror(errno));
 	return path;
 }
 
