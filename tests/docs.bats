@@ -26,7 +26,7 @@ sample_project() {
 		[[ $1 != *train* ]] || put "$source" 'int main() { return 0; }'
 	done
 	[[ $1 != *ops.sources* ]] || kernel ops/add.cu
-	[[ $1 != *ops/fast* ]] || { kernel ops/fast/mul.cu && kernel ops/fast/div.cu; }
+	[[ $1 != *ops/fast* ]] || { kernel ops/fast/mul.cu && kernel ops/fast/dot.cu; }
 	put data.cpp 'int data;'
 	[[ $1 != *gemm.cu* ]] || kernel src/gemm.cu
 	[[ $1 != *attention* ]] || put src/attention.cu 'extern "C" __global__ void attention_f16() {}'
