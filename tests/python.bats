@@ -115,6 +115,10 @@ fake_torch() {
 	refute grep -q PATH <(readelf -d "build/python/pkg/_C$SUFFIX")
 	assert_value 41 torch
 	assert_settled
+	# One that cannot do without torch's Python side is tried again after that.
+	sed -i 's/{ return PyModule_Create/{ if (!PyDict_GetItemString(PyImport_GetModuleDict(), "torch")) abort(); return PyModule_Create/' module.c
+	build
+	refute_line --partial warning
 	fake_torch site 2.2 "'13.2'"
 	build
 	assert_line --regexp 'warning: .*torch 2.2 was built with CUDA 13.2, and nvcc is 13.0'

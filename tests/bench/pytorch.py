@@ -1,30 +1,20 @@
-"""The PyTorch example, through kernels_mk.load and through torch.utils.cpp_extension.load."""
+"""The PyTorch example, built by make, by kernels_mk.load and by torch.utils.cpp_extension.load."""
 
 import os
 import shutil
-import sys
 from pathlib import Path
 
-from host import ROOT, BenchError, Host, find_program, run
+from host import ROOT, BenchError, Host, find_program, run, time_to_run
 from report import Result
 
 KERNEL = "kernels/rowwise/rmsnorm.cu"
 EDITED = "squares = 0.0f"
 
-# Either user has imported torch before, so that is not counted.
-TIMED = """
-import time, torch, {module}
-start = time.perf_counter()
-{module}.{call}
-assert torch.ops.rowwise.rms_norm
-print(time.perf_counter() - start)
-"""
-LOADERS = {
-    "kernels.mk": TIMED.format(module="kernels_mk", call="load('.', 'rowwise_torch._C')"),
-    "cpp_extension": TIMED.format(
-        module="torch.utils.cpp_extension",
-        call="load('_C', ['op.cu'], extra_cuda_cflags=['-U__CUDA_NO_BFLOAT16_CONVERSIONS__'])",
-    ),
+CALLS = {
+    "its load()": "import kernels_mk; kernels_mk.load('.', 'rowwise_torch._C')",
+    "cpp_extension": """from torch.utils.cpp_extension import load
+load('_C', ['op.cpp', 'kernel.cu'], extra_cflags=['-O3'],
+     extra_cuda_cflags=['-O3', '-U__CUDA_NO_BFLOAT16_CONVERSIONS__'])""",
 }
 
 
@@ -50,20 +40,24 @@ def _variables(host: Host) -> dict[str, str]:
     }
 
 
+def _commands(host: Host, python: str) -> dict[str, list[str]]:
+    """Each is a whole process, which builds the module and imports it."""
+    make = ["make", f"-j{host.jobs}", "-I", str(host.prefix / "include"), f"PYTHON={python}"]
+    return {"kernels.mk": make} | {label: [python, "-c", call] for label, call in CALLS.items()}
+
+
 def time_pytorch(host: Host, python: str) -> list[Result]:
-    variables = _variables(host)
-    clean = Result("PyTorch example, from nothing", {label: [] for label in LOADERS})
-    edit = Result("PyTorch example, an edit inside the kernel", {label: [] for label in LOADERS})
-    for round_ in range(host.rounds):
-        print(f"bench: PyTorch, round {round_ + 1}", file=sys.stderr)
-        trees = {label: host.work / f"{label}-{round_}" for label in LOADERS}
+    variables, commands = _variables(host), _commands(host, python)
+    clean = Result("PyTorch example, from nothing", {label: [] for label in commands})
+    edit = Result("PyTorch example, an edit inside the kernel", {label: [] for label in commands})
+    for number in range(host.rounds):
+        trees = {label: host.work / f"{label}-{number}" for label in commands}
         for tree in trees.values():
             shutil.copytree(ROOT / "examples/pytorch", tree, ignore=shutil.ignore_patterns("build"))
         for result in (clean, edit):
             for label, tree in trees.items():
                 own = {**variables, "TORCH_EXTENSIONS_DIR": str(tree / "extensions")}
-                output = run([python, "-c", LOADERS[label]], tree, own)
-                result.seconds[label].append(float(output.split()[-1]))
+                result.seconds[label].append(time_to_run(commands[label], tree, own))
                 _edit_kernel(tree / KERNEL)
     return [clean, edit]
 

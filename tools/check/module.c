@@ -25,7 +25,10 @@ static const char module_script[] =
 	"outcome = 'unready'\n"
 	"try:\n"
 	"    for package in imports:\n"
-	"        importlib.import_module(package)\n"
+	"        if package.startswith('/'):\n"
+	"            importlib.import_module('ctypes').CDLL(package)\n"
+	"        else:\n"
+	"            importlib.import_module(package)\n"
 	"    outcome = 'failed'\n"
 	"    loader = importlib.machinery.ExtensionFileLoader(name, path)\n"
 	"    spec = importlib.util.spec_from_loader(name, loader)\n"
@@ -124,26 +127,41 @@ static const char *module_complaint(const char *told, const struct outcome *outc
 	              lines.count ? ": " : "", list_join(&lines, "\n  "));
 }
 
-void gate_import(const struct module_trial *trial, struct verdict *verdict)
+/* `first` are packages to import, or libraries to load, before it. Returns what the script told. */
+static const char *module_try(const struct module_trial *trial, const struct list *first,
+                              struct outcome *outcome)
 {
-	const char *path = path_absolute(trial->path), *searched = getenv("LD_LIBRARY_PATH");
-	struct list argv = {0}, environment = {0};
-	struct outcome outcome;
+	const char *searched = getenv("LD_LIBRARY_PATH");
+	struct list argv = {0}, environment = {0}, folders = {0};
 
 	list_extend(&argv, &trial->python->command);
-	list_add_all(&argv, "-c", module_script, trial->name, path, NULL);
-	list_extend(&argv, &trial->imports);
+	list_add_all(&argv, "-c", module_script, trial->name, path_absolute(trial->path), NULL);
+	list_extend(&argv, first);
 	list_extend(&environment, &trial->python->environment);
-	/* The file is not yet where its run path starts from, and an editable install must not
-	 * build. */
-	list_add_all(&environment, "KMK_BUILDING=1",
-	             concat("LD_LIBRARY_PATH=", trial->library_folder,
-	                    searched && *searched ? ":" : NULL, searched, NULL),
-	             NULL);
-	process_run(&argv, &environment, &outcome);
+	/* An editable install that the module imports must not start another build. */
+	list_add(&environment, "KMK_BUILDING=1");
+	/* The file is not yet in the folder that its run path starts from. */
+	list_add(&folders, trial->library_folder);
+	for (size_t i = 0; i < trial->libraries.count; i++)
+		list_add_new(&folders, path_folder(trial->libraries.items[i]));
+	if (searched && *searched)
+		list_add(&folders, searched);
+	list_add(&environment, concat("LD_LIBRARY_PATH=", list_join(&folders, ":"), NULL));
+	process_run(&argv, &environment, outcome);
 
-	const char *mark = strstr(buffer_text(&outcome.output), "\n" TRIAL_MARK);
-	const char *told = mark ? mark + strlen("\n" TRIAL_MARK) : NULL;
+	const char *mark = strstr(buffer_text(&outcome->output), "\n" TRIAL_MARK);
+	return mark ? mark + strlen("\n" TRIAL_MARK) : NULL;
+}
+
+void gate_import(const struct module_trial *trial, struct verdict *verdict)
+{
+	const char *path = path_absolute(trial->path), *told = NULL;
+	struct outcome outcome;
+
+	if (trial->libraries.count)
+		told = module_try(trial, &trial->libraries, &outcome);
+	if (!told || !starts_with(told, "passed"))
+		told = module_try(trial, &trial->imports, &outcome);
 	if (told && starts_with(told, "passed"))
 		return;
 

@@ -14,7 +14,10 @@ struct list module_unresolved(const char *path, const struct list *libraries);
 struct module_trial {
 	const struct python *python;
 	const char *path, *name;
-	struct list imports;        /* packages to import first */
+	struct list imports; /* packages to import first */
+	/* Their libraries, which load much sooner. If the module imports after these, that will do.
+	 */
+	struct list libraries;
 	const char *library_folder; /* where the build's own shared libraries are */
 };
 

@@ -83,3 +83,15 @@ struct list module_imports(const struct binary *binary)
 {
 	return list_split(binary->outside.has_torch ? "torch" : "", " ");
 }
+
+struct list module_libraries(const struct binary *binary)
+{
+	struct list paths = {0};
+
+	/* That one brings torch's copy of the CUDA runtime. */
+	for (size_t i = 0; binary->outside.has_torch && i < binary->lib_count; i++)
+		if (binary->libs[i].path && binary->libs[i].name &&
+		    equal(binary->libs[i].name, "c10_cuda"))
+			list_add(&paths, binary->libs[i].path);
+	return paths;
+}

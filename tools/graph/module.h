@@ -19,5 +19,7 @@ char *module_file(const struct binary *binary);
 char *module_entry_point(const struct binary *binary);
 /* The packages that must be imported before it, since they load libraries that it needs. */
 struct list module_imports(const struct binary *binary);
+/* What to load in place of those imports. The other libraries lie beside these. */
+struct list module_libraries(const struct binary *binary);
 
 #endif

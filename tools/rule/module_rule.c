@@ -71,7 +71,9 @@ static void module_check(struct work *work, struct verdict *verdict)
 		list_add(&verdict->unchecked, "it was not imported: it is for another processor");
 	else if (!verdict->failures.count)
 		gate_import(&(struct module_trial){python_of_build(), work->product, job->name,
-		                                   module_imports(job->binary), job->config->build},
+		                                   module_imports(job->binary),
+		                                   module_libraries(job->binary),
+		                                   job->config->build},
 		            verdict);
 }
 

@@ -6,9 +6,7 @@
 #include <c10/cuda/CUDAStream.h>
 #include <torch/library.h>
 
-/* In one file, the kernel's call of reduce_block needs no relocatable device code. */
-#include "kernels/rowwise/reduce.cu"
-#include "kernels/rowwise/rmsnorm.cu"
+#include "kernels/rowwise/rowwise.h"
 
 static at::Tensor rms_norm(const at::Tensor &input, const at::Tensor &weight, double epsilon)
 {
