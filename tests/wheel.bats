@@ -75,6 +75,15 @@ installed() {
 	assert_output '42 7'
 }
 
+@test "the build's progress is shown while it runs" {
+	kernel a.cu
+	kernel b.cu
+	package_makefile 'KERNELS_PTX = a.cu b.cu'
+	fake_hook "cp '$PWD/log' '$PWD/so-far'"
+	MAX_JOBS=1 "$PYTHON" -c "import kernels_mk; kernels_mk.build_wheel('../dist')" >log 2>&1
+	grep -q '^.1/2. PTX' so-far
+}
+
 @test "the tag follows the modules, and nothing of an earlier wheel is left in the next" {
 	package_makefile "${MODULE[@]}" 'pkg._C.abi3 = 3.9'
 	backend -0 wheel
