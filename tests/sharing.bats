@@ -37,6 +37,15 @@ setup() {
 	assert_as_nvcc
 }
 
+@test "PTX for 9.0 and later, which nvcc has ptxas check, is also made by steps" {
+	makefile 'KERNELS_PTX = k.cu' 'KERNELS_FATBIN = k.cu'
+	export ARCH=90-virtual
+	build V=2
+	refute_output --partial "plain nvcc call"
+	assert_equal "$(steps_run | grep -o cicc)" cicc
+	assert_as_nvcc
+}
+
 @test "a new arch is compiled alone, and nothing is shared across families or when that is turned off" {
 	build
 	build V=2 ARCH="80-real 86-real 90-real"

@@ -140,7 +140,12 @@ static bool has_usual_files(const struct steps *steps, const struct step *step)
 	const struct step *split = steps_find(steps, STEP_SPLIT);
 	const struct step *bundle = steps_find(steps, STEP_BUNDLE);
 
-	if (!step->output || steps_maker(steps, step->output) || steps_find(steps, STEP_HOST))
+	if (steps_find(steps, STEP_HOST))
+		return false;
+	if (!step->output)
+		return step->kind == STEP_ASSEMBLE && !step->arch && !bundle &&
+		       reads_from(steps, step, STEP_DEVICE);
+	if (steps_maker(steps, step->output))
 		return false;
 	switch (step->kind) {
 	case STEP_PREPROCESS:

@@ -16,7 +16,7 @@ enum step_kind {
 	STEP_PREPROCESS, /* the host compiler with -E */
 	STEP_SPLIT,      /* cudafe++ takes the device code out of the host's text */
 	STEP_DEVICE,     /* cicc makes PTX */
-	STEP_ASSEMBLE,   /* ptxas makes a cubin */
+	STEP_ASSEMBLE,   /* ptxas makes a cubin; with no arch and no output, it only checks PTX */
 	STEP_BUNDLE,     /* fatbinary joins those */
 	STEP_HOST,       /* the host compiler makes the object */
 	STEP_KIND_COUNT

@@ -425,14 +425,16 @@ static bool assemble_begin(struct task *task)
 	struct stage *stage = task->subject;
 	struct pipeline *pipeline = stage->pipeline;
 	struct buffer ptx = {0};
+	const char *output = stage->step->output;
 	struct cubin_entry entry;
 
 	file_read(stage->step->input, &ptx);
-	stage->key = digest_bytes(digest_text(stage_key(stage, "cubin"), stage->step->arch),
-	                          ptx.data, ptx.size);
+	stage->key = digest_bytes(
+		digest_text(stage_key(stage, "cubin"), output ? stage->step->arch : ""), ptx.data,
+		ptx.size);
 	buffer_free(&ptx);
 	task->reused = store_find(&pipeline->store, stage->key, &entry, sizeof(entry)) &&
-	               store_fetch_file(&pipeline->store, entry.cubin, stage->step->output) &&
+	               (!output || store_fetch_file(&pipeline->store, entry.cubin, output)) &&
 	               store_fetch(&pipeline->store, entry.log, &task->log);
 	if (!task->reused) {
 		task->argv = stage->step->argv;
@@ -446,8 +448,9 @@ static bool assemble_passed(struct task *task)
 {
 	const struct stage *stage = task->subject;
 	const struct store *store = &stage->pipeline->store;
-	struct cubin_entry entry = {store_keep_file(store, stage->step->output),
-	                            store_keep(store, &task->log)};
+	struct cubin_entry entry = {
+		stage->step->output ? store_keep_file(store, stage->step->output) : NO_DIGEST,
+		store_keep(store, &task->log)};
 
 	store_put(store, stage->key, &entry, sizeof(entry));
 	return true;
@@ -516,8 +519,10 @@ void device_side_add(struct pipeline *pipeline)
 		struct stage *stage = &pipeline->stages[i];
 
 		if (stage->step->kind == STEP_ASSEMBLE)
-			stage->task = tasks_add(&pipeline->tasks, &assemble, stage,
-			                        concat("ptxas sm_", stage->step->arch, NULL));
+			stage->task = tasks_add(
+				&pipeline->tasks, &assemble, stage,
+				stage->step->arch ? concat("ptxas sm_", stage->step->arch, NULL)
+						  : "ptxas check");
 	}
 }
 

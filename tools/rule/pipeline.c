@@ -84,15 +84,15 @@ static void replace_bytes(struct buffer *text, const char *from, const char *to)
 	*text = changed;
 }
 
-/* cicc numbers its temporaries through the whole source, and this parameter gets the next. */
+/* cicc numbers its temporaries through the whole source, and a parameter here gets the next. */
 struct buffer stub_read(const char *path)
 {
-	static const char callback[] = "__nv_cudaEntityRegisterCallback( void **__T";
+	static const char first_use[] = "__nv_dummy_param_ref(__T";
 	struct buffer stub = {0};
-	const char *found = file_read(path, &stub) ? strstr(buffer_text(&stub), callback) : NULL;
+	const char *found = file_read(path, &stub) ? strstr(buffer_text(&stub), first_use) : NULL;
 
 	if (found) {
-		const char *number = found + strlen(callback);
+		const char *number = found + strlen(first_use);
 		const char *name =
 			concat("__T", copy_span(number, strspn(number, "0123456789")), NULL);
 

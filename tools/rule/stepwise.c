@@ -48,8 +48,8 @@ static const char *ask_for_steps(struct pipeline *pipeline)
 	                                  work->job->unit->path, work->folder);
 	if (problem)
 		return problem;
-	if (!equal(pipeline->steps.items[pipeline->steps.count - 1].output, work->product))
-		return "nvcc's last step does not write the output";
+	if (!steps_maker(&pipeline->steps, work->product))
+		return "none of nvcc's steps writes the output";
 	if (steps_find(&pipeline->steps, STEP_HOST) && !pipeline_stub_maker(pipeline))
 		return "no step writes the stub that the host code includes";
 	return NULL;
@@ -185,7 +185,8 @@ static struct digest product_key(const struct pipeline *pipeline, uint64_t neede
 			             : digest_join(key, stage->meaning);
 			continue;
 		}
-		key = digest_join(key, stage_key(stage, path_base(step->output)));
+		key = digest_join(
+			key, stage_key(stage, step->output ? path_base(step->output) : "check"));
 		key = digest_text(key, step->arch ? step->arch : "");
 		for (size_t j = 0; step->kind == STEP_BUNDLE && j < step->argv.count; j++)
 			key = digest_text(
