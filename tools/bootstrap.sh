@@ -8,19 +8,32 @@ tools=${0%/*}
 LC_ALL=C
 export LC_ALL
 
+# A few large translation units without optimisation, one for each core, are the quickest way.
+# shellcheck disable=SC2086 # the compiler may come with arguments
+compile_helper() {
+	parts=$(nproc 2>/dev/null || echo 1)
+	[ "$parts" -le 4 ] || parts=4
+	count=0
+	for source in "$tools"/*.c "$tools"/*/*.c; do
+		echo "#include \"${source#"$tools"/}\"" >>"$work/part$((count % parts)).c"
+		count=$((count + 1))
+	done
+	for part in "$work"/part*.c; do
+		TMPDIR=$work $compiler -std=c11 -D_GNU_SOURCE -w -pipe -pthread -I"$tools" -c "$part" \
+			-o "${part%.c}.o" || : >"$work/failed" &
+	done
+	wait
+	[ ! -e "$work/failed" ] && TMPDIR=$work $compiler "$work"/part*.o -o "$work/kmk" -pthread -ldl
+}
+
 sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] 2>/dev/null | cksum)
 name=kmk-${sum% *}
 if [ ! -x "$state/$name" ]; then
 	# run-PID folders are swept once their process is gone.
 	work=$state/run-$$
+	rm -rf "$work"
 	mkdir -p "$work"
-	# One translation unit without optimisation is the quickest that cc can be.
-	for source in "$tools"/*.c "$tools"/*/*.c; do
-		echo "#include \"${source#"$tools"/}\""
-	done >"$work/kmk.c"
-	# shellcheck disable=SC2086 # the compiler may come with arguments
-	if ! TMPDIR=$work $compiler -std=c11 -D_GNU_SOURCE -w -pipe -I"$tools" "$work/kmk.c" \
-		-o "$work/kmk" -pthread -ldl >"$work/log" 2>&1; then
+	if ! compile_helper >"$work/log" 2>&1; then
 		# A compiler that can build a small program is not the one to blame.
 		printf '#include <stdio.h>\nint main(void) { return 0; }\n' >"$work/trial.c"
 		# shellcheck disable=SC2086 # as above
