@@ -8,6 +8,8 @@
 #include <stddef.h>
 
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+/* An empty array may be NULL, and C forbids adding even 0 to that. */
+#define END_OF(items, count) ((count) ? (items) + (count) : (items))
 
 /* The bootstrap compiles without optimisation, but a few loops see megabytes on every build. */
 #if defined(__OPTIMIZE__) || defined(__clang__)

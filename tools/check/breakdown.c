@@ -87,7 +87,7 @@ static void breakdown_add_kernels(struct breakdown *breakdown, const struct imag
 	struct breakdown_cursor cursor = {.image = image};
 
 	for (const struct kernel *kernel = image->kernels;
-	     kernel < image->kernels + image->kernel_count; kernel++) {
+	     kernel != END_OF(image->kernels, image->kernel_count); kernel++) {
 		struct part part = breakdown_take(&cursor, kernel->footprint, 1);
 
 		breakdown_count_owned(&breakdown->templates, kernel_template_name(kernel->name),
@@ -110,8 +110,8 @@ void breakdown_add(struct breakdown *breakdown, const struct input *input)
 {
 	struct map seen = {0};
 
-	for (const struct image *image = input->images; image < input->images + input->count;
-	     image++) {
+	for (const struct image *image = input->images;
+	     image != END_OF(input->images, input->count); image++) {
 		struct part whole = {NULL, image->footprint, image->size, 1};
 		char *plain = image_arch_name(image), *member = image_member(image);
 		char *arch = concat(

@@ -4,6 +4,7 @@
 
 #include "base/dynamic.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "check/input.h"
 
@@ -112,8 +113,8 @@ static void budget_check_input(const struct input *input, const struct budget *b
 {
 	struct map linked = {0};
 
-	for (const struct image *image = input->images; image < input->images + input->count;
-	     image++)
+	for (const struct image *image = input->images;
+	     image != END_OF(input->images, input->count); image++)
 		for (size_t k = 0; k < image->kernel_count; k++)
 			if (image->kind == IMAGE_CUBIN && !image->relocatable)
 				map_mark(&linked, budget_key(image, &image->kernels[k]));

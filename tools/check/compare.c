@@ -115,8 +115,8 @@ static void compare_inputs(struct changes *changes, const struct input *old,
 	struct change addition = {.kind = CHANGE_ADDED, .path = new->path};
 
 	compare_archs(changes, removal, &pairing.old_archs, &pairing.new_archs);
-	for (const struct kernel_pair *pair = pairing.items; pair < pairing.items + pairing.count;
-	     pair++) {
+	for (const struct kernel_pair *pair = pairing.items;
+	     pair != END_OF(pairing.items, pairing.count); pair++) {
 		if (!pair->old.kernel)
 			continue;
 		removal.arch = pair->arch;
@@ -127,8 +127,8 @@ static void compare_inputs(struct changes *changes, const struct input *old,
 			compare_add(changes, removal);
 	}
 	compare_archs(changes, addition, &pairing.new_archs, &pairing.old_archs);
-	for (const struct kernel_pair *pair = pairing.items; pair < pairing.items + pairing.count;
-	     pair++) {
+	for (const struct kernel_pair *pair = pairing.items;
+	     pair != END_OF(pairing.items, pairing.count); pair++) {
 		if (pair->old.kernel || !list_has(&pairing.old_archs, pair->arch))
 			continue;
 		addition.arch = pair->arch;

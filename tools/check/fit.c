@@ -4,6 +4,7 @@
 
 #include "base/dynamic.h"
 #include "base/map.h"
+#include "base/memory.h"
 #include "base/text.h"
 
 /* The first drivers that unpack zstd, and that see the images that nvcc --concat groups. */
@@ -121,7 +122,7 @@ static void fit_try_container(struct fit_trial *trial, const struct image *image
 	const struct image *chosen = NULL;
 	enum fit_grade best = FIT_NO;
 
-	for (const struct image *image = images; image < images + count; image++) {
+	for (const struct image *image = images; image != END_OF(images, count); image++) {
 		enum fit_grade grade = trial->stranded ? FIT_NO : fit_grade_image(trial, image);
 
 		if (grade != FIT_NO && (!chosen || fit_prefers(image, chosen))) {
@@ -132,7 +133,7 @@ static void fit_try_container(struct fit_trial *trial, const struct image *image
 	if (chosen && chosen->unresolved)
 		trial->unresolved = chosen->unresolved;
 	bool readable = false;
-	for (const struct image *image = images; image < images + count; image++) {
+	for (const struct image *image = images; image != END_OF(images, count); image++) {
 		fit_offer(trial, image,
 		          image == chosen || (chosen && chosen->kind > IMAGE_PTX) ? best : FIT_NO);
 		readable |= image->kind <= IMAGE_PTX;

@@ -161,8 +161,8 @@ static void inspect_add_list(struct buffer *out, const struct input *input)
 {
 	struct table table = {.headings = "KIND ARCH ISA >SIZE >STORED CODEC MEMBER"};
 
-	for (const struct image *image = input->images; image < input->images + input->count;
-	     image++) {
+	for (const struct image *image = input->images;
+	     image != END_OF(input->images, input->count); image++) {
 		table_add(&table, image_kind_name(image->kind));
 		table_add(&table, image_arch_name(image));
 		if (image->isa)

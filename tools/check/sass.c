@@ -62,8 +62,8 @@ static size_t sass_select(const struct sass_run *run, const struct list *paths, 
 	*subjects = (struct subjects){0};
 	for (size_t i = 0; i < paths->count; i++)
 		subjects_open(paths->items[i], run->scope, subjects);
-	for (struct input *input = subjects->items; input < subjects->items + subjects->count;
-	     input++) {
+	for (struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
 		input_keep_kind(input, ptx ? IMAGE_PTX : IMAGE_CUBIN);
 		selection_keep_images(&run->wanted, input);
 		subject_check(input->path, input_read(input));
@@ -102,8 +102,8 @@ static void sass_show(struct listing *listing, void *run)
 /* With no list to keep them in, the listings are printed as they come. */
 static void sass_list(struct sass_run *run, const struct subjects *subjects, struct listings *kept)
 {
-	for (const struct input *input = subjects->items; input < subjects->items + subjects->count;
-	     input++)
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++)
 		run->failed |=
 			!disassemble(sass_nvdisasm(run), input, kept ? listings_keep : sass_show,
 		                     kept ? (void *)kept : run);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/dynamic.h"
+#include "base/memory.h"
 #include "base/text.h"
 #include "check/kernel_name.h"
 #include "image/peek.h"
@@ -89,8 +90,8 @@ void selection_keep_images(const struct selection *selection, struct input *inpu
 	struct peek peek = {0};
 	size_t kept = 0;
 
-	for (const struct image *image = input->images; image < input->images + input->count;
-	     image++) {
+	for (const struct image *image = input->images;
+	     image != END_OF(input->images, input->count); image++) {
 		if (selection_wants_image(&selection->archs, image) &&
 		    (!selection->globs.count ||
 		     peek_may_hold(&peek, image, selection_test_name, selection)))
@@ -119,7 +120,8 @@ void selection_keep_kernels(const struct selection *selection, struct input *inp
 
 	if (!selection->globs.count)
 		return;
-	for (struct image *image = input->images; image < input->images + input->count; image++) {
+	for (struct image *image = input->images; image != END_OF(input->images, input->count);
+	     image++) {
 		selection_filter(selection, image->kernels, &image->kernel_count);
 		selection_filter(selection, image->functions, &image->function_count);
 		if (image->kernel_count || image->function_count)

@@ -160,7 +160,7 @@ int size_command(int argc, char **argv)
 		subjects_open(arguments.operands.items[i],
 		              arguments_get(&arguments, "--all") ? SCOPE_ALL : SCOPE_LOADABLE,
 		              &subjects);
-	for (struct input *input = subjects.items; input < subjects.items + subjects.count;
+	for (struct input *input = subjects.items; input != END_OF(subjects.items, subjects.count);
 	     input++) {
 		selection_keep_images(&wanted, input);
 		subject_check(input->path, input_read(input));

@@ -150,8 +150,8 @@ static void symbols_check_entry(const struct subjects *subjects, const char *nam
 {
 	const struct input *likeliest = subjects->items;
 
-	for (const struct input *input = subjects->items; input < subjects->items + subjects->count;
-	     input++) {
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
 		if (subjects->count > 1 && names_check_kernel(input, name, &(struct verdict){0}))
 			return;
 		likeliest = input->count > likeliest->count ? input : likeliest;
@@ -163,8 +163,8 @@ static void symbols_check_entry(const struct subjects *subjects, const char *nam
 static bool symbols_load(const struct subjects *subjects, const char *function, int *result,
                          struct verdict *verdict)
 {
-	for (const struct input *input = subjects->items; input < subjects->items + subjects->count;
-	     input++) {
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
 		struct host_symbols own;
 
 		if (input->format != BINARY_SHARED || names_read_symbols(input, &own) ||
@@ -190,8 +190,8 @@ static void symbols_check(struct symbols_report *report, const struct arguments 
 {
 	struct host_symbols symbols = {0};
 
-	for (const struct input *input = subjects->items; input < subjects->items + subjects->count;
-	     input++) {
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
 		struct host_symbols own;
 
 		subject_check(input->path, names_read_symbols(input, &own));

@@ -230,7 +230,7 @@ const char *steps_parse(struct steps *steps, const char *dry_run, const char *so
 
 const struct step *steps_find(const struct steps *steps, enum step_kind kind)
 {
-	for (const struct step *step = steps->items; step && step < steps->items + steps->count;
+	for (const struct step *step = steps->items; step != END_OF(steps->items, steps->count);
 	     step++)
 		if (step->kind == kind)
 			return step;

@@ -101,8 +101,8 @@ static void changes_add_output(struct build_changes *changes, const struct inven
 	struct selection wanted = changes_of_interest(job);
 	bool had_machine_code = changes_have_machine_code(earlier);
 
-	for (const struct kernel_pair *pair = pairing.items; pair < pairing.items + pairing.count;
-	     pair++) {
+	for (const struct kernel_pair *pair = pairing.items;
+	     pair != END_OF(pairing.items, pairing.count); pair++) {
 		const struct inventory_kernel *entry =
 			map_get(listed, format("%p", (const void *)pair->new.kernel));
 

@@ -117,7 +117,7 @@ static bool code_find_ptx(const struct inventory_kernel *entry, struct placed_ke
 {
 	const struct input *file = &entry->output->input;
 
-	for (const struct image *image = file->images; image < file->images + file->count;
+	for (const struct image *image = file->images; image != END_OF(file->images, file->count);
 	     image++) {
 		if (image->kind != IMAGE_PTX || image->container != entry->image->container ||
 		    arch_compare(image_arch(image), image_arch(entry->image)) != 0)

@@ -30,11 +30,11 @@ static struct inventory_origins inventory_read_members(const struct job *binary)
 		    job_record(member)->status != STATUS_BUILT)
 			continue;
 		origins.complete &= !input_load_hashed(member->path, &input);
-		for (const struct image *image = input.images; image < input.images + input.count;
-		     image++) {
+		for (const struct image *image = input.images;
+		     image != END_OF(input.images, input.count); image++) {
 			origins.complete &= image->kind <= IMAGE_PTX;
 			for (const struct kernel *kernel = image->kernels;
-			     kernel < image->kernels + image->kernel_count; kernel++) {
+			     kernel != END_OF(image->kernels, image->kernel_count); kernel++) {
 				map_put(&origins.compiles, inventory_key(kernel), member);
 				map_put(&origins.compiles, copy_text(kernel->name), member);
 			}
@@ -55,7 +55,7 @@ static void inventory_add_image(struct inventory *inventory, const struct invent
                                 const struct map *shown)
 {
 	for (const struct kernel *kernel = image->kernels;
-	     kernel < image->kernels + image->kernel_count; kernel++) {
+	     kernel != END_OF(image->kernels, image->kernel_count); kernel++) {
 		const struct job *compile =
 			output->job->rule->compiles
 				? output->job
@@ -87,7 +87,7 @@ static void inventory_add_kernels(struct inventory *inventory,
 		size_t first = inventory->kernel_count;
 
 		for (const struct image *image = input->images;
-		     image < input->images + input->count; image++)
+		     image != END_OF(input->images, input->count); image++)
 			if (inventory_knowledge(image) == knowledge)
 				inventory_add_image(inventory, output, image, &origins, &shown);
 		for (size_t i = first; i < inventory->kernel_count; i++)

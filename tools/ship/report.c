@@ -80,7 +80,7 @@ static void report_add_all_kernels(struct buffer *out, const struct inventory *i
 	struct table table = {.headings = "OUTPUT ARCH " REPORT_FIGURES " KERNEL"};
 
 	for (const struct inventory_kernel *entry = inventory->kernels;
-	     entry < inventory->kernels + inventory->kernel_count; entry++) {
+	     entry != END_OF(inventory->kernels, inventory->kernel_count); entry++) {
 		if (inventory_variant(entry))
 			continue;
 		table_add(&table, entry->output->job->file);
@@ -113,7 +113,7 @@ static void report_add_trouble(struct buffer *out, const struct inventory *inven
 	struct report_ranking spilling = {0}, crowded = {0};
 
 	for (const struct inventory_kernel *entry = inventory->kernels;
-	     entry < inventory->kernels + inventory->kernel_count; entry++) {
+	     entry != END_OF(inventory->kernels, inventory->kernel_count); entry++) {
 		long occupancy = occupancy_of(entry->image, entry->kernel);
 
 		if (entry->kernel->spills > 0)

@@ -67,7 +67,7 @@ static void survey_outputs(struct survey *survey)
 		if (arch_parse(usual.items[i], &gpu))
 			archs_add(&survey->gpus, gpu);
 	for (const struct inventory_output *output = inventory->outputs;
-	     output < inventory->outputs + inventory->output_count; output++) {
+	     output != END_OF(inventory->outputs, inventory->output_count); output++) {
 		for (size_t i = 0; i < output->input.count; i++)
 			archs_add(&survey->gpus, (struct arch){.number = output->input.images[i].sm,
 			                                       .real = true});
@@ -145,7 +145,7 @@ static const char *survey_remedy(const struct survey *survey, const struct timed
 		return "most of that is headers and host code, so include less, or move the host "
 		       "code to a .cpp file";
 	for (const struct inventory_kernel *entry = inventory->kernels;
-	     entry < inventory->kernels + inventory->kernel_count; entry++)
+	     entry != END_OF(inventory->kernels, inventory->kernel_count); entry++)
 		if (entry->compile == job &&
 		    (!largest || entry->kernel->footprint > largest->kernel->footprint))
 			largest = entry;
@@ -173,7 +173,7 @@ static void survey_advise(struct survey *survey)
 		const struct timed_job *longest = NULL;
 
 		for (const struct timed_job *timed = survey->timed;
-		     timed < survey->timed + survey->timed_count; timed++)
+		     timed != END_OF(survey->timed, survey->timed_count); timed++)
 			if (timed->job->rule->compiles &&
 			    !map_get(&named, timed->job->unit->source) &&
 			    (!longest || timed->whole > longest->whole))
@@ -229,7 +229,7 @@ static void survey_kernels(struct survey *survey)
 
 	survey->variants = allocate(inventory->kernel_count * sizeof(struct inventory_kernel *));
 	for (const struct inventory_kernel *entry = inventory->kernels;
-	     entry < inventory->kernels + inventory->kernel_count; entry++) {
+	     entry != END_OF(inventory->kernels, inventory->kernel_count); entry++) {
 		survey->kernel_count += map_mark(&names, entry->kernel->name);
 		if (inventory_variant(entry))
 			survey->variants[survey->variant_count++] = entry;
