@@ -22,6 +22,7 @@ enter_example() {
 	need_tool python3
 	need_tool ghc
 	enter_example shared-lib
+	build
 	make kernels-usage >usage
 	for compiler in cc ghc; do
 		grep "^$compiler " usage | sh -e

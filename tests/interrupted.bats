@@ -32,16 +32,21 @@ stop_in_mid_compile() {
 	unset FAKE_HOOK
 }
 
+# The folder of the last build's changes is named after that run.
+build_listing() {
+	find build | sed 's|/changed/[0-9a-f]*|/changed/RUN|' | sort
+}
+
 @test "a killed build leaves no partial output, and the next run no leftovers" {
 	build
-	find build | sort >whole
+	build_listing >whole
 	cp build/k.ptx good
 	rm -r build
 	stop_in_mid_compile KILL
 	[[ ! -e build/k.ptx ]]
 	build
 	cmp good build/k.ptx
-	find build | sort | diff whole -
+	build_listing | diff whole -
 	assert_settled
 }
 
