@@ -125,9 +125,10 @@ kmk-origin = $(firstword $(origin $1))
 kmk-from = $(if $(filter $2,$(call kmk-origin,$1)),$(if \
 	$(filter environment,$(call kmk-origin,$1)),$(value $1),$($1)))
 kmk-value = $(call kmk-from,$1,file environment command override)
-# An assignment in a makefile hides the environment's value, which is meant to win.
-kmk-hidden = $(if $(filter file,$(origin $1)),$(call kmk-shell,\
-	{ tr '\0' '\n' </proc/$$PPID/environ | sed -n 's/^$1=//p'; } 2>/dev/null))
+# An assignment in a makefile hides the environment's value, which is meant to win. Make 4.4
+# expands exported variables for the shell, so the read-only ones get a stand-in value meanwhile.
+kmk-hidden = $(if $(filter file,$(origin $1)),$(foreach kmk-fact,unknown,$(call kmk-shell,\
+	{ tr '\0' '\n' </proc/$$PPID/environ | sed -n 's/^$1=//p'; } 2>/dev/null)))
 kmk-long-or-short = $(strip $(or $(call kmk-from,$1,override command),$(call kmk-from,$2,command),\
 	$(call kmk-from,$1,environment),$(call kmk-hidden,$1),$(call kmk-from,$1,file),\
 	$(call kmk-from,$2,file override)))
