@@ -69,21 +69,32 @@ static struct list glob_parts(const char *pattern)
 
 	if (starts_with(last, "**")) {
 		parts.items[parts.count - 1] = "**";
-		list_add(&parts, last + 1);
+		list_add(&parts, last + strspn(last, "*") - 1);
 	}
 	return parts;
 }
 
-static bool parts_match(const struct list *parts, size_t part, const struct list *names,
-                        size_t name)
+/* After a mismatch, only the latest ** needs to take one more folder. */
+static bool parts_match(const struct list *parts, const struct list *names)
 {
-	if (part == parts->count || name == names->count)
-		return part == parts->count && name == names->count;
-	if (equal(parts->items[part], "**"))
-		return parts_match(parts, part + 1, names, name) ||
-		       parts_match(parts, part, names, name + 1);
-	return fnmatch(parts->items[part], names->items[name], FNM_PERIOD) == 0 &&
-	       parts_match(parts, part + 1, names, name + 1);
+	size_t part = 0, name = 0, retry_part = 0, retry_name = 0;
+
+	while (name < names->count) {
+		if (part < parts->count && equal(parts->items[part], "**")) {
+			retry_part = ++part;
+			retry_name = name;
+		} else if (part < parts->count &&
+		           fnmatch(parts->items[part], names->items[name], FNM_PERIOD) == 0) {
+			part++;
+			name++;
+		} else if (retry_part) {
+			part = retry_part;
+			name = ++retry_name;
+		} else {
+			return false;
+		}
+	}
+	return part == parts->count;
 }
 
 bool glob_matches(const char *pattern, const char *path)
@@ -92,7 +103,7 @@ bool glob_matches(const char *pattern, const char *path)
 		return equal(pattern, path);
 
 	struct list parts = glob_parts(pattern), names = list_split(path, "/");
-	return (*pattern == '/') == (*path == '/') && parts_match(&parts, 0, &names, 0);
+	return (*pattern == '/') == (*path == '/') && parts_match(&parts, &names);
 }
 
 static void glob_step(struct glob_walk *walk, const char *folder, size_t at)
