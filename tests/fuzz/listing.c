@@ -1,6 +1,5 @@
 /* Seeds: *.ptx */
 #include "base/memory.h"
-#include "check/kernel_name.h"
 #include "check/listing_diff.h"
 #include "fuzz.h"
 #include "image/ptx.h"
@@ -47,8 +46,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct listing listings[] = {{.symbol = "old"}, {.symbol = "new"}};
 	char *text = copy_span((const char *)data, size);
 
-	free(kernel_unhashed_symbol(text));
-	free(kernel_template_name(text));
 	listings_read_sass(text, listings, COUNT_OF(listings));
 	compare(&listings[0], &listings[1]);
 	listing_free(&listings[0]);

@@ -17,6 +17,4 @@ static void fuzz_text(char *text)
 			        request.variables[i]->origin);
 		make_has_option("nqt");
 	}
-	/* Nothing may point into this run's memory. */
-	request_parse(copy_text(""));
 }

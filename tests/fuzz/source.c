@@ -1,9 +1,23 @@
-/* What reads CUDA source as text: comments, the preprocessor's output, and nvcc's dry run. */
+/* What reads CUDA source as text, before the preprocessor and after it. */
 #include "compiler/includes.h"
 #include "compiler/partial.h"
-#include "compiler/steps.h"
 #include "compiler/unit_text.h"
+#include "harness/private.h"
 #include "text.h"
+
+static void fuzz_header(const char *text)
+{
+	const char *path = scratch_file("sm_32_intrinsics.h", text);
+	const struct includes *includes = includes_of(path, false);
+	struct buffer declarations = {0};
+
+	require(strlen(code_of(path)) <= strlen(text));
+	for (size_t i = 0; i < includes->count; i++)
+		require(!includes->items[i].name ||
+		        (strstr(code_of(path), includes->items[i].name) &&
+		         !strchr(includes->items[i].name, '\n')));
+	private_add_intrinsics(&declarations, scratch);
+}
 
 static void fuzz_text(char *text)
 {
@@ -11,15 +25,16 @@ static void fuzz_text(char *text)
 	struct buffer flat = text_without_lines(&whole);
 	struct only only;
 	struct list matched = {0};
-	struct steps steps = {0};
 
-	require(strlen(without_comments(text)) <= whole.size);
+	fuzz_header(text);
 	require(digest_is_set(text_meaning(&whole)) && digest_is_set(text_meaning(&flat)));
+	text_reads_positions(&whole);
 	text_positions(NO_DIGEST, &whole, "k.cu(1): warning");
+	text_positions(NO_DIGEST, &whole, text);
 	require(!only_parse(&only, "a* k:N=1"));
 
 	struct buffer partial = partial_text(&whole, &only, &matched);
 	require(!partial.size || partial.size > whole.size);
-	only_parse(&only, text);
-	steps_parse(&steps, text, "k.cu", "D");
+	partial_matches(&whole, &only, &matched);
+	require(matched.count <= only.count);
 }
