@@ -158,6 +158,15 @@ slow_source() {
 	sed -i 's/echo called >>calls; //' wrapper
 	build V=2 NVCC=./wrapper
 	refute_output --partial "plain nvcc call"
+
+	put outer '#!/bin/sh' "exec \"$PWD/wrapper\" \"\$@\""
+	chmod +x outer
+	echo '__device__ int added;' >>k.cu
+	build V=2 NVCC=./outer
+	assert_equal "$(steps_run)" "cicc"
+	sed -i '1a echo called >>calls' wrapper
+	echo '__device__ int another;' >>k.cu
+	plain_because ".*outer does more than run nvcc" NVCC=./outer
 }
 
 # preprocessor_hook LINE...: shell that runs before each device pass of the host compiler.

@@ -64,6 +64,6 @@ static void fuzz_text(char *text)
 	fuzz_dry_run(text);
 	fuzz_log(text);
 	fuzz_generated(text);
-	private_only_starts(copy_text(text), "/cuda/bin/nvcc");
+	private_handed_to(copy_text(text));
 	host_search_listed(text);
 }

@@ -8,6 +8,8 @@
 
 /* A script that only starts nvcc is far shorter than this. */
 #define LONGEST_SCRIPT 4096
+/* One such script may start another. */
+#define LONGEST_CHAIN 8
 
 /* A plan asks once for each of its jobs. */
 static const char *real_nvcc_path(const struct toolkit *toolkit)
@@ -37,10 +39,13 @@ bool launcher_is(const struct job *job, const char *program)
 	return launcher_name(job) && equal(launcher_name(job), program);
 }
 
-/* As Debian's /usr/bin/nvcc: comments, and one line `exec /path/nvcc "$@"`. */
-static bool only_starts(char *script, const char *nvcc)
+/*
+ * The program that a script hands over to, if that is all it does, and otherwise NULL. Debian's
+ * /usr/bin/nvcc is such a script: comments, and one line `exec /path/nvcc "$@"`.
+ */
+static const char *handed_to(char *script)
 {
-	bool starts = false;
+	const char *program = NULL;
 
 	for (const char *line; (line = next_line(&script));) {
 		struct list words = list_split(line, BLANKS);
@@ -48,14 +53,15 @@ static bool only_starts(char *script, const char *nvcc)
 		if (!words.count || *words.items[0] == '#')
 			continue;
 
-		size_t program = equal(words.items[0], "exec");
-		if (starts || words.count != program + 2 ||
-		    !equal(words.items[program + 1], "\"$@\"") ||
-		    !equal(path_real(replaced(words.items[program], "\"", "")), nvcc))
-			return false;
-		starts = true;
+		size_t place = equal(words.items[0], "exec");
+		if (program || words.count != place + 2 || !equal(words.items[place + 1], "\"$@\""))
+			return NULL;
+		program = replaced(words.items[place], "\"", "");
 	}
-	return starts;
+	/* The shell would expand any other name, or look for it on PATH. */
+	return program && *program == '/' && !strpbrk(program, "$`\\'*?[;&|<>(")
+	               ? path_real(program)
+	               : NULL;
 }
 
 bool nvcc_is_wrapped(const struct toolkit *toolkit)
@@ -64,15 +70,18 @@ bool nvcc_is_wrapped(const struct toolkit *toolkit)
 		   *nvcc = path_real(path_join(toolkit->bin, "nvcc"));
 	struct mapping program;
 
-	if (!mapping_open(called, &program))
-		return true;
+	for (int i = 0; i < LONGEST_CHAIN && called && mapping_open(called, &program); i++) {
+		bool is_binary = program.size > 4 && memcmp(program.data, "\177ELF", 4) == 0;
+		char *script = is_binary || program.size > LONGEST_SCRIPT
+		                       ? NULL
+		                       : copy_span((const char *)program.data, program.size);
 
-	bool is_binary = program.size > 4 && memcmp(program.data, "\177ELF", 4) == 0;
-	char *script = is_binary || program.size > LONGEST_SCRIPT
-	                       ? NULL
-	                       : copy_span((const char *)program.data, program.size);
-	mapping_close(&program);
-	return equal(called, nvcc) ? !is_binary : !script || !only_starts(script, nvcc);
+		mapping_close(&program);
+		if (equal(called, nvcc))
+			return !is_binary;
+		called = script ? handed_to(script) : NULL;
+	}
+	return true;
 }
 
 void launcher_configure(const struct job *job, const struct list *files, uint64_t needed,
