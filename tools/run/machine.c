@@ -72,7 +72,7 @@ static struct list cgroup_folders(const char *controller)
 		const char *top = replaced(fields.items[4], "\\040", " ");
 		const char *below = equal(root, "/") ? own + 1 : path_below(own, root);
 		for (const char *folder = path_fold(path_join(top, below ? below : "."));
-		     path_below(folder, top); folder = path_folder(folder))
+		     path_below(folder, top) && !equal(folder, top); folder = path_folder(folder))
 			list_add(&folders, folder);
 		list_add(&folders, top);
 	}
