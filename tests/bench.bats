@@ -66,7 +66,7 @@ bench() {
 	commit second
 	run -0 bench --kind objects --sources k.cu --tools kmk --header h.cuh --edit k.cu --commits HEAD \
 		--host-edit 'return 0' 'return {n}' --kernel-edit '= N' '= N + {n}' --only k \
-		--cases unused arch host kernel only commits
+		--cases unused arch host kernel only commits --rounds 2
 	assert_equal "$(grep -c '^  kernels.mk .* CPU ' <<<"$output")" 6
 	run -2 bench --kind objects --sources k.cu --tools kmk --edit k.cu --host-edit absent '{n}' --cases host
 	assert_output --partial "k.cu must hold 'absent'"

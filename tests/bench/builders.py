@@ -15,6 +15,11 @@ OUTPUT_FOLDER = "_outs"
 LIBRARY = "bench"
 
 
+def _copy_tree(source: Path, copy: Path) -> None:
+    shutil.rmtree(copy, ignore_errors=True)
+    shutil.copytree(source, copy, symlinks=True)
+
+
 class Builder(ABC):
     label: str
     incremental = True
@@ -30,6 +35,15 @@ class Builder(ABC):
         """Leaves a fresh copy of the project, with nothing built."""
         self.project.copy_to(self.tree)
         self.write_build_file()
+
+    def save(self) -> None:
+        """Keeps the built tree, for rounds that must each start from the same state."""
+        _copy_tree(self.tree, self.tree.with_suffix(".saved"))
+
+    def restore(self) -> None:
+        """The build lets the tool see that the copies, which are new files, hold nothing new."""
+        _copy_tree(self.tree.with_suffix(".saved"), self.tree)
+        self.build()
 
     def configure(self) -> Timing:
         return Timing()

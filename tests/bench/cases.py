@@ -118,15 +118,22 @@ class Contest:
         other = "90" if self.project.archs == ["80"] else "80"
         detour = dataclasses.replace(self.project, archs=[other], arch_exceptions={})
 
-        def turn(builder: Builder, _: int) -> Timing:
-            for project in (detour, self.project):
-                builder.project = project
-                builder.write_build_file()
-                builder.configure()
-                timing = builder.build()
-            return timing
+        def build_for(builder: Builder, project: Project) -> Timing:
+            builder.project = project
+            builder.write_build_file()
+            builder.configure()
+            return builder.build()
 
-        return self.time_rebuilds("back to the previous archs", self.host.rounds, turn)
+        def turn(builder: Builder, number: int) -> Timing:
+            """The rounds go back and forth between the two lists."""
+            if number == 0:
+                build_for(builder, detour)
+            return build_for(builder, detour if number % 2 else self.project)
+
+        result = self.time_rebuilds("back to the previous archs", self.host.rounds, turn)
+        for builder in self.incremental:
+            build_for(builder, self.project)
+        return result
 
     def time_host(self) -> Result:
         def turn(builder: Builder, number: int) -> Timing:
@@ -161,16 +168,20 @@ class Contest:
         return self.time_kernel_edits(case, self.host.rounds, {"KERNELS_ONLY": only})
 
     def time_commit(self, commit: str) -> Result:
-        """Each round starts from nothing, so that no store remembers the round before."""
+        """Each round starts from a clean build of the parent, so no store remembers the last."""
         parent = edits.export_parent(self.project, commit, self.work / "parent")
         builders = [
             type(b)(self.host, parent, self.work / f"c-{b.tree.name}") for b in self.incremental
         ]
 
-        def turn(builder: Builder, _: int) -> Timing:
-            builder.check_out()
-            builder.configure()
-            builder.build()
+        def turn(builder: Builder, number: int) -> Timing:
+            if number == 0:
+                builder.check_out()
+                builder.configure()
+                builder.build()
+                builder.save()
+            else:
+                builder.restore()
             edits.apply_commit(self.project, commit, builder.tree)
             return builder.build()
 
