@@ -50,6 +50,23 @@ library() {
 	refuses "-show\` names no library" MPICXX=true
 }
 
+@test ".rpath replaces the run path of an MPI wrapper, however that spells it" {
+	use_fake_nvcc
+	library mpi/libmpi.so 'int MPI_Init(void) { return 7; }'
+	library mpi/libfabric.a 'int fabric(void) { return 1; }'
+	put mpi/mpicxx '#!/bin/sh' "echo g++ -L$PWD/mpi -Wl,-rpath -Wl,/open -Xlinker -rpath -Xlinker /intel \\" \
+		"-Wl,-R/short -Wl,--rpath=/long,-z,now -lmpi $PWD/mpi/libfabric.a"
+	chmod +x mpi/mpicxx
+	put h.c 'int MPI_Init(void), fabric(void);' 'int start(void) { return MPI_Init() + fabric(); }'
+	makefile 'KERNELS_SHARED = a' 'a.sources = h.c' 'a.libs = mpi' 'MPICXX = mpi/mpicxx'
+	build
+	assert_returns start 8
+	build a.rpath=/mine
+	run readelf -d build/liba.so
+	assert_output --partial 'path: [/mine]'
+	assert_output --partial NOW
+}
+
 @test "mpi finds the machine's own MPI" {
 	need_tool mpicxx
 	put k.cu '#include <mpi.h>' 'extern "C" int version() { int major, minor; MPI_Get_version(&major, &minor); return major > 2; }'

@@ -108,6 +108,23 @@ three_libraries() {
 	run -5 build/app
 }
 
+@test "an archive's link flags are read as the linker reads them, before they fall to its user" {
+	use_fake_nvcc
+	mkdir ext
+	cc -shared -fPIC -x c - -o ext/libone.so <<<'int one(void) { return 1; }'
+	cc -shared -fPIC -x c - -Wl,-soname,libtwo.so.2 -o ext/libtwo.so.2 <<<'int two(void) { return 2; }'
+	put ops.c 'int one(void), two(void);' 'int ops(void) { return one() + two(); }'
+	put app.c 'int ops(void);' 'int main(void) { return ops(); }'
+	put link.rsp -Wl,-Lext,--library=one
+	makefile 'KERNELS_STATIC = ops' 'ops.sources = ops.c' 'ops.ldflags = @link.rsp ext/libtwo.so.2' \
+		"ops.flags = -Xlinker -rpath,$PWD/ext,--exclude-libs,libhidden.a" \
+		'KERNELS_PROGRAM = app.c' 'app.c.libs = ops' 'app.c.ldflags = -Wl,--Map=app.map'
+	build
+	run -3 build/app
+	rm app.map
+	assert_settled
+}
+
 @test "a cycle is refused by name, and turning a use round is none" {
 	three_libraries 'KERNELS_SHARED = top mid base'
 	refuses "in a cycle: base -> top -> mid -> base;" base.libs=top

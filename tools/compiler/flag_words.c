@@ -74,6 +74,21 @@ struct list flag_handed_words(const char *option, const char *flag)
 	return words;
 }
 
+struct list flag_words_take_handed(const char *option, struct list *words)
+{
+	struct list handed = {0}, left = {0};
+
+	for (size_t i = 0; i < words->count; i++) {
+		struct list more = flag_handed_words(option, words->items[i]);
+
+		list_extend(&handed, &more);
+		if (!more.count)
+			list_add(&left, words->items[i]);
+	}
+	*words = left;
+	return handed;
+}
+
 /* nvcc warns of an option that is given twice, so only the one that counts is passed on. */
 static bool flag_is_overridden(const struct flags *flags, size_t at)
 {

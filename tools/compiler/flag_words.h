@@ -19,6 +19,8 @@ struct list flag_words_for_nvcc(const struct flags *flags, const struct list *ho
 char *flag_passed_on(const char *option, const char *word);
 /* The reverse: what that step gets from this flag. Empty if the flag is not for that step. */
 struct list flag_handed_words(const char *option, const char *flag);
+/* Takes all the flags for that step out of nvcc's words, and returns what the step gets. */
+struct list flag_words_take_handed(const char *option, struct list *words);
 
 /* The macros and header search alone, as gcc and clang spell them. */
 struct list flag_words_for_preprocessor(const struct flags *flags);

@@ -3,6 +3,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "compiler/flag_words.h"
+#include "declare/link_options.h"
 #include "declare/tool_words.h"
 
 const char *host_language(const struct unit *unit)
@@ -80,17 +81,22 @@ struct list binary_link_options(const struct binary *binary)
 
 struct list archive_link_options(const struct binary *binary)
 {
-	struct list options = binary_link_options(binary), kept = {0};
+	struct list words = binary_link_options(binary), kept = {0};
+	struct link_options options = link_options_read(&words);
 
 	for (size_t i = 0; i < options.count; i++) {
-		const char *word = options.items[i];
+		const char *word = options.items[i].words.items[0], *value = options.items[i].value;
+		enum link_role role = options.items[i].role;
 
-		if (one_of(word, "-L -l") && i + 1 < options.count)
-			word = concat(word, options.items[++i], NULL);
-		if (starts_with(word, "-L") || starts_with(word, "-l") ||
-		    starts_with(word, "-Wl,-rpath,/") || starts_with(word, "-Wl,-rpath=/") ||
-		    host_word_needs_runtime(word) ||
-		    (*word != '-' && one_of(path_extension(word), ".a .so")))
+		if (role == LINK_FOLDER || role == LINK_LIBRARY)
+			list_add(&kept, concat(role == LINK_FOLDER ? "-L" : "-l", value, NULL));
+		else if (role == LINK_RUN_PATH && *value == '/')
+			library_add_run_path(value, &kept);
+		else if (role == LINK_INPUT && one_of(path_extension(value), ".a .so"))
+			list_add(&kept, value);
+		else if (role == LINK_INPUT && !ends_with(value, ".o"))
+			list_add(&kept, path_absolute(value));
+		else if (host_word_needs_runtime(word))
 			list_add(&kept, word);
 	}
 	return kept;

@@ -3,10 +3,10 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "compiler/flag_words.h"
+#include "declare/link_options.h"
 #include "declare/tool_words.h"
 
 /* GNU ld tries these by itself, after all that the compiler gives it. */
@@ -18,52 +18,30 @@ struct link_words {
 	const char *linker; /* from -fuse-ld */
 };
 
-/* The words that the linker gets, also from behind -Wl and -Xnvlink and from @FILE. */
-static struct list linker_words(const struct command *command, struct list *files)
+static struct link_words link_words_of(const struct command *command, bool by_nvlink)
 {
-	struct list flags = command_words(command, WORD_FLAG), words = {0};
-
-	for (size_t i = 0; i < flags.count; i++) {
-		struct list passed = flag_handed_words("-Xnvlink", flags.items[i]);
-
-		list_extend(&words, &passed);
-		if (!passed.count)
-			list_add(&words, flags.items[i]);
-	}
-	words = tool_words_opened(&words, files);
-	words = tool_words_unwrapped(&words, "-Wl,", "-Xlinker");
-	return tool_words_opened(&words, files);
-}
-
-static struct link_words link_words_of(const struct command *command)
-{
+	struct list own = command_words(command, WORD_FLAG);
+	struct list words = flag_words_take_handed("-Xnvlink", &own);
 	struct link_words sorted = {0};
-	struct list words = linker_words(command, &sorted.files);
 
-	for (size_t i = 0; i < words.count; i++) {
-		const char *word = replaced(replaced(words.items[i], "--library-path", "-L"),
-		                            "--library", "-l");
-		const char *value = strchr(word, '=')         ? strchr(word, '=') + 1
-		                    : starts_with(word, "-T") ? word + 2
-		                                              : word;
+	list_extend(&words, &own);
+	tool_words_opened(&words, &sorted.files);
 
-		if (starts_with(word, "-L") || starts_with(word, "-l")) {
-			value = word[2] || i + 1 == words.count ? word + 2 + (word[2] == '=')
-			                                        : words.items[++i];
+	struct link_options options = link_options_read(&words);
+	for (size_t i = 0; i < options.count; i++) {
+		const char *word = options.items[i].words.items[0], *value = options.items[i].value;
+		enum link_role role = options.items[i].role;
+		struct list values = list_split(value, by_nvlink ? "," : "");
 
-			struct list values = list_split(value, ",");
-			list_extend(word[1] == 'L' ? &sorted.folders : &sorted.libraries, &values);
-		} else if (starts_with(word, "-fuse-ld=") || starts_with(word, "--ld-path=")) {
-			sorted.linker = strchr(value, '/') || word[1] == '-'
-			                        ? value
-			                        : concat("ld.", value, NULL);
-		} else if (one_of(word, "-soname -h -rpath -Map -ccbin -include")) {
-			i++;
-		} else if (sight(value)->exists && !sight(value)->folder &&
-		           !starts_with(word, "-D") && !starts_with(word, "-Map") &&
-		           !starts_with(word, "-soname")) {
+		if (role == LINK_FOLDER || role == LINK_LIBRARY)
+			list_extend(role == LINK_FOLDER ? &sorted.folders : &sorted.libraries,
+			            &values);
+		else if (starts_with(word, "-fuse-ld=") && !strchr(value, '/'))
+			sorted.linker = concat("ld.", value, NULL);
+		else if (starts_with_any(word, "-fuse-ld= --ld-path="))
+			sorted.linker = value;
+		else if (role != LINK_NAME && sight(value)->exists && !sight(value)->folder)
 			list_add(&sorted.files, path_clean(value));
-		}
 	}
 	return sorted;
 }
@@ -130,8 +108,7 @@ static void search_reported(const struct list *folders, const char *path, struct
 	const char *name = path_base(path);
 	bool library = starts_with(name, "lib") && one_of(path_extension(name), ".a .so");
 
-	/* A bare name in a linker script, as libgcc_s.so.1, is first tried in the current folder.
-	 */
+	/* A bare name in a linker script, as libgcc_s.so.1, is tried in "." first. */
 	if (strstr(name, ".so.") && !sight(name)->exists)
 		list_add(files, name);
 	for (size_t i = 0; i < folders->count; i++) {
@@ -160,7 +137,8 @@ static bool lies_in_any(const struct list *folders, const char *path)
 
 void link_search(const struct job *job, const struct command *command, struct list *files)
 {
-	struct link_words words = link_words_of(command);
+	bool by_nvlink = !job->rule->binary;
+	struct link_words words = link_words_of(command, by_nvlink);
 	size_t reported = files->count;
 
 	add_default_folders(job, command, &words.folders);
@@ -168,19 +146,17 @@ void link_search(const struct job *job, const struct command *command, struct li
 		if (!list_has(&words.files, files->items[i]) &&
 		    lies_in_any(&words.folders, files->items[i]))
 			search_reported(&words.folders, files->items[i], files);
-	if (!job->rule->binary)
+	if (by_nvlink)
 		list_add(&words.libraries, "cudadevrt");
 	for (size_t i = 0; i < words.libraries.count; i++)
-		search_library(&words.folders, words.libraries.items[i], !job->rule->binary, files);
+		search_library(&words.folders, words.libraries.items[i], by_nvlink, files);
 	list_extend(files, &words.files);
+	if (!words.linker || by_nvlink)
+		return;
 
+	const char *question = concat("-print-prog-name=", words.linker, NULL);
 	const char *linker =
-		words.linker && job->rule->binary
-			? find_program(ask_link_driver(
-					       job, command,
-					       concat("-print-prog-name=", words.linker, NULL), ""),
-	                               request_value("PATH"))
-			: NULL;
+		find_program(ask_link_driver(job, command, question, ""), request_value("PATH"));
 	if (linker)
 		list_add(files, linker);
 }

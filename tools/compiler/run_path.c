@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "compiler/wheel_layout.h"
+#include "declare/link_options.h"
 
 enum { RUN_PATH_ROOM = 96 };
 
@@ -20,7 +21,7 @@ const char *run_path_to_siblings(const struct job *job)
 	return way.data;
 }
 
-struct list run_path_of(const struct job *job)
+static struct list run_path_of(const struct job *job)
 {
 	const char *way = run_path_to_siblings(job);
 	struct list folders = {0};
@@ -44,16 +45,11 @@ struct list run_path_flags(const struct job *job)
 
 struct list without_run_paths(const struct list *flags)
 {
+	struct link_options options = link_options_read(flags);
 	struct list kept = {0};
 
-	for (size_t i = 0; i < flags->count; i++) {
-		const char *next = i + 1 < flags->count ? flags->items[i + 1] : "";
-
-		if (equal(flags->items[i], "-Xlinker") && starts_with(next, "-rpath="))
-			i++;
-		else if (!starts_with(flags->items[i], "-Wl,-rpath,") &&
-		         !starts_with(flags->items[i], "-Wl,-rpath="))
-			list_add(&kept, flags->items[i]);
-	}
+	for (size_t i = 0; i < options.count; i++)
+		if (options.items[i].role != LINK_RUN_PATH)
+			list_extend(&kept, &options.items[i].words);
 	return kept;
 }

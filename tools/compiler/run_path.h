@@ -5,13 +5,11 @@
 #include "graph/job.h"
 
 /*
- * The folders for the job's link: its .rpath, or the way from the output to its shared siblings.
- * For a program, that way is padded with slashes, so that an install has room for another.
+ * The way from the job's output to its shared siblings, or NULL if it needs none. For a program it
+ * is padded with slashes, so that an install has room for another.
  */
-struct list run_path_of(const struct job *job);
-/* That way alone, or NULL if the output has none. */
 const char *run_path_to_siblings(const struct job *job);
-/* The link flags for those folders. */
+/* The link flags for that way, or for the folders of its .rpath, or for its place in a wheel. */
 struct list run_path_flags(const struct job *job);
 /* Link flags without the run paths among them. */
 struct list without_run_paths(const struct list *flags);

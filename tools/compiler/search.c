@@ -44,18 +44,6 @@ struct sorting {
 	struct list moving;
 };
 
-static bool is_moving_flag(const char *word)
-{
-	static struct list flags;
-
-	if (!flags.count)
-		flags = list_split(MOVING_FLAGS, " ");
-	for (size_t i = 0; i < flags.count; i++)
-		if (starts_with(word, flags.items[i]))
-			return true;
-	return false;
-}
-
 /* Sorts the word at `at`, and returns how many more it took as the value. */
 static size_t sort_word(struct sorting *sorting, const struct list *words, size_t at)
 {
@@ -65,13 +53,13 @@ static size_t sort_word(struct sorting *sorting, const struct list *words, size_
 	for (size_t i = 0; i < COUNT_OF(search_flags); i++) {
 		const char *value = after_prefix(word, search_flags[i].name);
 
-		if (value)
-			list_add(&sorting->classes[search_flags[i].class],
-			         path_clean(*value ? value + (*value == '=') : next));
-		if (value)
-			return !*value;
+		if (!value)
+			continue;
+		list_add(&sorting->classes[search_flags[i].class],
+		         path_clean(*value ? value + (*value == '=') : next));
+		return !*value;
 	}
-	if (!is_moving_flag(word))
+	if (!starts_with_any(word, MOVING_FLAGS))
 		return 0;
 
 	bool valued = *next && *next != '-' && !strchr(word, '=');
@@ -81,35 +69,20 @@ static size_t sort_word(struct sorting *sorting, const struct list *words, size_
 
 static void sort_words(struct sorting *sorting, const struct list *words)
 {
-	for (size_t i = 0; i < words->count; i++)
-		i += sort_word(sorting, words, i);
-}
+	struct list bare = tool_words_unwrapped(words, "-Wp,", "-Xpreprocessor").words;
 
-/* The words that the preprocessor gets, also from behind -Wp and from @FILE. */
-static struct list preprocessor_words(const struct list *words)
-{
-	struct list opened = tool_words_opened(words, NULL);
-	struct list unwrapped = tool_words_unwrapped(&opened, "-Wp,", "-Xpreprocessor");
-
-	return tool_words_opened(&unwrapped, NULL);
+	for (size_t i = 0; i < bare.count; i++)
+		i += sort_word(sorting, &bare, i);
 }
 
 /* nvcc puts the words behind -Xcompiler before its own. */
 static struct sorting sort_command(const struct job *job)
 {
 	struct command command = job->rule->command(job);
-	struct list words = command_words(&command, WORD_FLAG | WORD_TRIED), host = {0}, own = {0};
+	struct list own = command_words(&command, WORD_FLAG | WORD_TRIED);
+	struct list host = flag_words_take_handed("-Xcompiler", &own);
 	struct sorting sorting = {0};
 
-	for (size_t i = 0; i < words.count; i++) {
-		struct list passed = flag_handed_words("-Xcompiler", words.items[i]);
-
-		list_extend(&host, &passed);
-		if (!passed.count)
-			list_add(&own, words.items[i]);
-	}
-	host = preprocessor_words(&host);
-	own = preprocessor_words(&own);
 	sort_words(&sorting, &host);
 	/* The device link compiles a stub with -I. among its flags. */
 	if (!job->rule->compiles)

@@ -390,6 +390,14 @@ bool library_has_members(const char *path)
 	return has;
 }
 
+void library_add_run_path(const char *folder, struct list *flags)
+{
+	if (strchr(folder, ','))
+		list_add_all(flags, "-Xlinker", concat("-rpath=", folder, NULL), NULL);
+	else
+		list_add_new(flags, concat("-Wl,-rpath,", folder, NULL));
+}
+
 void library_add_flags(const struct found_library *found, struct list *flags)
 {
 	bool versioned = found->file && strstr(found->file, ".so.");
@@ -403,13 +411,8 @@ void library_add_flags(const struct found_library *found, struct list *flags)
 	}
 	if (found->folder)
 		list_add_new(flags, concat("-L", found->folder, NULL));
-	if (found->folder && found->run_path) {
-		if (strchr(found->folder, ','))
-			list_add_all(flags, "-Xlinker", concat("-rpath=", found->folder, NULL),
-			             NULL);
-		else
-			list_add_new(flags, concat("-Wl,-rpath,", found->folder, NULL));
-	}
+	if (found->folder && found->run_path)
+		library_add_run_path(found->folder, flags);
 	list_add(flags,
 	         versioned ? concat("-l:", found->file, NULL) : concat("-l", found->name, NULL));
 }

@@ -43,6 +43,8 @@ bool library_needs_device_link(const char *name);
 /* False for an archive that is empty or a linker script, as some of glibc's are. */
 bool library_has_members(const char *path);
 
+/* Adds the link flags that put a folder on the run path. */
+void library_add_run_path(const char *folder, struct list *flags);
 /* Adds -L, -l and, for a shared library outside the system's folders, its run path. */
 void library_add_flags(const struct found_library *found, struct list *flags);
 

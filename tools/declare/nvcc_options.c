@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/path.h"
 #include "base/text.h"
+#include "declare/link_options.h"
 
 #define CHOOSES_OUTPUT                                                                             \
 	"kernels.mk chooses what is written and where; remove it (V=1 shows each command)"
@@ -195,7 +195,7 @@ struct nvcc_match nvcc_option_find(const char *word)
 	if (*word == '-' && word[1] &&
 	    (strchr("DUILlO", word[1]) || (word[1] == 't' && strspn(word + 2, "0123456789"))))
 		return nvcc_matched(nvcc_option_named(copy_span(word, 2)), word, word + 2);
-	if (*word != '-' && (one_of(path_extension(word), ".a .o .so") || strstr(word, ".so.")))
+	if (is_link_input(word))
 		return (struct nvcc_match){&link_input, word, NULL};
 	return (struct nvcc_match){&unknown_option, word, NULL};
 }

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "declare/link_options.h"
 #include "declare/request.h"
 
 static const char *mpi_wrapper_in(const char *folders)
@@ -72,10 +73,9 @@ const char *outside_add_mpi(struct outside *outside)
 	/* The rest is how MPI itself was built: -O2, -flto and the like. */
 	for (size_t i = 1; i < words.count; i++) {
 		const char *word = words.items[i];
-		bool links = starts_with(word, "-L") || starts_with(word, "-l") ||
-		             starts_with(word, "-Wl,") || one_of(word, "-Xlinker -pthread");
-		bool compiles = starts_with(word, "-I") || starts_with(word, "-D") ||
-		                starts_with(word, "-isystem") || equal(word, "-pthread");
+		bool links = starts_with_any(word, "-L -l -Wl,") || is_link_input(word) ||
+		             one_of(word, "-Xlinker -pthread");
+		bool compiles = starts_with_any(word, "-I -D -isystem") || equal(word, "-pthread");
 		const char *value =
 			one_of(word, "-L -l -I -D -isystem -Xlinker") && i + 1 < words.count
 				? words.items[++i]

@@ -13,10 +13,9 @@
 /* Each is followed by a file that is read: after "=", or as the next word. */
 #define READS_FILE                                                                                 \
 	"-specs --specs --config -apply-controls --apply-controls -T --script -dT "                \
-	"--default-script "                                                                        \
-	"--version-script -version-script --dynamic-list -dynamic-list --retain-symbols-file "     \
-	"--export-dynamic-symbol-list --symbol-ordering-file --section-ordering-file "             \
-	"--just-symbols"
+	"--default-script --version-script -version-script --dynamic-list -dynamic-list "          \
+	"--retain-symbols-file --export-dynamic-symbol-list --symbol-ordering-file "               \
+	"--section-ordering-file --just-symbols"
 /* These have it only after "=", and some take a folder of profiles there. */
 #define READS_JOINED_FILE                                                                          \
 	"-fplugin -fpass-plugin -fauto-profile -fprofile-use -fprofile-instr-use "                 \
@@ -81,6 +80,18 @@ static void opening_add_file(struct opening *opening, const char *path,
 		opening_add_words(opening, words);
 }
 
+/* What the word at *at hands on, if it is one of those two forms. Moves *at past its value. */
+static struct list words_handed_on(const struct list *words, size_t *at, const char *joined,
+                                   const char *apart)
+{
+	const char *word = words->items[*at];
+
+	if (equal(word, apart) && *at + 1 < words->count)
+		return (struct list){&words->items[++*at], 1};
+	return starts_with_any(word, joined) ? list_split(strchr(word, ','), ",")
+	                                     : (struct list){0};
+}
+
 /* What the compiler hands on to the preprocessor, assembler or linker may name files too. */
 static void opening_note_handed_on(struct opening *opening, const struct list *words)
 {
@@ -88,16 +99,9 @@ static void opening_note_handed_on(struct opening *opening, const struct list *w
 	struct list handed = {0};
 
 	for (size_t i = 0; i < words->count; i++) {
-		const char *word = words->items[i];
+		struct list more = words_handed_on(words, &i, "-Wl, -Wp, -Wa,", "-Xlinker");
 
-		if (starts_with(word, "-Wl,") || starts_with(word, "-Wp,") ||
-		    starts_with(word, "-Wa,")) {
-			struct list parts = list_split(word + strlen("-Wl,"), ",");
-
-			list_extend(&handed, &parts);
-		} else if (equal(word, "-Xlinker") && i + 1 < words->count) {
-			list_add(&handed, words->items[++i]);
-		}
+		list_extend(&handed, &more);
 	}
 	if (handed.count)
 		opening_add_words(&inner, &handed);
@@ -141,19 +145,29 @@ struct list tool_words_opened(const struct list *words, struct list *files)
 	return opening.words;
 }
 
-struct list tool_words_unwrapped(const struct list *words, const char *joined, const char *apart)
+static void unwrapped_add(struct unwrapped *all, const char *word, bool wrapped)
 {
-	struct list bare = {0};
+	all->wrapped = grow(all->wrapped, all->words.count, sizeof(wrapped));
+	all->wrapped[all->words.count] = wrapped;
+	list_add(&all->words, word);
+}
 
-	for (size_t i = 0; i < words->count; i++) {
-		const char *rest = after_prefix(words->items[i], joined);
-		struct list parts = list_split(rest ? rest : "", ",");
+struct unwrapped tool_words_unwrapped(const struct list *words, const char *joined,
+                                      const char *apart)
+{
+	struct list opened = tool_words_opened(words, NULL);
+	struct unwrapped all = {0};
 
-		list_extend(&bare, &parts);
-		if (!rest && !equal(words->items[i], apart))
-			list_add(&bare, words->items[i]);
+	for (size_t i = 0; i < opened.count; i++) {
+		struct list handed = words_handed_on(&opened, &i, joined, apart);
+
+		if (!handed.count)
+			unwrapped_add(&all, opened.items[i], false);
+		handed = tool_words_opened(&handed, NULL);
+		for (size_t j = 0; j < handed.count; j++)
+			unwrapped_add(&all, handed.items[j], true);
 	}
-	return bare;
+	return all;
 }
 
 bool host_words_write_byproducts(const struct list *words)

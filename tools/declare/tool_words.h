@@ -1,5 +1,4 @@
-/* What can be told from words that are meant for the host compiler, the linker or a step of nvcc.
- */
+/* What can be told from the words for the host compiler, the linker or a step of nvcc. */
 #ifndef KMK_DECLARE_TOOL_WORDS_H
 #define KMK_DECLARE_TOOL_WORDS_H
 
@@ -11,9 +10,18 @@
  * program read, such as a profile or a linker script. Some of them may not exist.
  */
 struct list tool_words_opened(const struct list *words, struct list *files);
-/* The words, with those that the compiler hands on by `joined` (-Wl,) or `apart` (-Xlinker) bare.
+
+struct unwrapped {
+	struct list words;
+	bool *wrapped; /* for each word: whether the compiler only hands it on */
+};
+
+/*
+ * The words that the compiler and one of its programs will see. Those behind `joined` (-Wl,) or
+ * `apart` (-Xlinker) come bare, and the @FILEs of both are opened.
  */
-struct list tool_words_unwrapped(const struct list *words, const char *joined, const char *apart);
+struct unwrapped tool_words_unwrapped(const struct list *words, const char *joined,
+                                      const char *apart);
 
 /* Whether a compile with these words writes more than its object, as --coverage does. */
 bool host_words_write_byproducts(const struct list *words);

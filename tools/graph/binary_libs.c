@@ -5,30 +5,27 @@
 
 #include "base/file.h"
 #include "base/path.h"
+#include "declare/link_options.h"
 #include "declare/outside_kinds.h"
 #include "declare/outside_package.h"
 #include "declare/tool_words.h"
 #include "graph/siblings.h"
 
-/* The values of -L or -l, in either spelling, among the host compiler's words for a link. */
-static void add_linker_values(struct list *values, const struct list *words, const char *option)
+static void add_linker_values(struct list *values, const struct list *words, enum link_role role)
 {
-	for (size_t i = 0; i < words->count; i++) {
-		const char *value = after_prefix(words->items[i], option);
+	struct list more = link_values(words, role);
 
-		if (value && (*value || i + 1 < words->count))
-			list_add(values, *value ? value : words->items[++i]);
-	}
+	list_extend(values, &more);
 }
 
-/* LDFLAGS and .ldflags, looking into response files. */
+/* LDFLAGS, then .ldflags. */
 static struct list binary_ldflags(const struct plan *plan, const struct binary *binary)
 {
 	struct list words = {0};
 
 	list_extend(&words, &plan->config.ldflags);
 	list_extend(&words, &binary->ldflags);
-	return tool_words_opened(&words, NULL);
+	return words;
 }
 
 static void binary_report(struct plan *plan, const struct binary *binary, const char *key,
@@ -96,7 +93,7 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
 		return;
 	outside->toolkit = &plan->toolkit;
 	outside->folders = flags_values(&binary->flags, MEANS_LIBRARY_FOLDER);
-	add_linker_values(&outside->folders, &ldflags, "-L");
+	add_linker_values(&outside->folders, &ldflags, LINK_FOLDER);
 	for (size_t i = 0; i < libs->count; i++) {
 		if (equal(library_bare_name(libs->items[i]), "cudart"))
 			notice(&plan->notices.errors,
@@ -171,21 +168,20 @@ static void binary_add_device_archive(struct binary *binary, const char *path)
 		list_add_new(&binary->device_archives, path);
 }
 
-/* Any of them may hold device code. As under nvcc, an archive counts though a .so lies beside it.
- */
+/* Any outside archive may hold device code. As under nvcc, a .so beside it does not hide it. */
 static void binary_find_device_archives(const struct plan *plan, struct binary *binary)
 {
 	const struct outside *outside = &binary->outside;
-	struct list words = binary_ldflags(plan, binary), names = {0};
-	struct list inputs = flags_values(&binary->flags, MEANS_LINK_INPUT),
-		    nvlink = flags_values(&binary->flags, MEANS_FOR_NVLINK);
+	struct list ldflags = binary_ldflags(plan, binary);
+	struct list inputs = link_values(&ldflags, LINK_INPUT);
+	struct list names = link_values(&ldflags, LINK_LIBRARY);
+	struct list in_flags = flags_values(&binary->flags, MEANS_LINK_INPUT);
+	struct list nvlink = flags_values(&binary->flags, MEANS_FOR_NVLINK);
 	struct found_library found;
 
-	list_extend(&words, &inputs);
-	add_linker_values(&names, &words, "-l");
-	for (size_t i = 0; i < words.count; i++)
-		if (*words.items[i] != '-')
-			binary_add_device_archive(binary, words.items[i]);
+	list_extend(&inputs, &in_flags);
+	for (size_t i = 0; i < inputs.count; i++)
+		binary_add_device_archive(binary, inputs.items[i]);
 	for (size_t i = 0; i < outside->count; i++) {
 		const struct found_library *library = &outside->libs[i];
 
@@ -199,8 +195,8 @@ static void binary_find_device_archives(const struct plan *plan, struct binary *
 
 	struct list folders = {0};
 	list_extend(&folders, &outside->folders);
-	add_linker_values(&folders, &nvlink, "-L");
-	add_linker_values(&names, &nvlink, "-l");
+	add_linker_values(&folders, &nvlink, LINK_FOLDER);
+	add_linker_values(&names, &nvlink, LINK_LIBRARY);
 	for (size_t i = 0; i < names.count; i++)
 		if (library_find_in(&plan->toolkit, &folders,
 		                    *names.items[i] == ':'
