@@ -209,6 +209,22 @@ assert_returns() {
 	assert_outputs
 }
 
+@test "the host compiler's own dependency flags hide no system header" {
+	use_fake_nvcc
+	local name
+	for name in a b c d e; do put $name.c '#include <v.h>' "int $name(void) { return V; }"; done
+	put system/v.h '#define V 1'
+	put flags.rsp -Wall -MMD
+	makefile 'KERNELS_SHARED = a' 'a.sources = *.c' 'CPPFLAGS = -isystem system -Wp,-MMD,own.d' \
+		'a.c.host_flags = -MMD -MP' 'b.c.flags = -Xcompiler -MMD' 'c.c.try_flags = -MMD' \
+		'd.c.host_flags = @flags.rsp' 'e.c.host_flags = -Wp,-MD,own.d'
+	build
+	put system/v.h '#define V 2'
+	build
+	assert_jobs "CC "{a,b,c,d,e}.c "SHARED liba.so"
+	assert_settled
+}
+
 sanitized_library() {
 	put h.cpp '#include <vector>' 'extern "C" int fine() { return std::vector<int>(3).size(); }' \
 		'extern "C" int overrun() { volatile int *p = new int[2], i = 2; return p[i]; }'

@@ -211,10 +211,10 @@ static void load_step_files(struct configuration *config)
 	tool_words_opened(&words, &config->step_files);
 }
 
-/* A host's own -MMD -MF would take the dependency file away from us. */
+/* Without the -MMD and -MF that are there for the makefile's own rules. */
 static void add_packager_flags(struct list *flags, const char *name, struct notices *notices)
 {
-	struct list words = shell_words_of(name, notices);
+	struct list said = shell_words_of(name, notices), words = host_words_listing_all(&said);
 
 	for (size_t i = 0; i < words.count; i++) {
 		if (one_of(words.items[i], "-MF -MT -MQ"))

@@ -106,6 +106,8 @@ static const char *read_passed_on(struct flags *flags, struct nvcc_match match, 
 
 	if (!words_split(item, &words))
 		return format("has an open quote in %s; close it", item);
+	if (match.option->meaning == MEANS_FOR_COMPILER)
+		words = host_words_listing_all(&words);
 	/* nvcc repeats ptxas's words in quotes, and for two more steps it undoes any escape. */
 	const char *unsafe = one_of(match.name, "-Xfatbin -Xcudafe -Xtileiras")
 	                             ? "`;|&<>()\n\"\\ \t*?[]{}~#!"

@@ -170,6 +170,26 @@ struct unwrapped tool_words_unwrapped(const struct list *words, const char *join
 	return all;
 }
 
+static bool spoils_dependencies(const char *word)
+{
+	return one_of(word, "-MMD --write-user-dependencies") ||
+	       starts_with_any(word, "-Wp,-MD, -Wp,-MMD,");
+}
+
+struct list host_words_listing_all(const struct list *words)
+{
+	struct list opened = tool_words_opened(words, NULL);
+	bool spoiled = false;
+
+	for (size_t i = 0; i < opened.count; i++) {
+		if (spoils_dependencies(opened.items[i])) {
+			opened.items[i] = "-MD";
+			spoiled = true;
+		}
+	}
+	return spoiled ? opened : *words;
+}
+
 bool host_words_write_byproducts(const struct list *words)
 {
 	struct list opened = tool_words_opened(words, NULL);

@@ -23,6 +23,12 @@ struct unwrapped {
 struct unwrapped tool_words_unwrapped(const struct list *words, const char *joined,
                                       const char *apart);
 
+/*
+ * The words, with -MD for each that would spoil our list of the files that a compile read: -MMD
+ * leaves out system headers, and -Wp,-MD,FILE sends the list elsewhere. An @FILE with such a word
+ * is replaced by its words.
+ */
+struct list host_words_listing_all(const struct list *words);
 /* Whether a compile with these words writes more than its object, as --coverage does. */
 bool host_words_write_byproducts(const struct list *words);
 /* The last word that starts with the prefix, looking into response files; or NULL. */

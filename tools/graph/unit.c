@@ -243,6 +243,13 @@ static const char *unit_seed(const struct unit *unit)
 	              below ? below : unit->source, unit->variant.suffix, NULL);
 }
 
+static struct list unit_host_words(const struct layers *layers, enum key key)
+{
+	struct list words = setting_sum(layers, key);
+
+	return host_words_listing_all(&words);
+}
+
 struct unit *unit_make(struct plan *plan, const char *source, struct binary *binary, size_t variant)
 {
 	struct unit *unit = allocate(sizeof(*unit));
@@ -257,9 +264,9 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 	unit->name = concat(unit_output_name(plan, &own), unit->variant.suffix, NULL);
 	unit->seed = unit_seed(unit);
 	unit->flags = layered_flags(plan, &layers, binary);
-	unit->host_flags = setting_sum(&layers, KEY_HOST_FLAGS);
+	unit->host_flags = unit_host_words(&layers, KEY_HOST_FLAGS);
 	unit->language = unit_language(unit);
-	unit->try_flags = setting_sum(&layers, KEY_TRY_FLAGS);
+	unit->try_flags = unit_host_words(&layers, KEY_TRY_FLAGS);
 	unit_find_flag_files(plan, unit);
 	unit->needs = setting_sum(&layers, KEY_NEEDS);
 	unit->optional = setting_number(&layers, KEY_OPTIONAL, false) && !plan->config.strict;
