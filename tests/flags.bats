@@ -225,6 +225,15 @@ assert_returns() {
 	assert_settled
 }
 
+@test "a .cu file loses -pedantic, but not a folder or macro with that word in it" {
+	use_fake_nvcc
+	kernel k.cu
+	makefile 'KERNELS_OBJECT = k.cu' 'CXXFLAGS = -pedantic-errors -Wpedantic -Dbe_pedantic -isystem pedantic'
+	build V=1
+	assert_output --partial '-Xcompiler=-Dbe_pedantic -Xcompiler=-isystem -Xcompiler=pedantic'
+	refute_output --regexp '=-W?pedantic'
+}
+
 sanitized_library() {
 	put h.cpp '#include <vector>' 'extern "C" int fine() { return std::vector<int>(3).size(); }' \
 		'extern "C" int overrun() { volatile int *p = new int[2], i = 2; return p[i]; }'

@@ -36,9 +36,8 @@ struct list nvcc_host_flags(const struct list *words)
 
 		if (equal(word, "-x"))
 			i++;
-		else if (!starts_with(word, "-x") && !starts_with(word, "-std=") &&
-		         !starts_with(word, "-flto") && !strstr(word, "pedantic") &&
-		         !equal(word, "-ffat-lto-objects"))
+		else if (!starts_with_any(word, "-x -std= -flto -ffat-lto-objects") &&
+		         !starts_with_any(word, "-pedantic --pedantic -Wpedantic -Werror=pedantic"))
 			list_add(&flags, flag_passed_on("-Xcompiler", word));
 	}
 	return flags;
@@ -133,7 +132,8 @@ static void add_compile_flags(const struct job *job, struct command *command)
 	add_host_flags(command, WORD_TRIED, &job->unit->try_flags);
 }
 
-struct list nvcc_dependency_flags(const struct job *job)
+/* The flags that have the files that a compile reads listed at depfile_path. */
+static struct list nvcc_dependency_flags(const struct job *job)
 {
 	struct list flags = {0};
 

@@ -16,11 +16,9 @@ struct command nvcc_compile_command(const struct job *job);
 struct list nvcc_host_flags(const struct list *words);
 /* Adds the flags that build `arch` from the PTX of `front`, as IR for the device link if `lto`. */
 void nvcc_add_arch(struct list *flags, struct arch front, struct arch arch, bool lto);
-/* The flags that have the files that a compile reads listed at depfile_path. */
-struct list nvcc_dependency_flags(const struct job *job);
 /*
- * Whether the host compiler, as the preprocessor, writes that list. nvcc would add a host pass for
- * it, which a cubin or PTX file never has.
+ * Whether the host compiler, as the preprocessor, lists the files that a compile reads. nvcc would
+ * add a host pass for that, which a cubin or PTX file never has.
  */
 bool nvcc_preprocesses_once(const struct job *job);
 /* Whether the compile is spread over several cores with --split-compile. */
