@@ -188,3 +188,20 @@ two_files_with_a_device_call() {
 	run -0 kmk symbols build/libk.so --call call
 	assert_output --partial 7
 }
+
+@test "each linker's failures are explained, and each links a library that leaves its sanitizer out" {
+	use_fake_nvcc
+	put h.c 'int first(int *p) { return *p; }'
+	makefile 'KERNELS_PROGRAM = h.c' 'KERNELS_SHARED = a' 'a.sources = h.c' \
+		'a.host_flags = -fsanitize=address -static-libasan'
+	local linker
+	for linker in bfd gold lld mold; do
+		cc -fuse-ld=$linker -shared -fPIC h.c -o probe.so 2>/dev/null || continue
+		export LDFLAGS=-fuse-ld=$linker
+		build build/liba.so
+		build_fails build/h
+		assert_output --partial "it has no main function"
+		build_fails build/h h.c.libs=no-such-library
+		assert_output --partial "add its folder to h.c.ldflags with -L"
+	done
+}

@@ -13,17 +13,6 @@
 
 #define DEPENDENCY_FLAG "--dependency-file"
 
-/* These compilers leave a sanitizer's runtime for the program to bring. */
-static bool leaves_sanitizer_undefined(const struct job *job, const struct list *said)
-{
-	if (!list_has(said, "-shared") || !host_words_last(said, "-fsanitize="))
-		return false;
-	return starts_with(job->toolkit->host_version, "clang")
-	               ? !host_words_last(said, "-shared-lib")
-	               : host_words_last(said, "-static-libasan") ||
-	                         host_words_last(said, "-static-libtsan");
-}
-
 static void add_libraries(struct command *command, const struct job *job)
 {
 	struct list said = command_words(command, WORD_FLAG),
@@ -31,8 +20,6 @@ static void add_libraries(struct command *command, const struct job *job)
 
 	if (job->binary->own_run_path)
 		libraries = without_run_paths(&libraries);
-	if (leaves_sanitizer_undefined(job, &said))
-		command_add(command, WORD_FLAG, "-Wl,-z,undefs", NULL);
 	/* The flag changes only the -lstdc++ that g++ adds by itself. */
 	for (size_t i = 0; i < libraries.count; i++)
 		if (equal(libraries.items[i], "-lstdc++") &&

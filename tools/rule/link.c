@@ -53,8 +53,10 @@ static const char *undefined_advice(const struct job *job, const char *log)
 	const char *subject = job->binary->subject;
 	struct list skipped = {0};
 
+	/* As GNU ld, gold, and lld or mold put it. */
 	if (job->rule->program &&
-	    (strstr(log, "reference to `main'") || strstr(log, "symbol: main\n")))
+	    (strstr(log, "reference to `main'") || strstr(log, "reference to 'main'") ||
+	     strstr(log, "symbol: main\n")))
 		return format(
 			"it has no main function; add the file that has one to %s.sources, or "
 			"take it off the list with !%s",
@@ -94,8 +96,14 @@ void link_explain(struct work *work)
 	else if (strstr(log, "Undefined reference to '__cudaCDP"))
 		work->advice =
 			"it launches a kernel from a kernel, and libcudadevrt.a has no code for "
-			"one of its archs, or is not linked; "
-			"leave that arch out, or use the CUDA libraries that are made for that GPU";
+			"one of its archs, or is not linked; leave that arch out, or use the CUDA "
+			"libraries that are made for that GPU";
+	else if (strstr(log, "cannot find -l") || strstr(log, "unable to find library -l") ||
+	         strstr(log, "library not found: "))
+		work->advice =
+			format("a library was not found; install its development package, or "
+		               "add its folder to %s.ldflags with -L",
+		               job->binary->subject);
 	else if (strstr(log, "ndefined reference") || strstr(log, "undefined symbol"))
 		work->advice = undefined_advice(job, log);
 }
