@@ -121,6 +121,7 @@ library() {
 	refute_output --partial "left out"
 	assert_returns sum 21
 	refuses "write NAME or NAME=MACRO" 'a.optional_libs=nccl=1x'
+	refuses "a.optional_libs has cudart, which is always linked" a.optional_libs=cudart=RUNTIME
 }
 
 @test "NVIDIA's archives link in any order, with what they need, from a conda prefix that is not active" {

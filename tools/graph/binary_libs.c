@@ -49,6 +49,16 @@ static void binary_add_linked(struct plan *plan, struct binary *binary, const st
 	}
 }
 
+static void binary_refuse_runtime(struct plan *plan, const struct binary *binary, const char *key,
+                                  const char *word)
+{
+	if (equal(library_bare_name(word), "cudart"))
+		notice(&plan->notices.errors,
+		       "%s.%s has cudart, which is always linked; choose how with "
+		       "%s.cudart = static or shared",
+		       binary->subject, key, binary->subject);
+}
+
 static char *macro_for_library(const char *name)
 {
 	char *macro = concat("HAVE_", library_bare_name(name), NULL);
@@ -69,6 +79,7 @@ static void binary_add_optional(struct plan *plan, struct binary *binary, const 
 		       binary->subject, word);
 		return;
 	}
+	binary_refuse_runtime(plan, binary, "optional_libs", name);
 
 	const char *problem =
 		names_sibling(plan, name) ? NULL : outside_add_if_found(&binary->outside, name);
@@ -95,11 +106,7 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
 	outside->folders = flags_values(&binary->flags, MEANS_LIBRARY_FOLDER);
 	add_linker_values(&outside->folders, &ldflags, LINK_FOLDER);
 	for (size_t i = 0; i < libs->count; i++) {
-		if (equal(library_bare_name(libs->items[i]), "cudart"))
-			notice(&plan->notices.errors,
-			       "%s.libs has cudart, which is always linked; choose "
-			       "how with %s.cudart = static or shared",
-			       binary->subject, binary->subject);
+		binary_refuse_runtime(plan, binary, "libs", libs->items[i]);
 		binary_report(plan, binary, "libs", outside_add(outside, libs->items[i]));
 	}
 	for (size_t i = 0; i < optional.count; i++)
