@@ -130,6 +130,16 @@ assert_embedded() {
 	cmp {before,build}/kernels_embed.h
 }
 
+@test "under .each_arch, NAME.ptx is still text" {
+	use_fake_nvcc
+	kernel k.cu
+	makefile 'KERNELS_PTX = k.cu' 'k.cu.each_arch = 1' 'KERNELS_EMBED = c rust'
+	build ARCH="80 90"
+	grep -q 'pub const K: &str' build/kernels.rs
+	compile_queries
+	assert_embedded k.ptx k.compute_80.ptx k.compute_90.ptx
+}
+
 @test "odd names, an odd folder and text that is not UTF-8 all arrive" {
 	use_fake_nvcc
 	mkdir "it's ??= 50% é" && cd "it's ??= 50% é"

@@ -135,7 +135,7 @@ static void embed_rust_add_bytes(struct buffer *text, const struct job *job, con
 
 static bool embed_is_ptx(const struct embedded *image)
 {
-	return image->job->kind == JOB_PTX;
+	return image->holder->kind == JOB_PTX;
 }
 
 static void embed_rust_add_image(struct buffer *text, const struct embedded *image)
