@@ -7,11 +7,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/arguments.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/message.h"
 #include "base/process.h"
 #include "base/sealed.h"
+#include "cuda/limits.h"
 
 enum { DRIVER_DEADLINE_MS = 4000, NVML_DEADLINE_MS = 1500, PATIENT_DEADLINE_MS = 30000 };
 /* From cuda.h and nvml.h, so that kmk builds without them. */
@@ -264,9 +266,7 @@ static void probe_print_json(const struct gpus *gpus, const struct list *names)
 	buffer_add(&json, "{\"schema\": 1, \"archs\": ");
 	json_add_list(&json, names);
 	buffer_add(&json, ", \"driver\": ");
-	json_add_string(
-		&json, gpus->driver ? format("%d.%d", gpus->driver / 1000, gpus->driver % 1000 / 10)
-				    : NULL);
+	json_add_string(&json, gpus->driver ? cuda_version_name(gpus->driver) : NULL);
 	buffer_add(&json, ", \"cause\": ");
 	json_add_string(&json, gpus->cause);
 	buffer_add(&json, ", \"reason\": ");
@@ -276,23 +276,17 @@ static void probe_print_json(const struct gpus *gpus, const struct list *names)
 
 int probe_command(int argc, char **argv)
 {
-	bool json = false;
+	static const char usage[] =
+		"usage: kmk probe [--json]\n\n"
+		"Prints the archs of the visible GPUs. With none, says why and exits 1.\n";
+	struct arguments arguments = arguments_read(argc, argv, usage, "--json", "");
 
-	for (int i = 1; i < argc; i++) {
-		if (one_of(argv[i], "--help -h")) {
-			puts("usage: kmk probe [--json]\n\n"
-			     "Prints the archs of the visible GPUs. With none, says why and exits "
-			     "1.");
-			return 0;
-		}
-		if (!equal(argv[i], "--json"))
-			die("probe does not take '%s'; see kmk probe --help", argv[i]);
-		json = true;
-	}
+	if (arguments.operands.count)
+		die("probe does not take '%s'; see kmk probe --help", arguments.operands.items[0]);
 
 	struct gpus gpus = gpus_probe();
 	struct list names = archs_names(&gpus.archs);
-	if (json)
+	if (arguments_get(&arguments, "--json"))
 		probe_print_json(&gpus, &names);
 	else if (names.count)
 		puts(list_join(&names, " "));

@@ -10,6 +10,7 @@
 #include "base/process.h"
 #include "base/sealed.h"
 #include "base/words.h"
+#include "cuda/limits.h"
 #include "cuda/target.h"
 #include "cuda/toolkit_query.h"
 
@@ -163,11 +164,8 @@ static bool query_target(struct inquiry *inquiry)
 
 static void set_version(struct toolkit *toolkit, const char *version)
 {
-	char *minor;
-
 	toolkit->version = version;
-	toolkit->release = (int)strtol(version, &minor, 10) * 1000;
-	toolkit->release += *minor ? (int)strtol(minor + 1, NULL, 10) * 10 : 0;
+	toolkit->release = cuda_version_parse(version);
 }
 
 static void add_named_archs(struct archs *archs, const char *text, bool suffixed_only)

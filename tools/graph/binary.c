@@ -239,7 +239,7 @@ struct binary *binary_open(struct plan *plan, struct declaration *declaration, s
 	binary_read_run_path(plan, binary, layers);
 	binary_read_testing(plan, binary, layers);
 	binary_check_forms(plan, binary, layers);
-	module_open(plan, binary, layers, declaration->forms);
+	module_open(plan, binary, layers);
 	binary_find_libs(plan, binary, layers, &libs);
 	binary->device_link |= binary->rdc || binary->outside.device_link ||
 	                       flags_have(&binary->flags, MEANS_EXTENSIBLE);

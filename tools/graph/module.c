@@ -32,9 +32,9 @@ static void module_check_abi3(struct plan *plan, const struct binary *binary)
 		       binary->name, binary->outside.abi3, python->minor);
 }
 
-void module_open(struct plan *plan, struct binary *binary, const struct layers *layers,
-                 const bool forms[JOB_KIND_COUNT])
+void module_open(struct plan *plan, struct binary *binary, const struct layers *layers)
 {
+	const bool *forms = binary->declaration->forms;
 	struct list *errors = &plan->notices.errors;
 	struct outside *outside = &binary->outside;
 

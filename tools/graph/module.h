@@ -11,8 +11,7 @@
  * Before the binary's libraries are found: reads .abi3, and gives the compiles Python's headers.
  * For a binary that is no module, it only refuses .abi3.
  */
-void module_open(struct plan *plan, struct binary *binary, const struct layers *layers,
-                 const bool forms[JOB_KIND_COUNT]);
+void module_open(struct plan *plan, struct binary *binary, const struct layers *layers);
 /* Its file, relative to the build folder. */
 char *module_file(const struct binary *binary);
 /* The function that Python calls to import it: PyInit__C for pkg._C. */

@@ -17,6 +17,13 @@
 
 #define DEFAULT_SOURCES "kernels/**/*.cu"
 
+static void warn_all_skipped(struct plan *plan)
+{
+	notice(&plan->notices.warnings,
+	       "every kernel is skipped, and its output is a placeholder: %s",
+	       plan->toolkit.problem);
+}
+
 /* The toolkit is not even looked for, since a broken one must not matter. */
 static void plan_skipping(struct plan *plan)
 {
@@ -25,9 +32,7 @@ static void plan_skipping(struct plan *plan)
 		notice(&plan->notices.errors,
 		       "KERNELS_STRICT refuses KERNELS_SKIP; unset one of them");
 	else
-		notice(&plan->notices.warnings,
-		       "every kernel is skipped, and its output is a placeholder: %s",
-		       plan->skip_all);
+		warn_all_skipped(plan);
 }
 
 static void plan_toolkit(struct plan *plan)
@@ -52,9 +57,7 @@ static void plan_toolkit(struct plan *plan)
 	plan->must_fetch = toolkit->missing && config->missing_nvcc == MISSING_FETCHES;
 	if (toolkit->missing && config->missing_nvcc == MISSING_SKIPS && !config->strict) {
 		plan->skip_all = "no nvcc was found";
-		notice(&plan->notices.warnings,
-		       "every kernel is skipped, and its output is a placeholder: %s",
-		       toolkit->problem);
+		warn_all_skipped(plan);
 	} else if (!plan->must_fetch) {
 		notice(&plan->notices.errors, "%s%s", toolkit->problem,
 		       toolkit->missing && config->missing_nvcc == MISSING_SKIPS
