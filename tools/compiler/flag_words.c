@@ -44,8 +44,7 @@ static char *backslashed(const char *text, const char *special)
 	return buffer_text(&result);
 }
 
-/* nvcc splits a value at commas, and CUDA 12.0 drops its brackets, unless they follow a backslash.
- */
+/* Without a backslash, nvcc splits a value at a comma, and CUDA 12.0 drops a bracket. */
 static char *nvcc_escaped(const char *text)
 {
 	return backslashed(text, "\\,\"[]");
@@ -53,8 +52,7 @@ static char *nvcc_escaped(const char *text)
 
 char *flag_passed_on(const char *option, const char *word)
 {
-	/* For the host compiler nvcc escapes nothing. For its own steps it does $ and ', and no
-	 * more. */
+	/* nvcc runs a shell. It escapes nothing for the host compiler, and else only $ and '. */
 	const char *for_shell = equal(option, "-Xcompiler")
 	                                ? word_quote(word)
 	                                : backslashed(word, " \t\"\\`;|&<>()*?[]{}~#!");
@@ -105,8 +103,7 @@ static const char *nvcc_word(const struct flag *flag)
 	switch (flag->option->meaning) {
 	case MEANS_DEFINE:
 	case MEANS_UNDEFINE:
-		/* nvcc puts the value between double quotes for its shell, and escapes only those.
-		 */
+		/* nvcc double-quotes the value for its shell, and escapes only such quotes. */
 		return concat(flag->name, nvcc_escaped(backslashed(flag->value, "\\$`")), NULL);
 	case MEANS_FOLDER:
 		return concat(flag->name, nvcc_escaped(flag->value), NULL);

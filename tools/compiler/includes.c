@@ -24,8 +24,7 @@ HOT_LOOP static void join_continued_lines(char *text)
 	*to = '\0';
 }
 
-/* Whether the text so far ends with a raw string's prefix, and not merely with a name like ERROR.
- */
+/* Whether the text so far ends with a raw string's prefix, and not with a name like ERROR. */
 static bool ends_with_raw_prefix(const char *text, const char *end)
 {
 	const char *start = end;
@@ -129,8 +128,7 @@ const struct includes *includes_of(const char *path, bool roughly)
 		bool named = *at == '"' || *at == '<';
 		if (!directive && !(include.probe && named))
 			continue;
-		/* A name stops where the next could start, so that a long line is read only once.
-		 */
+		/* A name stops where the next could start, so a long line is read once. */
 		if (named)
 			include.name = copy_span(at + 1,
 			                         strcspn(at + 1, include.quoted ? "\"\n" : "<>\n"));

@@ -203,8 +203,7 @@ struct lookups lookups_of(const struct search *search, const struct list *read)
 	for (size_t i = 0; i < read->count; i++) {
 		const char *path = read->items[i];
 
-		/* In the project, a macro may also have led to a header that an #include line
-		 * names. */
+		/* A macro of the project's may also name a header that an #include names. */
 		if (!map_get(&retracing.reached, identity_key(path)) ||
 		    (retracing.project_computes && i))
 			retrace_unnamed(&retracing, path);

@@ -59,8 +59,7 @@ static const struct nvidia_library *nvidia_library(const char *name)
 	return NULL;
 }
 
-/* As cudnn_graph is. So may be a name of the user's own, which is why not finding one is no error.
- */
+/* Whether it starts as one of NVIDIA's does, as cudnn_graph. A user's own name may do so too. */
 static bool is_of_nvidia_family(const char *name)
 {
 	for (size_t i = 0; i < COUNT_OF(nvidia_libraries); i++)
@@ -191,8 +190,7 @@ static void add_prefix_folders(const struct toolkit *toolkit, struct list *folde
 		list_add(folders, concat(prefix, "/targets/", targets.items[i], "/lib", NULL));
 }
 
-/* It may be a toolkit, the folder of its libraries, a folder of wheels, or the target's own root.
- */
+/* CUDA_TARGET_ROOT may be a toolkit, a folder of libraries or of wheels, or a whole system. */
 static void add_target_root_folders(const struct toolkit *toolkit, struct list *folders,
                                     const char *root)
 {

@@ -34,8 +34,7 @@ struct list library_default_folders(const struct toolkit *toolkit, variable_look
 /* Whether the compiler will find the header that goes with one of NVIDIA's; true for others. */
 bool library_has_header(const struct toolkit *toolkit, const struct found_library *found);
 
-/* What one of NVIDIA's archives calls into, and so must come after it. Not all releases have all.
- */
+/* The archives that one of NVIDIA's calls, which must follow it. A release may lack some. */
 struct list library_needs(const char *name);
 /* Whether it holds relocatable device code, so that whatever uses it needs a device link. */
 bool library_needs_device_link(const char *name);

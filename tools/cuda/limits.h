@@ -48,8 +48,7 @@ int last_cuda_for_gpu(int gpu);
 
 struct driver {
 	int version;      /* the CUDA version that it supports; 0 for any that is new enough */
-	bool past_tables; /* newer than any that kmk knows: `version` may be low, and GPUs dropped
-	                   */
+	bool past_tables; /* newer than kmk knows: `version` may be low, and GPUs dropped */
 	bool sees_gpu; /* it is the running driver of the GPU in question, so it knows that GPU */
 };
 

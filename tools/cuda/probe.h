@@ -8,8 +8,7 @@ struct gpus {
 	struct archs archs;  /* of the visible GPUs */
 	int driver;          /* the CUDA version it supports, as 13000; 0 if unknown */
 	const char *library; /* the driver library that answered, or NULL */
-	const char *cause;   /* with no GPU: no driver, stub, hidden, no device, mismatch, timeout,
-	                        error */
+	const char *cause;   /* with no GPU: a word or two, as docs/toolchain.md lists */
 	const char *reason;  /* with no GPU: the cause and its fix, in a sentence */
 	bool slow;           /* the driver missed its first deadline, though NVML knows a GPU */
 };

@@ -16,8 +16,7 @@ bool target_can_link(const struct toolkit *toolkit, const char *path);
  */
 const char *target_folder_instead(const struct toolkit *toolkit);
 
-/* The variables that may name cargo's cross compiler, by rank. Empty unless it is cross-compiling.
- */
+/* The variables that may name cargo's cross compiler, by rank. Empty in a native build. */
 struct list target_cargo_variables(void);
 /* The cross compiler that cargo's variables name or imply. NULL unless cargo is cross-compiling. */
 const char *target_compiler_for_cargo(variable_lookup *variable);

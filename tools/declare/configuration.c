@@ -277,8 +277,7 @@ static void load_environment(struct configuration *config, struct list *errors)
 	struct list unasked = request.make.unasked, *environment = &config->environment;
 	bool in_makefile = false;
 
-	/* nvcc pastes the first three into its commands, and hosts use those names for their own.
-	 */
+	/* nvcc would paste the first three into its commands, but makefiles use those names. */
 	*environment = list_split("INCLUDES SYSTEM_INCLUDES LIBRARIES NVCC_PREPEND_FLAGS "
 	                          "NVCC_APPEND_FLAGS NVCC_CCBIN DEPENDENCIES_OUTPUT LC_ALL=C",
 	                          " ");

@@ -15,8 +15,7 @@ enum missing_nvcc { MISSING_IS_ERROR, MISSING_SKIPS, MISSING_FETCHES };
 struct configuration {
 	const char *build; /* the output folder, as rules spell it */
 	const char *state; /* our own files: BUILD/.kmk */
-	/* A hash of the makefile's name, so that makefiles that share a folder prune only their
-	 * own. */
+	/* A hash of the makefile's name. Makefiles that share a folder prune only their own. */
 	uint64_t owner;
 	struct list goals;
 	int verbose;

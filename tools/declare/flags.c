@@ -21,8 +21,7 @@
 struct flag_reader {
 	struct flags *flags;
 	struct list open_files; /* the options files that are being read */
-	/* In a makefile, a macro's commas and backslashes are its own. Elsewhere they are nvcc's.
-	 */
+	/* In a makefile, a macro's commas and backslashes are plain text. */
 	bool literal_macros;
 };
 

@@ -8,6 +8,7 @@ enum nvcc_takes {
 	TAKES_LIST, /* commas part the values, and repeats add up */
 };
 
+/* The order counts: code compares a meaning with the first or last of its group. */
 enum meaning {
 	/* nvcc's compiles and its device link get these as they are. */
 	MEANS_PLAIN,

@@ -8,8 +8,7 @@
 struct list nvcc_items(const char *value);
 /*
  * The words of an options file, as nvcc, ptxas, nvlink and fatbinary read one. Double quotes group,
- * a backslash protects the next character, and a single quote is a letter. False if a quote is
- * open.
+ * a backslash protects the next character, and a single quote is a letter. False for an open quote.
  */
 bool nvcc_file_words(const char *text, struct list *words);
 /* The words of NVCC_PREPEND_FLAGS or NVCC_APPEND_FLAGS, which keep their quotes and backslashes. */

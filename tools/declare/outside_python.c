@@ -139,8 +139,7 @@ const char *outside_add_torch(struct outside *outside)
 	return NULL;
 }
 
-/* Both want C++17, and their symbols hidden, so that modules with other releases of them can mix.
- */
+/* pybind11 and nanobind want C++17, and hidden symbols so that their releases can mix. */
 static void python_add_binder_flags(struct outside *outside)
 {
 	if (!outside->flags.standard)
@@ -165,9 +164,8 @@ const char *outside_add_nanobind(struct outside *outside)
 	if (problem)
 		return problem;
 	if (outside->abi3 && outside->abi3 < NANOBIND_LEAST_ABI3)
-		return "nanobind can use the stable ABI only from Python 3.12 on; set .abi3 = "
-		       "3.12, "
-		       "or remove it";
+		return "nanobind can use the stable ABI only from Python 3.12 on; set "
+		       ".abi3 = 3.12, or remove it";
 
 	/* A relative name leaves out whatever is odd in the project's own path. */
 	const char *source = path_join(python->nanobind, "src/nb_combined.cpp");

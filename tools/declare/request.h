@@ -1,9 +1,8 @@
 /*
  * What Make knew at the include. kernels.mk writes it to a file, `kmk make plan` appends what it
  * found, and each recipe of that run reads it back. After the heading, every entry starts a line
- * with
- * "@kmk@ NAME ORIGIN " and its value runs to the next entry. Entries whose names start with a dot
- * are not variables: they are the fields of make_facts and plan_facts.
+ * with "@kmk@ NAME ORIGIN ", and its value runs to the next entry. Entries whose names start with a
+ * dot are not variables: they are the fields of make_facts and plan_facts.
  */
 #ifndef KMK_DECLARE_REQUEST_H
 #define KMK_DECLARE_REQUEST_H

@@ -423,8 +423,7 @@ void settings_check_use(const struct settings *settings, const struct list *sour
 		struct subject *subject = settings->all[i];
 
 		subject_read(subject, errors);
-		/* A name such as main.c.deps, with neither our source nor our key, is the host's.
-		 */
+		/* main.c.deps, with neither our source nor our key, is the makefile's own. */
 		if (subject->matched && subject->unknown)
 			report_unknown_key(subject, errors);
 		else if (subject->matched && subject->binary_key && !subject->of_binary)

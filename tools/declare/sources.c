@@ -153,8 +153,7 @@ struct list sources_expand(struct sources *sources, const char *variable, const 
 			if (map_get(&outright, names.items[i]) && ends_with(variable, ".sources"))
 				notice(&sources->settings->notices->warnings,
 				       "%s names %s, but KERNELS_EXCLUDE takes it out of every "
-				       "list; to "
-				       "take it out of one list alone, write !%s there",
+				       "list; to take it out of one list alone, write !%s there",
 				       variable, names.items[i], names.items[i]);
 			continue;
 		}
@@ -163,8 +162,7 @@ struct list sources_expand(struct sources *sources, const char *variable, const 
 		else
 			notice(&sources->settings->notices->errors,
 			       "'%s' in %s has a character that Make cannot hold in a rule; rename "
-			       "the "
-			       "file, use a relative path, or add it to KERNELS_EXCLUDE",
+			       "the file, use a relative path, or add it to KERNELS_EXCLUDE",
 			       names.items[i], variable);
 	}
 	return kept;

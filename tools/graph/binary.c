@@ -88,9 +88,8 @@ static void binary_read_run_path(struct plan *plan, struct binary *binary,
 		if (!strchr("/$", *binary->run_path.items[i]))
 			notice(&plan->notices.errors,
 			       "%s has '%s', which the loader would look for in the working "
-			       "folder; "
-			       "start it with / or $$ORIGIN (Make needs both dollars), or write "
-			       "none",
+			       "folder; start it with / or $$ORIGIN (Make needs both dollars), or "
+			       "write none",
 			       setting->variable, binary->run_path.items[i]);
 }
 

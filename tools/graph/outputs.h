@@ -6,8 +6,7 @@
 
 /* Whether the rule's variable lists such sources, and not the names of binaries. */
 bool rule_lists_sources(const struct rule *rule);
-/* Adds the jobs of that kind for one variant of a source, or for all that a list's words stand for.
- */
+/* These add the jobs of that kind: for one variant of a source, and for a whole list. */
 void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, size_t variant);
 void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words);
 /* Adds the job for a source file that holds every image planned so far. */

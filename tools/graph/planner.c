@@ -230,8 +230,7 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 		notice(&plan->notices.errors,
 		       "there is nothing to build; set KERNELS_CUBIN, KERNELS_PTX, KERNELS_FATBIN, "
 		       "KERNELS_OBJECT, KERNELS_SHARED, KERNELS_STATIC, KERNELS_PROGRAM or "
-		       "KERNELS_PYTHON before the include, or "
-		       "put .cu files in kernels/");
+		       "KERNELS_PYTHON before the include, or put .cu files in kernels/");
 	units_check_host_flags(plan);
 	list_sort(&plan->sources.names);
 	drop_own_outputs(plan, &plan->sources.missing);

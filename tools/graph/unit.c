@@ -149,8 +149,7 @@ static void unit_check_presence(struct plan *plan, struct unit *unit, const stru
 	if (plan->config.strict)
 		notice(&plan->notices.errors,
 		       "%s does not exist, and KERNELS_STRICT refuses .if_present; add it, or drop "
-		       "it "
-		       "from the list",
+		       "it from the list",
 		       unit->source);
 }
 

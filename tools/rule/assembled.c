@@ -32,8 +32,7 @@ static enum result assemble_run(struct work *work)
 	enum result result = work_run_command(work);
 	const char *error = first_error(buffer_text(&work->log));
 
-	/* Only what ptxas says of the source can be tolerated: the rest is the toolchain's fault.
-	 */
+	/* Only what ptxas says of the source is tolerated. The rest is the toolchain's fault. */
 	if (result == RESULT_REJECTED && job->unit->optional &&
 	    !(error && starts_with(error, "ptxas")))
 		return RESULT_BROKEN;

@@ -6,8 +6,9 @@
 #include "declare/tool_words.h"
 
 /*
- * It reports as gate_call asks. Its first argument is a file for the sanitizer's own
- * report. CUDA maps memory into the range that AddressSanitizer guards by default.
+ * A program that loads libraries, calls a function, and reports as gate_call expects. Its arguments
+ * are a file for the sanitizer's output, the descriptor to report on, the function and the
+ * libraries. CUDA maps memory into the range that AddressSanitizer guards by default.
  */
 static const char loader_source[] =
 	"#include <dlfcn.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"

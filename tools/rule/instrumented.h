@@ -1,5 +1,4 @@
-/* Checks of a binary that kmk cannot read or load as it is, since its host flags changed its form.
- */
+/* Checks of a binary that kmk cannot load or read as it is: under a sanitizer, or -flto. */
 #ifndef KMK_RULE_INSTRUMENTED_H
 #define KMK_RULE_INSTRUMENTED_H
 
