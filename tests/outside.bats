@@ -55,7 +55,7 @@ library() {
 	library mpi/libmpi.so 'int MPI_Init(void) { return 7; }'
 	library mpi/libfabric.a 'int fabric(void) { return 1; }'
 	put mpi/mpicxx '#!/bin/sh' "echo g++ -L$PWD/mpi -Wl,-rpath -Wl,/open -Xlinker -rpath -Xlinker /intel \\" \
-		"-Wl,-R/short -Wl,--rpath=/long,-z,now -lmpi $PWD/mpi/libfabric.a"
+		"-Wl,-R/short -Wl,-rpath,@loader_path -Wl,--rpath=/long,-z,now -lmpi $PWD/mpi/libfabric.a"
 	chmod +x mpi/mpicxx
 	put h.c 'int MPI_Init(void), fabric(void);' 'int start(void) { return MPI_Init() + fabric(); }'
 	makefile 'KERNELS_SHARED = a' 'a.sources = h.c' 'a.libs = mpi' 'MPICXX = mpi/mpicxx'

@@ -118,6 +118,9 @@ static void opening_add_words(struct opening *opening, const struct list *words)
 		                                           : "";
 
 		if (*word == '@') {
+			/* As for gcc and ld, it stays a plain word if there is no such file. */
+			if (!file_exists(word + 1))
+				list_add(&opening->words, word);
 			opening_add_file(opening, word + 1, response_file_words);
 		} else if (one_of(name, "-optf --options-file")) {
 			struct list paths = nvcc_items(value);
