@@ -106,8 +106,7 @@ void side_file_remove(const struct configuration *config, const char *name)
 
 	owner_remove(path_join(config->build, name), &claim);
 	unlink(side_note_path(config, name));
-	for (const char *at = path_folder(name); !equal(at, "."); at = path_folder(at))
-		rmdir(path_join(config->build, at));
+	owner_remove_folders(config->build, name);
 }
 
 void side_files_remove(const struct configuration *config)

@@ -23,8 +23,7 @@ static void output_remove_file(const struct configuration *config, const struct 
 		unlink(path);
 	else if (!owner_remove(path, &claim) && errno == EEXIST && claim.content)
 		warn("%s has changed since it was built, so it stays", path);
-	for (const char *at = path_folder(record->file); !equal(at, "."); at = path_folder(at))
-		rmdir(path_join(config->build, at));
+	owner_remove_folders(config->build, record->file);
 }
 
 void output_remove(const struct configuration *config, const char *id)

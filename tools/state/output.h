@@ -7,8 +7,7 @@
 
 /* Where the compiler's log of a skipped kernel is kept. */
 char *log_path(const char *state, const char *id);
-/* Removes all that the state folder has for an output, and the output itself if it is still ours.
- */
+/* Removes what the state folder has for an output, and the output too if it is still ours. */
 void output_remove(const struct configuration *config, const char *id);
 /* The evidence that the file at the job's path is the one that it last published. */
 struct claim job_claim(const struct job *job);

@@ -90,6 +90,12 @@ bool owner_remove(const char *path, const struct claim *claim)
 	return owner_allows(path, claim) && (unlink(path) == 0 || errno == ENOENT);
 }
 
+void owner_remove_folders(const char *root, const char *file)
+{
+	for (const char *at = path_folder(file); !one_of(at, ". /"); at = path_folder(at))
+		rmdir(path_join(root, at));
+}
+
 bool owner_replace(const char *path, const struct claim *claim, const char *draft)
 {
 	bool replaced = (claim->declared || owner_allows(path, claim)) &&

@@ -30,6 +30,8 @@ struct claim {
 bool owner_is_foreign(const char *path, const struct claim *claim);
 /* True if the file is gone. False leaves EEXIST in errno for a foreign file. */
 bool owner_remove(const char *path, const struct claim *claim);
+/* After the removal of `file`, relative to `root`, removes the emptied folders between the two. */
+void owner_remove_folders(const char *root, const char *file);
 /* Renames `draft` to `path`, making missing folders. Fails as owner_remove does. */
 bool owner_replace(const char *path, const struct claim *claim, const char *draft);
 /*
