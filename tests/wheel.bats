@@ -173,3 +173,65 @@ installed() {
 		assert_line --partial 'it needs a newer'
 	done
 }
+
+@test "a project's own commands and class of distribution work beside ours, wherever it names them" {
+	package_makefile "${MODULE[@]}"
+	put hooks.py 'from setuptools.command.build import build' 'class Build(build):' '    def run(self):' \
+		'        super().run()' '        open(self.build_lib + "/pkg/theirs", "w").close()'
+	cp pyproject.toml plain.toml
+	printf '%s\n' '[tool.setuptools.cmdclass]' 'build = "hooks.Build"' >>pyproject.toml
+	backend -0 wheel
+	assert_packed pkg/{__init__.py,"_C$SUFFIX",theirs}
+
+	mv plain.toml pyproject.toml
+	put setup.py 'import setuptools' 'from distutils.core import setup' 'class Own(setuptools.Distribution):' \
+		'    def run_commands(self):' '        print("its own class")' '        super().run_commands()' 'setup(distclass=Own)'
+	backend -0 wheel
+	assert_line 'its own class'
+	assert_packed pkg/{__init__.py,"_C$SUFFIX"}
+}
+
+@test "a setup.py's setup_requires reach pip, and its py_limited_api cannot mislabel a module" {
+	package_makefile "${MODULE[@]}"
+	put setup.py 'from setuptools import setup' \
+		'setup(setup_requires=["absent>=1"], options={"bdist_wheel": {"py_limited_api": "cp38"}})'
+	run -0 "$PYTHON" -c 'import kernels_mk; print(kernels_mk.get_requires_for_build_wheel())'
+	assert_line "['absent>=1']"
+	backend -0 wheel '{"NVCCFLAGS": None}'
+	assert_regex "$MADE" "^my_ops-1-cp3$MINOR-cp3$MINOR-linux_"
+
+	package_makefile "${MODULE[@]}" 'pkg._C.abi3 = 3.9'
+	module_source csrc/other.c other 'int value(void) { return 7; }'
+	sed -i 's/import setup/&, Extension/; s|^setup(|&ext_modules=[Extension("other", ["csrc/other.c"], py_limited_api=True)], |' setup.py
+	backend -0 wheel
+	assert_regex "$MADE" '^my_ops-1-cp39-abi3-linux_'
+}
+
+@test "an editable install keeps its scripts executable, and has a package that is only built files" {
+	kernel gpu/k.cu
+	package_makefile 'KERNELS_PTX = gpu/k.cu'
+	put tool '#!/bin/sh'
+	printf '%s\n' '[tool.setuptools]' 'script-files = ["tool"]' >>pyproject.toml
+	backend -0 editable
+	run -0 "$PYTHON" -c 'import sys, zipfile
+print(*sorted(e.filename.split("/")[-1] for e in zipfile.ZipFile(sys.argv[1]).infolist() if e.external_attr >> 16 & 1))' "../dist/$MADE"
+	assert_output 'kmk tool'
+	chmod +x ../out/*/bin/kmk
+	installed -0 'import importlib.resources as r; print((r.files("my_ops") / "k.ptx").is_file())'
+	assert_output True
+}
+
+@test "an sdist holds no output of a build among the sources" {
+	package_makefile 'BUILD_DIR = .' 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = csrc/module.c' 'pkg._C.libs = ops' \
+		'KERNELS_STATIC = ops' 'ops.sources = csrc/value.cu'
+	backend -0 sdist
+	assert_packed PKG-INFO setup.cfg pyproject.toml Makefile pkg/__init__.py csrc/{module.c,value.cu,value.h}
+}
+
+@test "the package's kmk command ends quietly when its reader has gone" {
+	run -0 "$PYTHON" -c 'import os, subprocess, sys
+reader, writer = os.pipe()
+os.close(reader)
+print(subprocess.call([sys.executable, "-c", "from kernels_mk._make import run_kmk; run_kmk()", "--help"], stdout=writer))'
+	assert_output -13
+}

@@ -9,7 +9,8 @@
 #include "state/stale.h"
 
 struct sdist {
-	const char *build; /* absolute */
+	const struct plan *plan;
+	const char *build; /* absolute; nothing below it is a source */
 	struct list files;
 	struct map seen;
 };
@@ -32,12 +33,11 @@ static void sdist_add(struct sdist *sdist, const char *path)
 
 	const char *whole = path_fold(path_absolute(path));
 	const char *below = path_below(whole, working_folder());
-	if (path_below(whole, sdist->build))
+	if (path_below(whole, sdist->build) || plan_job_at(sdist->plan, path))
 		return;
 	if (!below && *path != '/')
 		die("%s is outside the project, so an sdist cannot hold it; move it in, or reach "
-		    "it "
-		    "through a symbolic link in the project",
+		    "it through a symbolic link in the project",
 		    path_fold(path));
 	if (below && !sdist_is_installed(below))
 		list_add(&sdist->files, below);
@@ -88,7 +88,7 @@ int sdist_goal(struct plan *plan)
 	const char *build = path_fold(path_absolute(plan->config.build));
 	/* Among the sources, only the state folder is surely ours. */
 	bool among_sources = equal(build, working_folder()) || path_below(working_folder(), build);
-	struct sdist sdist = {.build = among_sources ? layout_state(build) : build};
+	struct sdist sdist = {.plan = plan, .build = among_sources ? layout_state(build) : build};
 
 	sdist_add_makefiles(&sdist);
 	for (size_t i = 0; i < plan->jobs.count; i++)

@@ -2,28 +2,34 @@
 
 from __future__ import annotations
 
-from typing import Optional, Union
+from typing import Optional, Union, cast
 
-# What pip passes from -C NAME=VALUE. A name that was given twice has a list.
-Settings = Optional[dict[str, Union[str, list[str]]]]
+# What pip passes from -C NAME=VALUE. A name that was given twice has a list, and a bare one None.
+Settings = Optional[dict[str, Union[str, list[str], None]]]
 
 
-def _run(hook: str, settings: Settings, *arguments: str) -> str:
+def _run(hook: str, settings: Settings, folder: str) -> str:
     from ._setuptools import run_hook
 
-    return run_hook(hook, settings, *arguments)
+    return cast(str, run_hook(hook, settings, folder))
+
+
+def _requirements(hook: str, settings: Settings) -> list[str]:
+    from ._setuptools import run_hook
+
+    return cast("list[str]", run_hook(hook, settings))
 
 
 def get_requires_for_build_wheel(config_settings: Settings = None) -> list[str]:
-    return []
+    return _requirements("get_requires_for_build_wheel", config_settings)
 
 
 def get_requires_for_build_sdist(config_settings: Settings = None) -> list[str]:
-    return []
+    return _requirements("get_requires_for_build_sdist", config_settings)
 
 
 def get_requires_for_build_editable(config_settings: Settings = None) -> list[str]:
-    return []
+    return _requirements("get_requires_for_build_editable", config_settings)
 
 
 def prepare_metadata_for_build_wheel(

@@ -10,7 +10,7 @@ import json
 import os
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 from types import ModuleType
 from typing import TypedDict
@@ -69,19 +69,24 @@ class Rebuilder:
 
 
 class ParentFinder:
-    """The last finder: a module's package need not have any Python source."""
+    """The last finder: a package of modules or of built files need have no Python source."""
 
-    def __init__(self, modules: set[str]) -> None:
-        self.modules = modules
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.children = {module["name"] for module in project["answer"]["modules"]}
+        if project["answer"]["files"]:
+            self.children.add(project["package"])
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
     ) -> ModuleSpec | None:
-        is_parent = any(module.startswith(f"{name}.") for module in self.modules)
+        if name == self.project["package"] and name in self.children:
+            return PathFinder.find_spec(name, [os.path.dirname(self.project["package_folder"])])
+        is_parent = any(child.startswith(f"{name}.") for child in self.children)
         return ModuleSpec(name, None, is_package=True) if is_parent else None
 
 
 def install() -> None:
-    rebuilder = Rebuilder(json.loads((HOME / "project.json").read_bytes()))
-    sys.meta_path.insert(0, rebuilder)
-    sys.meta_path.append(ParentFinder(rebuilder.modules))
+    project = json.loads((HOME / "project.json").read_bytes())
+    sys.meta_path.insert(0, Rebuilder(project))
+    sys.meta_path.append(ParentFinder(project))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Mapping
@@ -40,7 +41,9 @@ class Answer(TypedDict):
 
 
 def run_kmk() -> NoReturn:
-    """The `kmk` command."""
+    """The `kmk` command. Python ignores these signals, and kmk would inherit that."""
+    for number in (signal.SIGPIPE, signal.SIGXFSZ):
+        signal.signal(number, signal.SIG_DFL)
     os.execv(HOME / "bin/kmk", ["kmk", *sys.argv[1:]])
 
 

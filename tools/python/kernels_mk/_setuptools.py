@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import base64
 import hashlib
+import importlib
 import json
 import re
 import shutil
@@ -41,9 +42,14 @@ class Distribution(setuptools.Distribution):
     answer: ClassVar[Answer]
 
     def __init__(self, attrs: dict[str, Any]) -> None:
-        commands = {"build": Build, "bdist_wheel": Wheel, "sdist": Sources}
-        super().__init__({**attrs, "cmdclass": _joined(commands, attrs.get("cmdclass", {}))})
+        super().__init__(attrs)
         self.set_defaults = Discovery(self)
+
+    def get_command_class(self, command: str) -> Any:  # noqa: ANN401
+        """Ours are not in cmdclass, since a pyproject.toml or setup.cfg replaces all of that."""
+        ours = {"build": Build, "bdist_wheel": Wheel, "sdist": Sources}.get(command)
+        theirs = super().get_command_class(command)
+        return type(command, (ours, theirs), {}) if ours else theirs
 
     def has_ext_modules(self) -> bool:
         return True
@@ -54,12 +60,6 @@ class Distribution(setuptools.Distribution):
         prefix = f"{self.ext_package}." if self.ext_package else ""
         self.ext_modules = [e for e in self.ext_modules or [] if prefix + e.name not in built]
         super().run_commands()
-
-
-def _joined(ours: dict[str, Any], theirs: dict[str, Any]) -> dict[str, Any]:
-    """A command that a setup.py has replaced does both jobs."""
-    both = {name: type(name, (ours[name], theirs[name]), {}) for name in ours if name in theirs}
-    return {**ours, **theirs, **both}
 
 
 def _package(distribution: setuptools.Distribution) -> str:
@@ -102,9 +102,15 @@ class Wheel(bdist_wheel):
         python, abi, platform = super().get_tag()
         modules = Distribution.answer["modules"]
         minors = [int(m["abi3"].partition(".")[2]) for m in modules if m["abi3"]]
-        if self.distribution.ext_modules or len(minors) < len(modules):
-            return python, abi, platform
-        return (f"cp3{max(minors)}", "abi3", platform) if modules else ("py3", "none", platform)
+        if len(minors) < len(modules):
+            # A setup.py may claim the stable ABI, which one of the Makefile's modules is not in.
+            self.py_limited_api = False
+            return (*bdist_wheel.get_tag(self)[:2], platform)
+        if self.distribution.ext_modules:
+            if abi != "abi3":
+                return python, abi, platform
+            minors.append(int(python.removeprefix("cp3")))
+        return (f"cp3{max(minors)}", "abi3", platform) if minors else ("py3", "none", platform)
 
 
 class Sources(sdist):
@@ -115,15 +121,16 @@ class Sources(sdist):
 def _add_to_wheel(path: Path, added: dict[str, bytes]) -> None:
     """setuptools has no hook for more files in an editable wheel."""
     with zipfile.ZipFile(path) as wheel:
-        files = {name: wheel.read(name) for name in wheel.namelist()}
-    record = next(name for name in files if name.endswith(".dist-info/RECORD"))
-    for name, data in added.items():
-        digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
-        files[record] += b"%s,sha256=%s,%d\n" % (name.encode(), digest, len(data))
+        files = {entry: wheel.read(entry) for entry in wheel.infolist()}
+    record = next(entry for entry in files if entry.filename.endswith(".dist-info/RECORD"))
     with zipfile.ZipFile(path, "w") as wheel:
-        for name, data in {**added, **files}.items():
+        for name, data in added.items():
+            digest = base64.urlsafe_b64encode(hashlib.sha256(data).digest()).rstrip(b"=")
+            files[record] += b"%s,sha256=%s,%d\n" % (name.encode(), digest, len(data))
             entry = zipfile.ZipInfo(name)
             entry.external_attr = (0o100755 if name.endswith("/bin/kmk") else 0o100644) << 16
+            wheel.writestr(entry, data)
+        for entry, data in files.items():
             wheel.writestr(entry, data)
 
 
@@ -151,41 +158,45 @@ def _add_rebuilder(wheel: Path, built: setuptools.Distribution, variables: dict[
 def _make_variables(settings: Settings) -> dict[str, str]:
     """The settings in capitals; the others are for setuptools."""
     return {
-        name: value if isinstance(value, str) else " ".join(value)
+        name: value if isinstance(value, str) else " ".join(value or [])
         for name, value in (settings or {}).items()
         if name.isupper()
     }
 
 
 def _run_setuptools(
-    hook: str, settings: Settings, folder: str
-) -> tuple[str, setuptools.Distribution]:
-    """Returns the name of what it wrote, and the project as it saw it."""
+    hook: str, settings: Settings, *folder: str
+) -> tuple[object, list[setuptools.Distribution]]:
+    """Returns the hook's result, and the project as each call of setup() saw it."""
     projects: list[setuptools.Distribution] = []
-    plain_setup = setuptools.setup
+    # setuptools.setup ends in this function, and an old setup.py calls it directly.
+    core = importlib.import_module("distutils.core")
+    plain_setup = core.setup
 
-    def setup(**attrs: Any) -> None:  # noqa: ANN401
+    def setup(**attrs: Any) -> setuptools.Distribution:  # noqa: ANN401
         # Its build/ would be ours too, and would carry old files into the next wheel.
         attrs.setdefault("options", {}).setdefault("build", {})["build_base"] = scratch
-        projects.append(plain_setup(distclass=Distribution, **attrs))
+        theirs = attrs.get("distclass") or setuptools.Distribution
+        attrs["distclass"] = type("Distribution", (Distribution, theirs), {})
+        projects.append(plain_setup(**attrs))
+        return projects[-1]
 
     # build_meta runs setup.py, or a bare setup() if there is none, and offers no other way in.
-    with tempfile.TemporaryDirectory() as scratch, mock.patch.object(setuptools, "setup", setup):
-        name: str = getattr(build_meta, hook)(folder, settings)
-    return name, projects[-1]
+    with tempfile.TemporaryDirectory() as scratch, mock.patch.object(core, "setup", setup):
+        return getattr(build_meta, hook)(*folder, settings), projects
 
 
-def run_hook(hook: str, settings: Settings, folder: str) -> str:
+def run_hook(hook: str, settings: Settings, *folder: str) -> object:
     """Runs the function of that name in setuptools.build_meta, after Make if it builds."""
     variables = _make_variables(settings)
     Distribution.answer = Answer(package=None, modules=[], files=[], sources=[])
     try:
         if hook in GOALS:
             Distribution.answer = make(Path.cwd(), GOALS[hook], variables, quiet=False)
-        name, project = _run_setuptools(hook, settings, folder)
+        result, projects = _run_setuptools(hook, settings, *folder)
         if hook == "build_editable":
-            _add_rebuilder(Path(folder, name), project, variables)
+            _add_rebuilder(Path(*folder, str(result)), projects[-1], variables)
     except BuildError as error:
         # A traceback would only push the compiler's errors off the screen.
         raise SystemExit(f"kernels.mk: error: {error}") from None
-    return name
+    return result
