@@ -77,6 +77,19 @@ assert_fresh() {
 	assert_fresh
 }
 
+@test "two archives may need the same library by its file name, which rustc takes only once" {
+	need_tool cargo
+	put other.c 'int other(void) { return 20; }'
+	cc -c -fPIC other.c && ar rc other.a other.o
+	put gpu/a.c 'int other(void);' 'int a(void) { return other(); }'
+	put gpu/b.c 'int other(void);' 'int b(void) { return other() + 2; }'
+	put src/main.rs 'extern "C" { fn a() -> i32; fn b() -> i32; }' 'fn main() { println!("{}", unsafe { a() + b() }); }'
+	makefile 'KERNELS_STATIC = a b' 'a.sources = gpu/a.c' 'b.sources = gpu/b.c' 'a.ldflags = other.a' 'b.ldflags = other.a'
+	cargo_build
+	run -0 target/debug/kernels-example
+	assert_output 42
+}
+
 @test "the compiles share cargo's job slots, and a failure names the failed" {
 	need_tool cargo
 	(($(nproc) > 1)) || skip 'one core runs one compile at a time'

@@ -14,6 +14,7 @@
 #include "cuda/target.h"
 #include "ship/consumer.h"
 #include "ship/make_text.h"
+#include "ship/rust_link.h"
 #include "state/output.h"
 #include "state/stale.h"
 
@@ -32,9 +33,15 @@ static void cargo_say(struct cargo *cargo, const char *key, const char *value)
 	buffer_printf(&cargo->out, "cargo:%s=%s\n", key, value);
 }
 
+static void cargo_say_each(struct cargo *cargo, const char *key, const struct list *values)
+{
+	for (size_t i = 0; i < values->count; i++)
+		cargo_say(cargo, key, values->items[i]);
+}
+
 static bool cargo_within(const char *path, const char *folder)
 {
-	return equal(path, folder) || equal(folder, "/") || path_below(path, folder);
+	return equal(path, folder) || path_below(path, folder);
 }
 
 static void cargo_find_written(struct cargo *cargo)
@@ -137,8 +144,7 @@ static void cargo_add_paths(struct cargo *cargo)
 		notice(&cargo->warnings, "skipped %s: %s", job->name, job->skip);
 	}
 	list_sort(&cargo->watched);
-	for (size_t i = 0; i < cargo->watched.count; i++)
-		cargo_say(cargo, "rerun-if-changed", cargo->watched.items[i]);
+	cargo_say_each(cargo, "rerun-if-changed", &cargo->watched);
 }
 
 /* An editor's PATH differs from a terminal's, so it counts only where it may choose the nvcc. */
@@ -158,27 +164,24 @@ static void cargo_add_variables(struct cargo *cargo)
 		if (!one_of(inputs.items[i], named ? "V HOME PATH" : "V HOME"))
 			list_add(&names, inputs.items[i]);
 	list_sort(&names);
-	for (size_t i = 0; i < names.count; i++)
-		cargo_say(cargo, "rerun-if-env-changed", names.items[i]);
+	cargo_say_each(cargo, "rerun-if-env-changed", &names);
 }
 
-static void cargo_add_library(struct cargo *cargo, const struct binary *library)
+static void cargo_add_libraries(struct cargo *cargo)
 {
-	static const char *const keys[] = {[RUST_SEARCH] = "rustc-link-search",
-	                                   [RUST_LIBRARY] = "rustc-link-lib",
-	                                   [RUST_LINK_ARG] = "rustc-link-arg"};
-	/* A run path does not reach the crates that depend on this one, so an archive is better. */
-	struct job *job = library->archive ? library->archive : library->shared;
+	struct rust_link link = {0};
 
-	if (!consumer_can_use(job))
-		return;
+	for (size_t i = 0; i < cargo->plan->binary_count; i++) {
+		const struct binary *library = cargo->plan->binaries[i];
+		/* An archive is better, since a run path does not reach dependent crates. */
+		struct job *job = library->archive ? library->archive : library->shared;
 
-	struct list flags = consumer_link_flags(cargo->plan, job);
-	for (size_t i = 0; i < flags.count; i++) {
-		struct rust_flag flag = consumer_rust_flag(job, flags.items[i]);
-
-		cargo_say(cargo, keys[flag.kind], flag.value);
+		if (consumer_can_use(job))
+			rust_link_add(&link, cargo->plan, job);
 	}
+	cargo_say_each(cargo, "rustc-link-search", &link.folders);
+	cargo_say_each(cargo, "rustc-link-lib", &link.libraries);
+	cargo_say_each(cargo, "rustc-link-arg", &link.arguments);
 }
 
 static void cargo_add_warnings(struct cargo *cargo, const struct list *warnings)
@@ -201,8 +204,7 @@ int cargo_goal(struct plan *plan)
 
 	cargo_add_paths(&cargo);
 	cargo_add_variables(&cargo);
-	for (size_t i = 0; i < plan->binary_count; i++)
-		cargo_add_library(&cargo, plan->binaries[i]);
+	cargo_add_libraries(&cargo);
 	cargo_say(&cargo, "rustc-env",
 	          concat("KERNELS_DIR=", consumer_path(plan->config.build), NULL));
 	cargo_add_warnings(&cargo, &plan->notices.warnings);

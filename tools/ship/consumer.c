@@ -214,7 +214,7 @@ struct list consumer_public_flags(const struct binary *library, bool installed)
 	return kept;
 }
 
-void consumer_add_run_path(struct list *flags, const char *folder)
+static void consumer_add_run_path(struct list *flags, const char *folder)
 {
 	if (strchr(folder, ','))
 		list_add_all(flags, "-Xlinker", concat("-rpath=", folder, NULL), NULL);
@@ -232,26 +232,4 @@ struct list consumer_link_flags(const struct plan *plan, const struct job *job)
 		consumer_add_run_path(&flags, folder);
 	list_extend(&flags, &dependencies);
 	return flags;
-}
-
-struct rust_flag consumer_rust_flag(const struct job *job, const char *flag)
-{
-	if (starts_with(flag, "-L"))
-		return (struct rust_flag){RUST_SEARCH, concat("native=", flag + 2, NULL)};
-	if (job->rule->archive && equal(flag, consumer_own_flag(job)))
-		return (struct rust_flag){RUST_LIBRARY, concat("static=", job->name, NULL)};
-	for (size_t i = 0; i < job->binary->sibling_count; i++) {
-		const struct sibling *sibling = &job->binary->siblings[i];
-
-		if (sibling->as_archive && equal(flag, consumer_own_flag(sibling->binary->archive)))
-			return (struct rust_flag){RUST_LIBRARY,
-			                          concat("static=", sibling->binary->name, NULL)};
-	}
-	/* "dylib" leaves the search to the linker, which takes an archive if that is all it finds.
-	 */
-	if (starts_with(flag, "-l:"))
-		return (struct rust_flag){RUST_LIBRARY, concat("dylib:+verbatim=", flag + 3, NULL)};
-	if (starts_with(flag, "-l"))
-		return (struct rust_flag){RUST_LIBRARY, concat("dylib=", flag + 2, NULL)};
-	return (struct rust_flag){RUST_LINK_ARG, flag};
 }

@@ -29,14 +29,5 @@ char *consumer_own_flag(const struct job *job);
 struct list consumer_dependencies(const struct job *job);
 /* All that links it where it was built. */
 struct list consumer_link_flags(const struct plan *plan, const struct job *job);
-void consumer_add_run_path(struct list *flags, const char *folder);
-
-struct rust_flag {
-	enum { RUST_SEARCH, RUST_LIBRARY, RUST_LINK_ARG } kind;
-	const char *value;
-};
-
-/* One of the job's link flags, as rustc and cargo take it. */
-struct rust_flag consumer_rust_flag(const struct job *job, const char *flag);
 
 #endif

@@ -9,6 +9,7 @@
 #include "base/words.h"
 #include "graph/module.h"
 #include "ship/consumer.h"
+#include "ship/rust_link.h"
 #include "state/stale.h"
 
 static void usage_add(struct buffer *out, const char *language, const struct list *words)
@@ -44,17 +45,21 @@ static void usage_add_python(struct buffer *out, const struct job *job)
 	usage_add(out, "Python", &words);
 }
 
-static void usage_add_rust(struct buffer *out, const struct job *job, const struct list *flags)
+static void usage_add_options(struct list *words, const char *option, const struct list *values)
 {
-	static const char *const options[] = {
-		[RUST_SEARCH] = "-L", [RUST_LIBRARY] = "-l", [RUST_LINK_ARG] = "-Clink-arg="};
+	for (size_t i = 0; i < values->count; i++)
+		list_add(words, concat(option, values->items[i], NULL));
+}
+
+static void usage_add_rust(struct buffer *out, const struct plan *plan, const struct job *job)
+{
 	struct list words = list_split("rustc main.rs -o main", " ");
+	struct rust_link link = {0};
 
-	for (size_t i = 0; i < flags->count; i++) {
-		struct rust_flag flag = consumer_rust_flag(job, flags->items[i]);
-
-		list_add(&words, concat(options[flag.kind], flag.value, NULL));
-	}
+	rust_link_add(&link, plan, job);
+	usage_add_options(&words, "-L", &link.folders);
+	usage_add_options(&words, "-l", &link.libraries);
+	usage_add_options(&words, "-Clink-arg=", &link.arguments);
 	usage_add(out, "Rust (in a crate, let build.rs run make kernels-cargo)", &words);
 }
 
@@ -88,7 +93,7 @@ static void usage_add_library(struct buffer *out, const struct plan *plan, struc
 	usage_add_c(out, plan, job->binary, &flags);
 	if (!job->rule->archive)
 		usage_add_python(out, job);
-	usage_add_rust(out, job, &flags);
+	usage_add_rust(out, plan, job);
 	usage_add_haskell(out, &flags);
 }
 
