@@ -24,13 +24,15 @@ consume() {
 	put include/open.cuh '__device__ int thrice(int x);'
 	makefile 'KERNELS_SHARED = s' 'KERNELS_STATIC = closed open' 's.sources = shared.cu' 's.version = 1.2.0' \
 		'closed.sources = closed/*.cu' 'closed.rdc = 1' 'open.sources = open.cu' 'open.rdc = open' \
-		'open.headers = include/open.cuh' 'open.public_flags = -Iinclude --expt-relaxed-constexpr'
+		'open.headers = include/open.cuh' \
+		"open.public_flags = -Iinclude --expt-relaxed-constexpr '-DTWICE(x)=2*x' '-DPAIR=1\\,2'"
 	build -j2 kernels-install ARCH=80-real PREFIX="$PWD/first"
 	mv first 'moved here'
 	rm -r build include
 
 	put user/main.cu '#include <open.cuh>' '#include <stdio.h>' 'extern "C" { int from_shared(); int from_closed(int *); }' \
 		'constexpr int one() { return 1; }' '__global__ void user(int *p) { *p = thrice(*p) + one(); }' \
+		'constexpr int pair[] = {PAIR};' 'static_assert(TWICE(pair[1]) == 4, "");' \
 		'int main() { printf("%d\n", from_shared() + from_closed(0)); }'
 	put user/CMakeLists.txt 'cmake_minimum_required(VERSION 3.18)' 'project(user CUDA)' \
 		'find_package(s 1.1 REQUIRED)' 'find_package(closed REQUIRED)' 'find_package(open REQUIRED)' \
@@ -79,4 +81,20 @@ consume() {
 	assert_settled
 	build clean
 	[[ ! -e build ]]
+}
+
+@test "what CMake would drop or split arrives whole: macros with arguments or a #, and link folders with a space" {
+	use_fake_nvcc
+	put other.c 'int other(void) { return 40; }'
+	mkdir 'more libs'
+	cc -shared -fPIC other.c -o 'more libs/libother.so'
+	put ops.c 'int other(void);' 'int ops(void) { return other(); }'
+	makefile 'KERNELS_STATIC = ops' 'ops.sources = ops.c' "ops.ldflags = '-L$PWD/more libs' '-Wl,-rpath,$PWD/more libs' -lother" \
+		"ops.public_flags = '-DTWICE(x)=2*x' '-DMARK=\"\\#\"'"
+	build ARCH=80
+	put user/main.c '#include <stdio.h>' 'int ops(void);' 'int main(void) { printf("%s%d\n", MARK, ops() + TWICE(1)); }'
+	put user/CMakeLists.txt 'cmake_minimum_required(VERSION 3.18)' 'project(user C)' 'find_package(ops REQUIRED)' \
+		'add_executable(user main.c)' 'target_link_libraries(user ops::ops)'
+	consume "$PWD/build/cmake"
+	assert_output '#42'
 }

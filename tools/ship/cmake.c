@@ -63,6 +63,12 @@ static void cmake_add_option(struct cmake_usage *usage, const char *languages, c
 	         format("$<$<COMPILE_LANGUAGE:%s>:SHELL:%s>", languages, text.data));
 }
 
+/* CMake drops a definition that takes arguments or holds a #, so such a one goes as an option. */
+static bool cmake_can_define(const char *definition)
+{
+	return definition[strcspn(definition, "(=")] != '(' && !strchr(definition, '#');
+}
+
 static void cmake_add_host_flags(struct cmake_usage *usage, const struct list *words)
 {
 	for (size_t i = 0; i < words->count; i++) {
@@ -75,7 +81,7 @@ static void cmake_add_host_flags(struct cmake_usage *usage, const struct list *w
 			/* CMake refuses a folder that does not exist. */
 			if (is_folder(word + 2))
 				list_add_new(&usage->folders, cmake_escaped(word + 2));
-		} else if (starts_with(word, "-D")) {
+		} else if (starts_with(word, "-D") && cmake_can_define(word + 2)) {
 			list_add(&usage->definitions, cmake_escaped(word + 2));
 		} else if (equal(word, "-include") && ++i < words->count) {
 			cmake_add_option(usage, "C,CXX,CUDA",
@@ -127,6 +133,12 @@ static void cmake_add_headers(struct cmake_usage *usage, const struct plan *plan
 	cmake_add_host_flags(usage, &toolkit);
 }
 
+/* CMake knows a link flag by its first characters, and hands it to the shell as it is. */
+static const char *cmake_link_flag(const char *flag)
+{
+	return strlen(flag) > 2 ? format("%.2s%s", flag, word_quote(flag + 2)) : flag;
+}
+
 /* A sibling is named by its path, from which CMake gives a run path and feeds its device link. */
 static void cmake_add_links(struct cmake_usage *usage, const struct job *job)
 {
@@ -134,14 +146,19 @@ static void cmake_add_links(struct cmake_usage *usage, const struct job *job)
 	struct list words = consumer_dependencies(job);
 
 	for (size_t i = 0; i < words.count; i++) {
-		const char *link = cmake_escaped(words.items[i]);
+		const char *word = words.items[i],
+			   *link = *word == '-' ? cmake_link_flag(word) : word;
 
+		/* CMake drops repeated items, so an option and its value must be one. */
+		if (equal(word, "-Xlinker") && i + 1 < words.count)
+			link = concat(word, " ", word_quote(words.items[++i]), NULL);
+		link = cmake_escaped(link);
 		for (size_t j = 0; j < library->sibling_count; j++) {
 			const struct sibling *sibling = &library->siblings[j];
 			const struct job *form = sibling->as_archive ? sibling->binary->archive
 			                                             : sibling->binary->shared;
 
-			if (equal(words.items[i], consumer_own_flag(form)))
+			if (equal(word, consumer_own_flag(form)))
 				link = cmake_beside(form->file);
 		}
 		list_add(&usage->links, link);
