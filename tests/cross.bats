@@ -105,3 +105,24 @@ assert_for_arm() {
 	TARGET_CXX=g++ refuses "cargo builds for aarch64-unknown-linux-gnu, and the host compiler"
 	TARGET_CXX=g++ CXX_aarch64_unknown_linux_gnu=aarch64-linux-gnu-g++ build
 }
+
+# rustc may lack the target's standard library, so the C compiler links by the script's directives.
+@test "the crate builds for cargo's foreign TARGET, and its directives link a program that starts" {
+	need_tool rustc
+	need_tool qemu-aarch64
+	need_toolkit 13.0
+	unset CUDAHOSTCXX
+	CARGO_MANIFEST_DIR=$INSTALLED/include rustc --edition 2021 --crate-type lib --crate-name kernels_mk "$ROOT/tools/cargo/lib.rs"
+	rustc --edition 2021 --extern kernels_mk=libkernels_mk.rlib "$ROOT/examples/cargo/build.rs" -o script
+	kernel gpu/k.cu 'extern "C" int is_arm() { int v; cudaRuntimeGetVersion(&v); return __aarch64__; }'
+	put Makefile 'KERNELS_STATIC = a' 'a.sources = gpu/k.cu' 'include kernels.mk'
+	export CUDA_HOME=$TOOLKIT KERNELS_ARCH=$ARCH OUT_DIR=$PWD/out TARGET=aarch64-unknown-linux-gnu CARGO_CFG_TARGET_ARCH=aarch64
+	./script >directives
+	put main.c 'int is_arm(void);' 'int main(void) { return !is_arm(); }'
+	sed -nE 's/^cargo:rustc-link-(search=native=(.*)|lib=.*verbatim=(.*)|lib=.*=(.*))/-L\2\n-l:\3\n-l\4/p' directives | grep -vxE -- '-(L|l:?)' >flags
+	aarch64-linux-gnu-gcc main.c @flags -o main
+	qemu-aarch64 -L /usr/aarch64-linux-gnu main
+
+	DOCS_RS=1 TARGET=i686-pc-windows-msvc CARGO_CFG_TARGET_ARCH=x86 run -0 ./script
+	refute_line --partial rustc-link
+}

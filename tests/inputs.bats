@@ -2,6 +2,7 @@
 # Every file that a tool reads, or looks for in vain, is known to the record of its job.
 # shellcheck disable=SC2016 # some dollars are Make's
 load helper
+load python
 
 setup() {
 	enter_test_folder
@@ -196,6 +197,19 @@ archive() {
 	run "$ROOT/tests/witness" build
 	assert_success
 	assert_output --regexp ' [0-9]{4,} accesses, 0 not covered'
+}
+
+@test "under strace, the compiles and the link of a Python module touch only what is covered" {
+	need_tool strace
+	strace -o /dev/null true || skip "this machine does not allow tracing"
+	need_python
+	module_source module.c _C
+	put value.c 'int value(void) { return 1; }'
+	makefile 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = module.c' 'pkg._C.libs = a' 'KERNELS_SHARED = a' 'a.sources = value.c'
+	run "$ROOT/tests/witness" build
+	assert_success
+	assert_line --partial 'MODULE'
+	assert_output --regexp ' [0-9]{3,} accesses, 0 not covered'
 }
 
 @test "the witness notices a file that the record lacks" {
