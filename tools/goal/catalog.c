@@ -2,8 +2,9 @@
 
 #include <stdio.h>
 
-#include "goal/explain.h"
+#include "goal/doctor.h"
 #include "goal/testing.h"
+#include "goal/why.h"
 #include "ship/cargo.h"
 #include "ship/changes.h"
 #include "ship/code.h"

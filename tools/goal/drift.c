@@ -31,8 +31,7 @@ void drift_refuse_install(struct plan *plan)
 		notice(&plan->notices.errors,
 		       "nothing is installed, since %s\n"
 		       "  give the install the build's variables, as in sudo -E env \"PATH=$PATH\" "
-		       "make "
-		       "kernels-install;\n"
+		       "make kernels-install;\n"
 		       "  or, to build anew, run make kernels kernels-install",
 		       drift);
 }

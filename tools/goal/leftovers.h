@@ -1,5 +1,4 @@
-/* Removing what is no longer wanted: outputs that were dropped, and what killed runs left behind.
- */
+/* Removing outputs that are no longer declared, and what killed runs left behind. */
 #ifndef KMK_GOAL_LEFTOVERS_H
 #define KMK_GOAL_LEFTOVERS_H
 

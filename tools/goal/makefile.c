@@ -34,11 +34,12 @@ struct makefile {
 	struct plan *plan;
 	struct buffer text;
 	struct plan_facts facts; /* to append to the request */
-	struct list unmade;
+	struct list
+		unmade; /* missing prerequisites, which get an empty rule so that Make goes on */
 	struct list guarded;  /* the prerequisites that are the user's files */
 	struct list runnable; /* targets whose recipes are likely to run */
 	bool dry;             /* -n, -q or -t: a recipe that only informs must not count as work */
-	bool begins;
+	bool begins;          /* a recipe, .kmk-begin, must report or tidy before any job runs */
 };
 
 /*
@@ -311,7 +312,8 @@ static void count_wanted_jobs(struct plan *plan, struct plan_facts *facts)
 			count_with_parts(plan->jobs.items[i], &counted, facts);
 }
 
-static void count_stale_jobs(struct makefile *makefile)
+/* Gathers what the recipes will say: the warnings of current outputs, and the counts of work. */
+static void gather_plan_facts(struct makefile *makefile)
 {
 	struct plan *plan = makefile->plan;
 	struct plan_facts *facts = &makefile->facts;
@@ -320,9 +322,7 @@ static void count_stale_jobs(struct makefile *makefile)
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
 
-		if (job->dormant)
-			continue;
-		if (job->staleness == UP_TO_DATE && !job->extra) {
+		if (job->staleness == UP_TO_DATE && !job->extra && !job->dormant) {
 			struct list warnings = job_warnings(job);
 
 			list_extend(&plan->notices.warnings, &warnings);
@@ -343,7 +343,7 @@ static void emit_build(struct makefile *makefile)
 
 	jobs_examine(&plan->jobs);
 	jobs_refresh(&plan->jobs);
-	count_stale_jobs(makefile);
+	gather_plan_facts(makefile);
 
 	bool described = manifest_is_current(plan) && cmake_files_are_current(plan);
 	bool tidies = (!described && !makefile->facts.stale) || orphans.count;

@@ -6,8 +6,7 @@
 
 struct prerequisites {
 	struct list files;
-	struct list
-		unmade; /* those of the files that do not exist, and that a host's rule may make */
+	struct list unmade;  /* those that do not exist, and that a host's rule may make */
 	struct list guarded; /* those that no built-in rule may remake: see goal/guard.h */
 	int64_t newest;      /* the latest time among the files */
 };

@@ -65,8 +65,7 @@ void summary_check_only(const struct plan *plan)
 	for (size_t i = 0; (narrowed || matched.count) && i < only->count; i++)
 		if (!list_has(&matched, only->items[i].word))
 			warn("KERNELS_ONLY has '%s', which matches no kernel of the sources that "
-			     "were recompiled; "
-			     "`kmk inspect` lists an output's kernels",
+			     "were recompiled; `kmk inspect` lists an output's kernels",
 			     only->items[i].word);
 }
 

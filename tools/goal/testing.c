@@ -142,8 +142,7 @@ int test_goal(struct plan *plan)
 		    runner->items[0]);
 	if (plan->toolkit.cross && !runner->count)
 		die("the tests are built for another CPU, so they cannot run here; set "
-		    "KERNELS_RUNNER "
-		    "to an emulator, or to a command that runs them on the target");
+		    "KERNELS_RUNNER to an emulator, or to a command that runs them on the target");
 	if (!plan->skip_all && !plan->toolkit.cross && !choice_gpus(&plan->choice)->archs.count)
 		warn("no GPU was found (%s), so a test that needs one will fail or skip",
 		     choice_gpus(&plan->choice)->reason);

@@ -131,8 +131,7 @@ static bool code_find_ptx(const struct inventory_kernel *entry, struct placed_ke
 	return false;
 }
 
-/* Most outputs keep no PTX for most archs. The copy's is then what the machine code was made from.
- */
+/* Most outputs keep no PTX for most archs, and then that of a fresh compile is shown. */
 static bool code_add_ptx(struct buffer *out, const struct inventory_kernel *entry)
 {
 	struct arch arch = {entry->image->sm, entry->image->suffix, false, true};

@@ -1,6 +1,7 @@
 #include "ship/install.h"
 
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
@@ -10,13 +11,12 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "compiler/run_path.h"
-#include "image/elf.h"
 #include "image/linkage.h"
 #include "run/progress.h"
 #include "ship/cmake.h"
 #include "ship/consumer.h"
 #include "ship/manifest.h"
-#include "ship/places.h"
+#include "ship/pkg_config.h"
 #include "ship/receipt.h"
 #include "state/record.h"
 #include "state/stale.h"
@@ -60,8 +60,7 @@ static struct buffer install_content(const struct install_item *item)
 	if (item->old_way &&
 	    !run_path_replace(bytes.data, bytes.size, item->old_way, item->new_way))
 		die("cannot change the run path of %s to %s; choose a BINDIR nearer to LIBDIR, or "
-		    "set "
-		    "its .rpath",
+		    "set its .rpath",
 		    item->from, item->new_way);
 	return bytes;
 }
@@ -134,32 +133,17 @@ static void install_add(struct install *install, struct install_item item)
 static struct list install_run_paths(const char *path)
 {
 	struct mapping mapping;
-	struct elf elf;
-	struct list folders = {0};
+	struct linkage linkage;
 
 	if (!mapping_open(path, &mapping) ||
-	    elf_open((struct span){mapping.data, mapping.size}, &elf))
+	    linkage_read((struct span){mapping.data, mapping.size}, &linkage))
 		die("cannot read the run path of %s; run make kernels-clean, and build again",
 		    path);
-	for (size_t i = 0; i < elf.section_count; i++) {
-		struct elf_section section = elf_section(&elf, i);
-		struct span entries, names, entry, name;
 
-		if (section.header.sh_type != SHT_DYNAMIC ||
-		    section.header.sh_link >= elf.section_count ||
-		    elf_content(&elf, section, &entries) ||
-		    elf_content(&elf, elf_section(&elf, section.header.sh_link), &names))
-			continue;
-		while (span_take(&entries, sizeof(Elf64_Dyn), &entry)) {
-			uint64_t tag = span_u64(entry, 0), at = span_u64(entry, 8);
-
-			if ((tag == DT_RUNPATH || tag == DT_RPATH) &&
-			    span_part(names, at, names.size - at, &name))
-				list_add(&folders, copy_span((const char *)name.data, name.size));
-		}
-	}
+	struct list folders = list_split(linkage.run_path ? linkage.run_path : "", ":");
+	free(linkage.imports);
 	mapping_close(&mapping);
-	return list_split(list_join(&folders, ":"), ":");
+	return folders;
 }
 
 static void install_check_folder(const struct install *install, const struct job *job,
@@ -179,14 +163,21 @@ static void install_check_folder(const struct install *install, const struct job
 		    stubs ? "for linking only" : "in the build folder", job->binary->subject);
 }
 
+static void install_check_run_path(const struct install *install, const struct job *job)
+{
+	struct list folders = install_run_paths(job->path);
+
+	for (size_t i = 0; i < folders.count; i++)
+		install_check_folder(install, job, folders.items[i], true);
+}
+
 static void install_add_shared(struct install *install, const struct job *job)
 {
 	const struct binary *library = job->binary;
 	const char *libdir = install->places.libdir;
-	struct list run_paths = install_run_paths(job->path), names = {0};
+	struct list names = {0};
 
-	for (size_t i = 0; i < run_paths.count; i++)
-		install_check_folder(install, job, run_paths.items[i], true);
+	install_check_run_path(install, job);
 	if (library->version)
 		list_add(&names, concat(job->file, ".", library->version, NULL));
 	list_add_new(&names, library->soname);
@@ -241,10 +232,7 @@ static void install_add_program(struct install *install, struct job *job)
 		warn("the program %s was skipped, so it is not installed", job->name);
 		return;
 	}
-
-	struct list run_paths = install_run_paths(job->path);
-	for (size_t i = 0; i < run_paths.count; i++)
-		install_check_folder(install, job, run_paths.items[i], true);
+	install_check_run_path(install, job);
 	item.new_way = path_clean(
 		path_join("$ORIGIN", path_relative(path_folder(item.path), places->libdir)));
 	install_add(install, item);
@@ -273,7 +261,7 @@ static void install_add_library(struct install *install, const struct binary *li
 	install_add_headers(install, library);
 
 	const char *path = path_join(places->libdir, format("pkgconfig/%s.pc", library->name));
-	const char *text = places_pkg_config(places, install->plan, library);
+	const char *text = pc_file_text(places, install->plan, library);
 	install_add(install, (struct install_item){.path = path, .text = text});
 
 	struct cmake_files files = {0};
@@ -351,8 +339,7 @@ static void install_check_package(const struct install *install, const struct re
 	if (old->paths.count > 1 && !request_value("KERNELS_PACKAGE") &&
 	    !install_shared_file(install, old) && !file_exists(install_mark_path(install)))
 		die("%s holds a package that has no file in common with this one; give this one "
-		    "its "
-		    "own name with KERNELS_PACKAGE, or set that to %s to replace it",
+		    "its own name with KERNELS_PACKAGE, or set that to %s to replace it",
 		    install_staged(&install->places, install->places.images),
 		    install->places.package);
 }
@@ -427,8 +414,7 @@ int install_goal(struct plan *plan)
 	install_check_package(&install, old);
 	install_drop_foreign(&install);
 
-	/* The receipt has both lists until the end, so an install that is cut short can be undone.
-	 */
+	/* The receipt lists old and new files until the end, so a killed install can be undone. */
 	install.receipt.folders = old->folders;
 	install_note_folders(&install);
 	old->folders = install.receipt.folders;

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/message.h"
 #include "base/path.h"
-#include "base/words.h"
-#include "ship/consumer.h"
+#include "declare/request.h"
 
 #define PLACES_COMMON_NAMES "src source csrc cuda gpu kernel kernels lib native build"
 
@@ -71,74 +71,4 @@ struct places places_load(void)
 	places.includedir = places_folder("INCLUDEDIR", places.prefix, "include");
 	places.images = path_join(places.libdir, concat("kernels/", places.package, NULL));
 	return places;
-}
-
-/* pkg-config and pkgconf differ on every way to write a dollar. */
-static const char *places_escaped(const char *word, const char *what)
-{
-	struct buffer text = {0};
-
-	if (strchr(word, '$'))
-		die("%s is %s, and a .pc file cannot hold a $; choose another folder", what,
-		    word_quote(word));
-	for (; *word; word++)
-		buffer_printf(&text, "%s%c", strchr(" #'\"\\", *word) ? "\\" : "", *word);
-	return buffer_text(&text);
-}
-
-static const char *places_from_prefix(const struct places *places, const char *folder,
-                                      const char *what)
-{
-	const char *below = path_below(folder, places->prefix);
-
-	return concat(below ? "${prefix}/" : "", places_escaped(below ? below : folder, what),
-	              NULL);
-}
-
-static void places_add_flags(struct buffer *text, const struct list *flags)
-{
-	for (size_t i = 0; i < flags->count; i++)
-		buffer_printf(text, " %s", places_escaped(flags->items[i], "a library's flag"));
-	buffer_add(text, "\n");
-}
-
-/* /usr/local/lib is not among them: it is searched only after ldconfig has run, if at all. */
-static bool places_loader_searches(const char *folder)
-{
-	folder += starts_with(folder, "/usr/") ? strlen("/usr") : 0;
-	return one_of(folder, "/lib /lib64") ||
-	       (equal(path_folder(folder), "/lib") && strstr(folder, "-linux-"));
-}
-
-char *places_pkg_config(const struct places *places, const struct plan *plan,
-                        const struct binary *library)
-{
-	const struct job *linked = library->shared ? library->shared : library->archive;
-	struct list includes = consumer_toolkit_includes(plan, library);
-	struct list flags = consumer_dependencies(linked);
-	struct list public_flags = consumer_public_flags(library, true);
-	struct buffer text = {0};
-
-	buffer_printf(&text, "prefix=%s\n", places_escaped(places->prefix, "PREFIX"));
-	buffer_printf(&text, "libdir=%s\nincludedir=%s\nkernelsdir=${libdir}/kernels/%s\n\n",
-	              places_from_prefix(places, places->libdir, "LIBDIR"),
-	              places_from_prefix(places, places->includedir, "INCLUDEDIR"),
-	              places_escaped(places->package, "KERNELS_PACKAGE"));
-	buffer_printf(&text, "Name: %s\nDescription: The %s CUDA library\nVersion: %s\n",
-	              library->name, library->name, library->version ? library->version : "0");
-	buffer_add(&text, "Cflags: -I${includedir}");
-	list_extend(&includes, &public_flags);
-	places_add_flags(&text, &includes);
-	buffer_printf(&text, "Libs: -L${libdir} -l%s", library->name);
-	if ((library->shared || binary_has_shared_sibling(library)) &&
-	    !places_loader_searches(places->libdir))
-		buffer_add(&text, strchr(places->libdir, ',') ? " -Xlinker -rpath=${libdir}"
-		                                              : " -Wl,-rpath,${libdir}");
-	places_add_flags(&text, &flags);
-	if (library->shared && library->archive) {
-		flags = consumer_dependencies(library->archive);
-		buffer_add(&text, "Libs.private:");
-		places_add_flags(&text, &flags);
-	}
-	return text.data;
 }

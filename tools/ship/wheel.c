@@ -138,8 +138,7 @@ static void wheel_check_whole(const struct plan *plan)
 			continue;
 		if (job->rule->module)
 			die("the module %s was skipped (%s), and the wheel is no use without it; "
-			    "build "
-			    "it with nvcc, or take it out of KERNELS_PYTHON",
+			    "build it with nvcc, or take it out of KERNELS_PYTHON",
 			    job->name, job->record->reason);
 		warn("%s was skipped, so the wheel lacks it; KERNELS_STRICT=1 refuses that",
 		     job->binary && job->unit ? job->unit->source : job->file);

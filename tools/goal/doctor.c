@@ -1,4 +1,4 @@
-#include "goal/explain.h"
+#include "goal/doctor.h"
 
 #include <stdio.h>
 
@@ -7,61 +7,17 @@
 #include "base/words.h"
 #include "cuda/fetch.h"
 #include "goal/drift.h"
-#include "goal/leftovers.h"
 #include "goal/summary.h"
 #include "run/jobserver.h"
 #include "run/machine.h"
-#include "state/invocation.h"
-#include "state/journal.h"
-#include "state/stale.h"
-
-static void print_row(const char *pattern, const char *label, const char *text)
-{
-	struct buffer line = {0};
-
-	buffer_printf(&line, pattern, label);
-	buffer_add_printable(&line, text);
-	puts(line.data);
-}
-
-int why_goal(struct plan *plan)
-{
-	struct list orphans = leftovers_adopt(plan);
-	size_t count = orphans.count;
-
-	jobs_examine(&plan->jobs);
-	for (size_t i = 0; i < plan->jobs.count; i++) {
-		struct job *job = plan->jobs.items[i];
-		bool stale = job->staleness != UP_TO_DATE;
-		const char *note =
-			job->rule->compiles ? journal_load(plan->config.state, job->id).note : NULL;
-
-		if ((!stale && (!note || equal(note, NOTE_RESTORED))) || job->extra || job->dormant)
-			continue;
-		count += stale;
-		print_row("%s: ",
-		          job->listed || job->rule->binary || job->rule->archive ? job->path
-		          : job->unit ? format("%s in %s", unit_title(job->unit), job->binary->name)
-		                      : format("the device link of %s", job->name),
-		          stale ? invocation_why(job)
-		                : format("up to date (last compile: %s)", note));
-	}
-	for (size_t i = 0; i < orphans.count; i++) {
-		struct record record;
-
-		if (record_salvage(plan->config.state, orphans.items[i], &record) &&
-		    !layout_is_private(record.file))
-			print_row("%s: ", path_join(plan->config.build, record.file),
-			          "it is no longer declared, and would be removed");
-	}
-	if (!count)
-		puts("kernels: nothing would be rebuilt");
-	return 0;
-}
 
 static void doctor_row(const char *label, const char *text)
 {
-	print_row("%-15s", label, *text ? text : "none");
+	struct buffer line = {0};
+
+	buffer_printf(&line, "%-15s", label);
+	buffer_add_printable(&line, *text ? text : "none");
+	puts(line.data);
 }
 
 static char *names_of_archs(const struct archs *archs)
@@ -137,9 +93,9 @@ static void doctor_archs(struct plan *plan, const struct gpus *gpus)
 	                                     : format("none: %s", gpus->reason));
 	doctor_row("archs", format("%s (from %s)", names_of_archs(&choice->archs), choice->origin));
 	if (gpus->slow && gpus->archs.count)
-		notice(&plan->notices.notes, "the driver takes seconds to start, which every CUDA "
-		                             "program waits for; turn "
-		                             "on persistence mode with nvidia-smi -pm 1");
+		notice(&plan->notices.notes,
+		       "the driver takes seconds to start, which every CUDA program waits for; "
+		       "turn on persistence mode with nvidia-smi -pm 1");
 	for (size_t i = 0; equal(choice->origin, "CUDA_COMPUTE_CAP") && i < choice->archs.count;
 	     i++) {
 		struct arch plain = choice->archs.items[i];
