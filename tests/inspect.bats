@@ -241,3 +241,8 @@ kernel() {
 	done
 	run -1 kmk inspect packed.fatbin --kernel absent
 }
+
+@test "--kernel finds a const member function by its name" {
+	write_ptx members.ptx sm_80 8.0 _ZNK3ops4Tile4loadEv other
+	assert_equal "$(kmk_json '[.files[].images[].kernels[].name]' inspect members.ptx --kernel load)" '["_ZNK3ops4Tile4loadEv"]'
+}

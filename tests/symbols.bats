@@ -121,3 +121,21 @@ setup_file() {
 	assert_output --partial "the library is for $name, and this machine is"
 	assert_equal "$(kmk_json '.checks[0].status' symbols foreign.so --call answer 2>/dev/null)" '"unchecked"'
 }
+
+@test "a namespace in .exports stands for every symbol that the compiler makes for it" {
+	use_fake_nvcc
+	put h.cpp 'int seed();' 'namespace fit {' \
+		'struct A { virtual int a() const; long n; }; struct B { virtual int b() const; };' \
+		'struct C : A, B { int b() const; int both() const volatile; int moved() const volatile &&; };' \
+		'int A::a() const { return 1; } int B::b() const { return 2; } int C::b() const { return 3; }' \
+		'int C::both() const volatile { return 4; } int C::moved() const volatile && { return 5; }' \
+		'thread_local int own = seed();' 'inline int &once() { static int n = seed(); return n; }' \
+		'int use() { return once(); } }' 'int seed() { return 6; }' 'int other(fit::A) { return 7; }'
+	makefile 'KERNELS_SHARED = all some' 'all.sources = h.cpp' 'some.sources = h.cpp' 'some.exports = fit::*'
+	build
+	exported() { nm -D --defined-only "build/lib$1.so" | cut -d' ' -f3 | sort; }
+	run -0 exported some
+	assert_line _ZNVK3fit1C4bothEv
+	assert_line _ZThn16_NK3fit1C1bEv
+	assert_output "$(exported all | grep 3fit | grep -v other)"
+}

@@ -86,8 +86,8 @@ static void fuzz_export(const char *word, const char *symbol)
 		return;
 
 	const char *script = exports_version_script(&words);
-	require(export_is_exact(word) ? !strchr(word, '"')
-	                              : strchr(script, '}') == strrchr(script, '}'));
+	require(!strchr(word, '"') &&
+	        (!strpbrk(word, "*?") || strchr(script, '}') == strrchr(script, '}')));
 	exports_hold(&words, symbol);
 }
 

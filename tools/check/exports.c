@@ -13,7 +13,8 @@ static bool is_cxx_name(const char *word)
 	return strstr(word, "::") && word[strspn(word, ":")];
 }
 
-bool export_is_exact(const char *word)
+/* Whether the word is one symbol's name as it stands. */
+static bool export_is_exact(const char *word)
 {
 	return !is_cxx_name(word) && !strpbrk(word, "*?");
 }
@@ -41,9 +42,16 @@ const char *export_problem(const char *word)
  */
 static struct list mangled_globs(const char *word)
 {
-	/* Functions and data; members that are const, volatile or for references; a class's tables.
-	 */
-	static const char *const scoped[] = {"_ZN", "_ZN[KVRO]", "_ZNK[VRO]", "_ZT[VTIS]N"};
+	static const char *const kinds[] = {
+		"_Z",         /* a function or a variable */
+		"_ZZ",        /* a static variable in an inline function */
+		"_ZGV",       /* what guards the first use of a variable */
+		"_ZGVZ",      /* or of such a static one */
+		"_ZT[VTISH]", /* a class's tables, and what sets up a thread_local variable */
+		"_ZT[chv]*_", /* a thunk, after the offsets by which it adjusts `this` */
+	};
+	/* A member function may be volatile, const, and for & or &&, in that order. */
+	static const char *const nestings[] = {"N", "N[VKRO]", "N[VK][KRO]", "NVK[RO]", ""};
 	struct list parts = list_split(word, ":"), lengths = {0}, globs = {0};
 	const char *last = parts.items[--parts.count], *scope = "";
 
@@ -57,15 +65,12 @@ static struct list mangled_globs(const char *word)
 		list_add(&lengths, format("%zu", strlen(last)));
 		last = concat(last, "*", NULL);
 	}
-	for (size_t i = 0; i < lengths.count; i++) {
-		const char *name = concat(scope, lengths.items[i], last, NULL);
-
-		for (size_t j = 0; j < COUNT_OF(scoped); j++)
-			list_add(&globs, concat(scoped[j], name, NULL));
-		if (!*scope)
-			list_add_all(&globs, concat("_Z", name, NULL),
-			             concat("_ZT[VTIS]", name, NULL), NULL);
-	}
+	for (size_t i = 0; i < lengths.count; i++)
+		for (size_t j = 0; j < COUNT_OF(kinds); j++)
+			for (size_t k = 0; k < COUNT_OF(nestings); k++)
+				if (*nestings[k] || !*scope)
+					list_add(&globs, concat(kinds[j], nestings[k], scope,
+					                        lengths.items[i], last, NULL));
 	return globs;
 }
 

@@ -6,8 +6,6 @@
 
 /* What is wrong with a word, to follow "has 'WORD'; ", or NULL. */
 const char *export_problem(const char *word);
-/* Whether the word is one symbol's name as it stands. */
-bool export_is_exact(const char *word);
 /* Whether any of the words stands for the symbol. */
 bool exports_hold(const struct list *words, const char *symbol);
 /* A linker version script that hides every other symbol. */

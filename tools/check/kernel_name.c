@@ -131,7 +131,10 @@ char *kernel_template_name(const char *symbol)
 	bool nested = rest && *rest == 'N';
 	struct buffer name = {0};
 
-	for (rest = nested ? rest + 1 : rest; rest; rest = nested ? rest : NULL) {
+	/* A device function may be a member, with letters here for const and the like. */
+	if (nested)
+		rest += 1 + strspn(rest + 1, "rVKRO");
+	for (; rest; rest = nested ? rest : NULL) {
 		char *word;
 
 		rest += *rest == 'L';
