@@ -1,5 +1,6 @@
 /* Seeds: *.o *.so */
 #include "base/memory.h"
+#include "base/path.h"
 #include "fuzz.h"
 #include "image/linkage.h"
 
@@ -8,14 +9,19 @@ static char *copy_of(const uint8_t *data, size_t size)
 	return memcpy(reallocate(NULL, size), data, size);
 }
 
-/* A wheel shortens the run path, and an install replaces a part of it. Both work in place. */
+/*
+ * A wheel drops folders from the run path, and an install replaces a part of it. The last name in
+ * it may also be a symbol's, so that must stay.
+ */
 static void edit_run_path(const struct linkage *linkage, const uint8_t *data, size_t size)
 {
-	const char *last = strrchr(linkage->run_path, ':');
+	const char *old = linkage->run_path, *colon = strchr(old, ':'), *name = path_base(old);
+	size_t name_at = linkage->run_path_at + (size_t)(name - old);
+	bool apart = linkage->entry_at > linkage->run_path_at + strlen(old);
 	char *copy = copy_of(data, size);
 
-	linkage_set_run_path(linkage, (unsigned char *)copy, last ? last + 1 : "");
-	if (last && !equal(copy + linkage->run_path_at, last + 1) && last[1])
+	linkage_set_run_path(linkage, (unsigned char *)copy, colon ? colon + 1 : "");
+	if (apart && !strchr(name, ':') && !equal(copy + name_at, name))
 		abort();
 	free(copy);
 	copy = copy_of(data, size);

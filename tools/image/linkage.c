@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "image/elf.h"
 
 /* A symbol names its version by a number of 15 bits. */
@@ -69,15 +70,18 @@ static void linkage_read_run_path(const struct elf *elf, struct linkage *linkage
 	struct linkage_table table = linkage_find_table(elf, SHT_DYNAMIC);
 	struct span rest = table.entries, entry;
 
-	while (!linkage->run_path && rest.size && span_take(&rest, sizeof(Elf64_Dyn), &entry)) {
-		if (span_u64(entry, 0) != DT_RUNPATH && span_u64(entry, 0) != DT_RPATH)
-			continue;
-
+	while (rest.size && span_take(&rest, sizeof(Elf64_Dyn), &entry) &&
+	       span_u64(entry, 0) != DT_NULL) {
+		uint64_t tag = span_u64(entry, 0);
 		uint64_t offset = span_u64(entry, offsetof(Elf64_Dyn, d_un));
+
+		/* Where a file has both, the loader ignores DT_RPATH. */
+		if (tag != DT_RUNPATH && (tag != DT_RPATH || linkage->run_path))
+			continue;
 		linkage->run_path = linkage_string(&table, offset);
 		linkage->run_path_at = (size_t)(table.strings.data - elf->file.data) + offset;
-		linkage->run_path_tag_at = (size_t)(entry.data - elf->file.data);
-		linkage->entries_after = rest.size;
+		linkage->entry_at = (size_t)(entry.data - elf->file.data);
+		linkage->bytes_after_entry = rest.size;
 	}
 }
 
@@ -106,8 +110,7 @@ const char *linkage_read(struct span file, struct linkage *linkage)
 			&versions[span_u16(numbers, 2 * i) % VERSION_NUMBERS];
 		bool weak = ELF64_ST_BIND(symbol.entry.st_info) == STB_WEAK;
 
-		/* A program defines its own copy of a library's variable, with that one's version.
-		 */
+		/* A program's copy of a library's variable is defined, and has its version. */
 		if (*symbol.name && (symbol.entry.st_shndx == SHN_UNDEF || version->name)) {
 			linkage_add(linkage, (struct import){symbol.name, version->name, weak});
 			version->has_symbol = true;
@@ -121,53 +124,47 @@ const char *linkage_read(struct span file, struct linkage *linkage)
 	return NULL;
 }
 
+/*
+ * A linker stores a symbol's name inside any longer string that ends with it. So the last name in
+ * the run path must stay where it is: the new text either ends with that name, or lies before it.
+ */
 void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, const char *folders)
 {
-	unsigned char *text = file + linkage->run_path_at, *entry = file + linkage->run_path_tag_at;
-	const char *last_slash = strrchr(linkage->run_path, '/');
+	unsigned char *text = file + linkage->run_path_at, *entry = file + linkage->entry_at;
+	size_t room = strlen(linkage->run_path), head = room;
+	uint64_t offset =
+		span_u64((struct span){entry, sizeof(Elf64_Dyn)}, offsetof(Elf64_Dyn, d_un));
 
-	/* The linker may have let a symbol's name share the end of this text, so that part stays.
-	 */
-	memset(text, 0, last_slash ? (size_t)(last_slash - linkage->run_path) : 0);
-	memcpy(text, folders, strlen(folders) + 1);
-	/* Some loaders take an empty run path for the current folder. The table ends in a null
-	 * entry. */
-	if (!*folders)
-		memmove(entry, entry + sizeof(Elf64_Dyn), linkage->entries_after);
+	while (head && !strchr("/:", linkage->run_path[head - 1]))
+		head--;
+
+	size_t shift = ends_with(folders, linkage->run_path + head) ? room - strlen(folders) : 0;
+	memset(text, 0, head);
+	/* Some loaders take an empty run path for the current folder, so its entry goes. */
+	if (!*folders) {
+		memmove(entry, entry + sizeof(Elf64_Dyn), linkage->bytes_after_entry);
+		return;
+	}
+	memcpy(text + shift, folders, strlen(folders) + 1);
+	offset += shift;
+	memcpy(entry + offsetof(Elf64_Dyn, d_un), &offset, sizeof(offset));
 }
 
-/* Other strings may share the end of this one, so it is the start that moves. */
 bool run_path_replace(char *bytes, size_t size, const char *old, const char *new)
 {
+	struct linkage linkage = {0};
 	struct elf elf;
-	struct span entry;
 
 	if (strlen(new) > strlen(old) || elf_open((struct span){(const void *)bytes, size}, &elf))
 		return false;
+	linkage_read_run_path(&elf, &linkage);
 
-	struct linkage_table table = linkage_find_table(&elf, SHT_DYNAMIC);
-	for (struct span rest = table.entries;
-	     rest.size && span_take(&rest, sizeof(Elf64_Dyn), &entry);) {
-		uint64_t offset = span_u64(entry, offsetof(Elf64_Dyn, d_un));
-		const char *path =
-			span_u64(entry, 0) == DT_RUNPATH || span_u64(entry, 0) == DT_RPATH
-				? linkage_string(&table, offset)
-				: NULL;
-		const char *found = path ? strstr(path, old) : NULL;
-		size_t spare = strlen(old) - strlen(new);
+	const char *path = linkage.run_path, *found = path ? strstr(path, old) : NULL;
+	if (!found)
+		return false;
 
-		if (!found)
-			continue;
-
-		char *start = bytes + (path - bytes);
-		memmove(start + spare, start, (size_t)(found - path));
-		for (size_t i = 0; new[i]; i++)
-			start[spare + (size_t)(found - path) + i] = new[i];
-		memset(start, 0, spare);
-		offset += spare;
-		memcpy(bytes + ((const char *)entry.data - bytes) + offsetof(Elf64_Dyn, d_un),
-		       &offset, sizeof(offset));
-		return true;
-	}
-	return false;
+	char *folders = format("%.*s%s%s", (int)(found - path), path, new, found + strlen(old));
+	linkage_set_run_path(&linkage, (unsigned char *)bytes, folders);
+	free(folders);
+	return true;
 }

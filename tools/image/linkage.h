@@ -15,18 +15,17 @@ struct import {
 struct linkage {
 	struct import *imports; /* to be freed */
 	size_t count;
-	const char *run_path; /* folders with ':' between them, or NULL */
-	size_t run_path_at,
-		run_path_tag_at; /* the offsets in the file of that text and its entry */
-	size_t entries_after;    /* bytes of the table that follow that entry */
+	const char *run_path;     /* folders with ':' between them, or NULL */
+	size_t run_path_at;       /* the offset of that text in the file */
+	size_t entry_at;          /* and of its entry in the dynamic section */
+	size_t bytes_after_entry; /* in that section */
 };
 
 /* NULL, or what is wrong with the file. A file that is linked statically needs nothing. */
 const char *linkage_read(struct span file, struct linkage *linkage);
-/* Changes the run path of the file that was read, to one that is no longer. It may be empty. */
+/* Changes the run path of the file that was read. The new one may be empty, but not longer. */
 void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, const char *folders);
-/* Replaces one folder of the run path in a file's bytes. False if it is not there, or is shorter.
- */
+/* Replaces a part of a file's run path. False if `old` is not there, or is shorter than `new`. */
 bool run_path_replace(char *bytes, size_t size, const char *old, const char *new);
 
 #endif
