@@ -70,7 +70,7 @@ with zipfile.ZipFile(sys.argv[1], 'w', method) as wheel:
 	SETUP='method = zipfile.ZIP_STORED' wheel flipped.whl pkg/first.cubin
 	poke flipped.whl 400 '\xaa\x55'
 	run -2 kmk inspect flipped.whl
-	assert_output --regexp '^kmk: error: flipped.whl/pkg/first.cubin: .*does not unpack to what its directory says$'
+	assert_output --regexp '^kmk: error: flipped.whl/pkg/first.cubin: .*does not unpack to what its directory says; build or download the file again$'
 	truncate -s 200 pkg/first.cubin
 	run -2 kmk runs-on pkg 80
 	assert_output --regexp '^kmk: error: pkg/first.cubin: .*cut short'
@@ -83,4 +83,12 @@ with zipfile.ZipFile(sys.argv[1], 'w', method) as wheel:
 	poke huge.whl $((directory + 24)) '\x01\x00\x00\x40'
 	run -2 bash -c 'ulimit -v 50000 && kmk inspect huge.whl'
 	assert_output --partial 'huge.whl/pkg/host.so: it unpacks to more than the limit of 1 GB'
+}
+
+@test "32-bit code in a folder is passed over, also inside an archive" {
+	cc -c -x c /dev/null -o narrow.o
+	poke narrow.o 4 '\x01'
+	ar rcS pkg/narrow.a narrow.o
+	cp narrow.o pkg
+	assert_equal "$(kmk_json '[.files[].path]' inspect pkg)" '["pkg/first.cubin","pkg/ptx/later.ptx"]'
 }

@@ -1,5 +1,4 @@
-/* Myers' algorithm ("An O(ND) Difference Algorithm", 1986), in rounds that bound time and memory.
- */
+/* Myers' "An O(ND) Difference Algorithm" (1986), in rounds that bound time and memory. */
 #include "base/align.h"
 
 #include <stdbool.h>

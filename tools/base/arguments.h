@@ -7,8 +7,8 @@
 
 struct arguments {
 	struct list operands;
-	struct list names,
-		values; /* each option as it was given, and its value at the same index */
+	/* Each option as it was given, and its value at the same index. */
+	struct list names, values;
 };
 
 /*

@@ -19,7 +19,9 @@
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
 enum { KEPT_OUTPUT = 1 << 20, GRACE_MS = 5000 };
 
-static volatile sig_atomic_t stop_signal, running_child;
+static volatile sig_atomic_t stop_signal;
+/* As kill takes it: 0 for none, and negative for the whole group of process_run_within. */
+static volatile sig_atomic_t running_child;
 
 uint64_t clock_ms(void)
 {
@@ -47,7 +49,7 @@ static void pass_signal_on(int number)
 		kill(running_child, running_child < 0 ? SIGKILL : number);
 }
 
-void environment_apply(const struct list *environment)
+static void environment_apply(const struct list *environment)
 {
 	for (size_t i = 0; environment && i < environment->count; i++) {
 		if (strchr(environment->items[i], '='))
@@ -144,11 +146,12 @@ static bool collect(pid_t child, int fd, int deadline_ms, struct outcome *outcom
 	return ended && outcome->status == 0;
 }
 
-static _Noreturn void become(const struct list *argv, int fd)
+static _Noreturn void become(const struct list *argv, const struct list *environment, int fd)
 {
 	char **arguments = allocate((argv->count + 1) * sizeof(*arguments));
 
 	memcpy(arguments, argv->items, argv->count * sizeof(*arguments));
+	environment_apply(environment);
 	dup2(fd, STDOUT_FILENO);
 	dup2(fd, STDERR_FILENO);
 	execvp(arguments[0], arguments);
@@ -172,10 +175,8 @@ void child_start(struct child *child, const struct list *argv, const struct list
 {
 	*child = (struct child){0};
 	child->pid = fork_with_pipe(&child->fd);
-	if (child->pid == 0) {
-		environment_apply(environment);
-		become(argv, child->fd);
-	}
+	if (child->pid == 0)
+		become(argv, environment, child->fd);
 }
 
 struct child *children_wait(struct child *const *children, size_t count, int patience_ms)
@@ -230,10 +231,8 @@ bool process_run_within(const struct list *argv, const struct list *environment,
 	pid_t child = fork_with_pipe(&fd);
 	/* Both sides do this, so that neither can come too late. */
 	setpgid(child, 0);
-	if (child == 0) {
-		environment_apply(environment);
-		become(argv, fd);
-	}
+	if (child == 0)
+		become(argv, environment, fd);
 	running_child = -child;
 	process_catch_signals(true);
 	bool passed = collect(child, fd, deadline_ms, outcome);

@@ -48,8 +48,6 @@ struct child *children_wait(struct child *const *children, size_t count, int pat
 /* While this is on, a signal to stop is left to process_interrupted. process_run does it itself. */
 void process_catch_signals(bool on);
 
-/* Applies NAME=VALUE and NAME entries to this process. */
-void environment_apply(const struct list *environment);
 /* The signal that asked this process to stop while a child ran, or 0. */
 int process_interrupted(void);
 

@@ -7,8 +7,7 @@
 enum { TABLE_COLUMNS = 16 };
 
 struct table {
-	/* Headings with spaces between. "_" in one is a space, and ">" before one aligns it right.
-	 */
+	/* Spaces part the headings. "_" in one is a space, and ">" before one aligns it right. */
 	const char *headings;
 	struct buffer cells; /* row by row, each ending in a NUL */
 };

@@ -1,4 +1,4 @@
-/* Where the bytes of device code are. Each division adds up to the total exactly. */
+/* Where the bytes of device code are, divided up in several ways that each add up exactly. */
 #ifndef KMK_CHECK_BREAKDOWN_H
 #define KMK_CHECK_BREAKDOWN_H
 
@@ -28,8 +28,7 @@ struct breakdown {
 	struct part total, wasted;
 	struct parts files, archs, members;
 	struct parts templates, kernels; /* kernels go by symbol */
-	/* The copies after the first of kernels that a file has twice for one arch, in equal size.
-	 */
+	/* The second and later copies of a kernel, in one file and for one arch. */
 	struct parts duplicates;
 };
 

@@ -27,8 +27,7 @@ struct bundle_wheel {
 static bool bundle_is_binary(struct span head)
 {
 	if (span_starts(head, ELFMAG))
-		return span_u16(head, EI_CLASS) == (ELFCLASS64 | ELFDATA2LSB << 8) &&
-		       span_u64(head, offsetof(Elf64_Ehdr, e_shoff));
+		return !elf_is_foreign(head) && span_u64(head, offsetof(Elf64_Ehdr, e_shoff));
 	return span_starts(head, FATBIN_MAGIC) || span_starts(head, ARCHIVE_MAGIC) ||
 	       (head.size && ptx_likeness(head) == PTX_LIKE);
 }

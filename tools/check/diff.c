@@ -11,16 +11,21 @@
 
 static const char diff_usage[] =
 	"usage: kmk diff OLD NEW [OPTION]...\n\n"
-	"Shows how kernels changed, and exits 1 on a regression. Each side is a binary, a wheel,\n"
-	"a folder, or JSON saved from kmk inspect --json. These are regressions:\n\n"
-	"  registers, stack, shared, spills   a kernel uses more\n"
-	"  instructions, code_size            the same, but only if --tolerance names them\n"
-	"  params                             its parameters have another layout\n"
-	"  launch                             its bounds are tighter, or its cluster differs\n"
-	"  removed                            a kernel, an arch or a file is gone\n\n"
-	"  --tolerance [WHAT=]N[%]   allow that much more of one amount, or of the first four\n"
-	"  --allow WHAT[,WHAT]...    show these changes, but do not fail on them\n"
-	"  --json                    JSON\n";
+	"Shows how the kernels changed from OLD to NEW, and exits with 1 if any got\n"
+	"worse. Each side is a binary, a wheel, a folder, or a baseline that was saved\n"
+	"from kmk inspect --json. These changes fail:\n\n"
+	"  registers, stack, shared, spills  A kernel uses more of it.\n"
+	"  instructions, code_size           The same, but only if --tolerance names it.\n"
+	"  params                            Its parameters have other sizes or offsets.\n"
+	"  launch                            A launch that worked before may now fail.\n"
+	"  removed                           A kernel, an arch or a file is gone.\n\n"
+	"  --tolerance [WHAT=]N[%]  Allow this much growth in WHAT, or without WHAT in\n"
+	"                           each of registers, stack, shared and spills.\n"
+	"  --allow WHAT[,WHAT]...   Show these changes, but do not fail on them.\n"
+	"  --json                   Print JSON.\n\n"
+	"For example, to save a baseline once and compare each later build with it:\n"
+	"  kmk inspect --json build > baseline.json\n"
+	"  kmk diff baseline.json build --tolerance registers=5%\n";
 
 struct diff_rules {
 	struct diff_tolerance {

@@ -70,8 +70,7 @@ const char *disassembler_find(variable_lookup *variable, const char *nvcc)
 		found = disassembler_in_wheel(wheels.items[i]);
 	if (!found && !(found = disassembler_in_wheel(disassembler_ask_python())))
 		die("machine code is shown by NVIDIA's nvdisasm, which is not beside nvcc or on "
-		    "PATH; "
-		    "run 'pip install nvidia-cuda-nvdisasm' or 'conda install -c conda-forge "
+		    "PATH; run 'pip install nvidia-cuda-nvdisasm' or 'conda install -c conda-forge "
 		    "cuda-nvdisasm', or set NVDISASM");
 	return found;
 }
@@ -116,7 +115,8 @@ static void disassembly_spawn(const char *nvdisasm, struct span cubin, struct di
 	posix_spawn_file_actions_adddup2(&streams, work->output, STDERR_FILENO);
 	int cause = posix_spawn(&work->child, nvdisasm, &streams, NULL, (char **)argv, environ);
 	if (cause)
-		die("cannot run %s: %s", nvdisasm, strerror(cause));
+		die("cannot run %s: %s; set NVDISASM to one that runs here", nvdisasm,
+		    strerror(cause));
 	posix_spawn_file_actions_destroy(&streams);
 	buffer_free(&symbols);
 	close(fd);

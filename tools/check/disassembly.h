@@ -1,5 +1,4 @@
-/* Listings of an image's functions: machine code through NVIDIA's nvdisasm, and PTX as it stands.
- */
+/* Listings of an image's functions: machine code through nvdisasm, and PTX as it stands. */
 #ifndef KMK_CHECK_DISASSEMBLY_H
 #define KMK_CHECK_DISASSEMBLY_H
 

@@ -203,7 +203,7 @@ static const char *fit_reason(const struct fit_trial *trial, enum fit_grade grad
 	if (grade == FIT_LINK)
 		return "relocatable code needs a device link; the driver may refuse its kernels";
 	if (trial->driver_needed)
-		return format("needs a driver for CUDA %s%s, and this one is for %s",
+		return format("it needs a driver for CUDA %s%s, and this one is for %s",
 		              cuda_version_name(trial->driver_needed),
 		              release ? format(" (release %d)", release) : "",
 		              cuda_version_name(trial->driver.version));

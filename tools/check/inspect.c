@@ -15,16 +15,24 @@ enum { INSPECT_PRINT_AT = 1 << 16 };
 
 static const char inspect_usage[] =
 	"usage: kmk inspect [OPTION]... FILE...\n\n"
-	"Shows the images and kernels in a cubin, PTX, fatbin, object, archive, library,\n"
-	"executable, wheel or folder. ? is a value that the file does not tell.\n\n"
-	"  --list            images alone, without unpacking them\n"
-	"  --arch ARCH       only images for ARCH: 90, sm_90, sm_90a, compute_90; may be repeated\n"
-	"  --kernel GLOB     only kernels with this symbol or C++ name; may be repeated\n"
-	"  --params          each parameter, as OFFSET:SIZE\n"
-	"  --block N         occupancy for blocks of N threads (default: launch bounds, or 256)\n"
-	"  --dynamic BYTES   occupancy with this much dynamic shared memory\n"
-	"  --all             also images in data sections, and code kept for relinking\n"
-	"  --json            JSON, which kmk diff takes as a baseline\n";
+	"Shows the device code in each FILE, and the registers, stack and shared memory\n"
+	"that each kernel uses. FILE is a cubin, PTX, fatbin, object, library, program,\n"
+	"wheel or folder. An image is one piece of device code in it, such as the cubin\n"
+	"for one arch. A ? stands for a value that the file does not record.\n\n"
+	"  --list           List the images without their kernels, which is quick.\n"
+	"  --arch ARCH      Show only the images for ARCH. sm_90 means machine code,\n"
+	"                   compute_90 means PTX, and 90 means both. It may be repeated.\n"
+	"  --kernel GLOB    Show only the kernels whose symbol or C++ name matches.\n"
+	"                   It may be repeated.\n"
+	"  --params         Show the offset and size of each parameter, in bytes.\n"
+	"  --block N        Work out occupancy for blocks of N threads. The default is\n"
+	"                   the kernel's launch bound, or else 256.\n"
+	"  --dynamic BYTES  Work out occupancy with this much dynamic shared memory.\n"
+	"  --all            Also show images that a program holds as data, and the\n"
+	"                   relocatable code that stays in a file after a device link.\n"
+	"  --json           Print JSON, which kmk diff takes as a baseline.\n\n"
+	"For example, to see the gemm kernels for sm_90 with blocks of 128 threads:\n"
+	"  kmk inspect build/libops.so --arch sm_90 --kernel 'gemm*' --block 128\n";
 
 struct inspect_request {
 	struct saved_options view;
@@ -230,7 +238,7 @@ static struct inspect_request inspect_read_request(const struct arguments *argum
 	};
 
 	if (request.view.headers_only && request.wanted.globs.count)
-		die("--list does not read kernels, so it cannot go with --kernel");
+		die("--list does not read kernels, so it cannot go with --kernel; leave one out");
 	if (!arguments->operands.count)
 		die("inspect needs a file; see kmk inspect --help");
 	return request;

@@ -1,5 +1,4 @@
-/* A function's machine code or PTX as lines, each with the place in the source that it came from.
- */
+/* A function's machine code or PTX as lines, each with its place in the source. */
 #ifndef KMK_CHECK_LISTING_H
 #define KMK_CHECK_LISTING_H
 

@@ -60,8 +60,7 @@ static uint64_t listing_hash_word(uint64_t hash, const struct listing *listing, 
 		return hash;
 	if (starts_with(word, "L_x_") || starts_with(word, "$L__"))
 		return hash;
-	/* Parameters and inner functions are named after the kernel, and ptxas numbers its helpers.
-	 */
+	/* Names in a kernel start with its own, and ptxas numbers its helpers. Neither counts. */
 	size_t lead = own && own <= word + size           ? (size_t)(own - word)
 	              : starts_with(word, "$__internal_") ? 1 + strcspn(word + 1, "$")
 	                                                  : 0;
@@ -118,8 +117,7 @@ static void listing_add_row(struct listing_diff *diff, char mark, const struct l
 	diff->added += mark == '+' && !listing_is_label(line);
 }
 
-/* Among neighbours that differ only in registers, the very same instruction is the better partner.
- */
+/* Among neighbours that differ only in registers, pairs those that are exactly the same. */
 static void listing_prefer_equals(size_t *pairs, struct sequence before, struct sequence after)
 {
 	for (size_t i = after.count, taken = before.count, next = after.count; i--;) {

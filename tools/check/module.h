@@ -15,8 +15,7 @@ struct module_trial {
 	const struct python *python;
 	const char *path, *name;
 	struct list imports; /* packages to import first */
-	/* Their libraries, which load much sooner. If the module imports after these, that will do.
-	 */
+	/* Their libraries, which load much faster, and so are tried in their place first. */
 	struct list libraries;
 	const char *library_folder; /* where the build's own shared libraries are */
 };

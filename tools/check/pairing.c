@@ -112,8 +112,7 @@ struct pairing pair_kernels(const struct input *old, const struct input *new)
 		struct pairing_item *olds = map_get(&before.firsts, before.keys.items[i]);
 		struct pairing_item *news = map_get(&after.firsts, before.keys.items[i]);
 
-		/* Two builds may link their sources in another order, so equal namesakes go first.
-		 */
+		/* Two builds may link in another order, so equal namesakes are paired first. */
 		pairing_match(olds, news, true);
 		pairing_match(olds, news, false);
 		for (; olds; olds = olds->namesake)

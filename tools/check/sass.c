@@ -14,16 +14,23 @@
 #include "cuda/toolkit_find.h"
 
 static const char sass_usage[] =
-	"usage: kmk sass [OPTION]... FILE... --kernel GLOB\n\n"
-	"Shows a kernel's machine code through nvdisasm, and counts its opcodes. Source lines are\n"
-	"shown if FILE was built with -lineinfo or -G. FILE may also be a wheel or a folder.\n\n"
-	"  --kernel GLOB   only kernels with this symbol or C++ name; may be repeated\n"
-	"  --arch ARCH     only images for ARCH: 90, sm_90, sm_90a, compute_90; may be repeated\n"
-	"  --ptx           the PTX instead, which needs no nvdisasm\n"
-	"  --against OLD   how it differs from the kernel in OLD, but for addresses and registers\n"
-	"  --exact         with --against, another register is a difference too\n"
-	"  --all           also images in data sections, and code kept for relinking\n"
-	"  --json          JSON\n";
+	"usage: kmk sass [OPTION]... FILE...\n\n"
+	"Shows the machine code (SASS) of the kernels in each FILE, and counts their\n"
+	"opcodes. It needs NVIDIA's nvdisasm. Source lines are shown if FILE was built\n"
+	"with -lineinfo or -G. FILE is a binary, a wheel or a folder.\n\n"
+	"  --kernel GLOB  Show only the kernels whose symbol or C++ name matches.\n"
+	"                 It may be repeated.\n"
+	"  --arch ARCH    Show only the code for ARCH, such as 90. It may be repeated.\n"
+	"  --ptx          Show the PTX instead, which needs no nvdisasm.\n"
+	"  --against OLD  Show only what differs from the same kernel in the file OLD.\n"
+	"                 Addresses are ignored, and so are the numbers of registers\n"
+	"                 unless nothing else differs.\n"
+	"  --exact        With --against, never ignore the numbers of registers.\n"
+	"  --all          Also show code that a program holds as data, and the\n"
+	"                 relocatable code that stays in a file after a device link.\n"
+	"  --json         Print JSON.\n\n"
+	"For example, to see what an edit did to the kernel softmax:\n"
+	"  kmk sass build/libops.so --kernel softmax --against old/libops.so\n";
 
 struct sass_run {
 	struct selection wanted;
@@ -161,8 +168,8 @@ static int sass_complain(const struct sass_run *run, const struct list *paths)
 			return selection_complain(&run->wanted);
 	if (!sass_select(run, paths, !run->ptx, &others))
 		return selection_complain(&run->wanted);
-	complain(run->ptx ? "it is there only as machine code; leave out --ptx"
-	                  : "it is there only as PTX; add --ptx");
+	complain(run->ptx ? "what you asked for is there only as machine code; leave out --ptx"
+	                  : "what you asked for is there only as PTX; add --ptx");
 	return EXIT_CHECK_FAILED;
 }
 

@@ -35,7 +35,8 @@ static void subjects_add_outputs(const char *manifest, const struct json_value *
 		if (!name && status && !equal(status, "built"))
 			name = json_member(&outputs->items[i], "name")->text;
 		if (!name || !status)
-			subject_check(manifest, "an output lacks its \"path\" or \"status\"");
+			subject_check(manifest, "an output lacks its \"path\" or \"status\"; run "
+			                        "make to write it again");
 		const char *path = path_join(path_folder(manifest), name);
 		if (equal(status, "built"))
 			subject_check(path, input_open(path, scope, subjects_add(subjects)));
@@ -65,9 +66,11 @@ static void subjects_add_bundle(const char *path, const struct span *wheel, enum
 
 	subject_check(walk.failed, problem);
 	if (subjects->count == before)
-		subject_check(path, wheel ? "no file in it holds CUDA device code"
-		                          : "the folder has no kernels.json, and no file with CUDA "
-		                            "device code");
+		subject_check(path,
+		              wheel ? "no file in it holds CUDA device code; name a wheel with "
+		                      "compiled kernels"
+		                    : "the folder has no kernels.json, and no file with CUDA "
+		                      "device code; name a build folder, or one with binaries");
 }
 
 static void subjects_add_binary(struct input *input, enum binary_scope scope,
@@ -76,12 +79,12 @@ static void subjects_add_binary(struct input *input, enum binary_scope scope,
 	struct input embedded = {.path = input->path, .mapping = input->mapping};
 
 	if (!input->count && !subjects->keeps_host_code)
-		subject_check(input->path, scope != SCOPE_ALL &&
-		                                           !input_list(&embedded, SCOPE_ALL) &&
-		                                           embedded.count
-		                                   ? "it holds no CUDA device code but what lies "
-		                                     "among its data; kmk inspect --all reads that"
-		                                   : "it holds no CUDA device code");
+		subject_check(
+			input->path,
+			scope != SCOPE_ALL && !input_list(&embedded, SCOPE_ALL) && embedded.count
+				? "it holds no CUDA device code but what lies "
+				  "among its data; kmk inspect --all reads that"
+				: "it holds no CUDA device code; kmk symbols lists its host code");
 	*subjects_add(subjects) = *input;
 	subjects->is_binary = true;
 }
@@ -117,7 +120,8 @@ static const struct json_value *subjects_add_path(const char *path, enum binary_
 	if (json_member(&root, "files")->type == JSON_ARRAY)
 		return json_member(&root, "files");
 	if (json_member(&root, "outputs")->type != JSON_ARRAY)
-		subject_check(path, "this JSON is from neither kmk inspect --json nor a build");
+		subject_check(path, "this JSON is from neither kmk inspect --json nor a build; "
+		                    "name one that is, or a binary");
 	subjects_add_outputs(path, json_member(&root, "outputs"), scope, subjects);
 	subjects->is_build = true;
 	return NULL;

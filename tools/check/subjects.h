@@ -12,7 +12,7 @@ struct subjects {
 	bool keeps_host_code;     /* set by the caller, to take files with no device code too */
 };
 
-/* Each of these exits with one line that names the file and the cause. */
+/* On bad input, each of these exits with one line that names the file and the cause. */
 
 /* Adds a binary, the outputs in a kernels.json, or a bundle's binaries, with images listed. */
 void subjects_open(const char *path, enum binary_scope scope, struct subjects *subjects);

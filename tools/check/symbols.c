@@ -15,13 +15,18 @@
 
 static const char symbols_usage[] =
 	"usage: kmk symbols FILE [OPTION]...\n\n"
-	"Lists the host symbols that FILE exports, and its kernels. With any check, makes\n"
-	"the checks instead, and exits 1 unless all pass. Names must match exactly.\n\n"
-	"  --require NAME   NAME is an exported host symbol; may be repeated\n"
-	"  --entry NAME     NAME is a kernel, for every arch in FILE; may be repeated\n"
-	"  --load           the shared library loads, in a child process\n"
-	"  --call NAME      load it, call int NAME(void), and print the result\n"
-	"  --json           JSON\n";
+	"Lists the host functions and variables that FILE exports, and its kernels.\n"
+	"FILE is a binary, a wheel or a folder. If any checks are given, it makes those\n"
+	"instead, and exits with 1 unless all pass. A check may be repeated. NAME is the\n"
+	"exact symbol, so a C++ name must be given in its mangled form.\n\n"
+	"  --require NAME  Check that the host code exports NAME.\n"
+	"  --entry NAME    Check that NAME is a kernel, for every arch in FILE.\n"
+	"  --load          Check that the shared library loads. This runs its code, in\n"
+	"                  a child process.\n"
+	"  --call NAME     Load it, call int NAME(void), and print the result.\n"
+	"  --json          Print JSON.\n\n"
+	"For example, to check a library before a release:\n"
+	"  kmk symbols build/libscan.so --require scan_run --entry scan_f32 --load\n";
 
 struct symbols_report {
 	bool json, failed;

@@ -46,15 +46,15 @@ const char *archive_walk(struct span bytes, member_visitor *visit, void *context
 	const char *problem = NULL;
 
 	if (!span_take(&bytes, strlen(ARCHIVE_MAGIC), &skipped))
-		return "the archive is cut short";
+		return "the archive is cut short" GET_IT_AGAIN;
 	while (bytes.size && !problem) {
 		if (!span_take(&bytes, ARCHIVE_HEADER_SIZE, &header))
-			return "the archive is cut short inside a member's header";
+			return "the archive is cut short inside a member's header" GET_IT_AGAIN;
 		if (memcmp(header.data + 58, "`\n", 2) != 0 ||
 		    !isdigit(header.data[ARCHIVE_SIZE_AT]))
-			return "the archive is damaged: a member's header is not one";
+			return "the archive is damaged: a member has no valid header" GET_IT_AGAIN;
 		if (!span_take(&bytes, archive_number(header, ARCHIVE_SIZE_AT, 58), &content))
-			return "the archive is cut short: a member runs past the end";
+			return "the archive is cut short: a member runs past the end" GET_IT_AGAIN;
 		span_take(&bytes, content.size % 2, &skipped);
 		if (span_starts(header, "// "))
 			long_names = content;
@@ -62,7 +62,7 @@ const char *archive_walk(struct span bytes, member_visitor *visit, void *context
 		if (header.data[0] == '/' && !isdigit(header.data[1]))
 			continue;
 		if (!archive_name(header, long_names, &content, &name))
-			return "the archive is damaged: a member's name is missing";
+			return "the archive is damaged: a member's name is missing" GET_IT_AGAIN;
 		problem = visit(name, content, context);
 	}
 	return problem;

@@ -8,6 +8,10 @@
 #include "image/fatbin.h"
 #include "image/ptx.h"
 
+#define IF_SKIPPED                                                                                 \
+	"; if it is the placeholder of a skipped kernel, the build's kernels.json gives the "      \
+	"reason"
+
 struct binary_walk {
 	struct fatbin_walk images;
 	enum binary_scope scope;
@@ -43,7 +47,7 @@ static const char *binary_identify_elf(struct span bytes, enum binary_format *fo
 const char *binary_identify(struct span bytes, enum binary_format *format)
 {
 	if (!bytes.size)
-		return "the file is empty, as the placeholder of a skipped kernel is";
+		return "the file is empty" IF_SKIPPED;
 	if (span_starts(bytes, ELFMAG))
 		return binary_identify_elf(bytes, format);
 	if (span_starts(bytes, "!<thin>\n"))
@@ -54,9 +58,10 @@ const char *binary_identify(struct span bytes, enum binary_format *format)
 	                                              : BINARY_PTX;
 	enum ptx_likeness likeness = *format == BINARY_PTX ? ptx_likeness(bytes) : PTX_LIKE;
 	if (likeness == PTX_ONLY_COMMENTS)
-		return "the file holds only comments, as the placeholder of a skipped kernel does";
+		return "the file holds only comments" IF_SKIPPED;
 	if (likeness == PTX_UNLIKE)
-		return "not a cubin, PTX, fatbin, object, archive, shared library or executable";
+		return "it is not a cubin, PTX, fatbin, object, archive, shared library or "
+		       "executable; name a file that a compiler or linker made";
 	return NULL;
 }
 
@@ -103,7 +108,7 @@ static const char *binary_host_images(struct span bytes, struct binary_walk *wal
 		if ((problem = elf_content(&elf, section, &content)))
 			break;
 		if (content.size > room)
-			return "the ELF file is damaged: its sections overlap";
+			return "the ELF file is damaged: its sections overlap" GET_IT_AGAIN;
 		room -= content.size;
 		walk->images.relocatable = is_relocatable;
 
@@ -178,9 +183,9 @@ static const char *binary_visit_member(struct span name, struct span content, vo
 	enum binary_format format;
 	const char *problem = binary_identify(content, &format);
 
-	/* Archives also hold bitcode, Rust metadata and notes. Only broken ELF is an error. */
+	/* Archives also hold bitcode, Rust metadata and 32-bit code, which are passed over. */
 	if (problem)
-		return span_starts(content, ELFMAG) ? problem : NULL;
+		return span_starts(content, ELFMAG) && !elf_is_foreign(content) ? problem : NULL;
 	walk->images.member = name;
 	return format == BINARY_ARCHIVE ? NULL : binary_visit(content, format, walk);
 }

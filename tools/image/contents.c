@@ -12,7 +12,7 @@ typedef size_t (*zstd_decoder)(void *, size_t, const void *, size_t);
 typedef int (*lz4_decoder)(const char *, char *, int, int);
 
 static const char image_undecodable[] =
-	"a compressed image is damaged: it does not unpack to the size in its header";
+	"a compressed image is damaged: it does not unpack to the size in its header" GET_IT_AGAIN;
 
 static const char *image_unzstd(struct span from, unsigned char *to, size_t size)
 {
@@ -22,7 +22,8 @@ static const char *image_unzstd(struct span from, unsigned char *to, size_t size
 		decode = (zstd_decoder)dynamic_find(dlopen("libzstd.so.1", RTLD_LAZY),
 		                                    "ZSTD_decompress");
 	if (!decode)
-		return "an image is compressed with zstd, and libzstd.so.1 is missing; install it";
+		return "an image is compressed with zstd, and libzstd.so.1 is missing; install "
+		       "your system's zstd library";
 	return decode(to, size, from.data, from.size) == size ? NULL : image_undecodable;
 }
 
@@ -34,7 +35,8 @@ static const char *image_unlz4(struct span from, unsigned char *to, size_t size)
 		decode = (lz4_decoder)dynamic_find(dlopen("liblz4.so.1", RTLD_LAZY),
 		                                   "LZ4_decompress_safe");
 	if (!decode)
-		return "an image is compressed with LZ4, and liblz4.so.1 is missing; install it";
+		return "an image is compressed with LZ4, and liblz4.so.1 is missing; install your "
+		       "system's LZ4 library";
 	int made = decode((const char *)from.data, (char *)to, (int)from.size, (int)size);
 	return made == (int)size ? NULL : image_undecodable;
 }
@@ -45,7 +47,7 @@ const char *image_unpack(const struct image *image, struct scratch *scratch, str
 	if (!image->codec)
 		return NULL;
 	if (image->pack_size > IMAGE_SIZE_LIMIT || image->stored.size > IMAGE_SIZE_LIMIT)
-		return "an image claims to unpack to more than the limit of 1 GB";
+		return IMAGE_TOO_LARGE;
 	if (!scratch->data || scratch->size < image->pack_size) {
 		free(scratch->data);
 		*scratch = (struct scratch){reallocate(NULL, image->pack_size), image->pack_size,

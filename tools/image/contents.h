@@ -8,8 +8,8 @@
 struct scratch {
 	unsigned char *data;
 	size_t size;
-	const unsigned char
-		*source; /* what `data` was unpacked from, which the next image may share */
+	/* What `data` was unpacked from, which the next image may share. */
+	const unsigned char *source;
 };
 
 /* The bytes of a cubin or PTX. They are good until the scratch is used again. */

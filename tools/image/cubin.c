@@ -9,7 +9,10 @@
 #include "base/text.h"
 #include "image/elf.h"
 
-/* From sm_100 on, sections with this flag repeat the metadata with other symbol numbers. */
+/*
+ * From sm_100 on, a cubin has a second form of its code, in sections named "merc". Those with
+ * this flag repeat the metadata with other symbol numbers.
+ */
 #define CUBIN_MERCURY 0x10000000U
 #define CUBIN_ENTRY_SYMBOL 0x10
 #define CUBIN_RESERVED_SHARED 1024
@@ -53,9 +56,11 @@ struct cubin {
 	uint32_t oldest_toolkit; /* major * 10 + minor, among the functions */
 };
 
-static const char cubin_overlapping[] = "the cubin is damaged: its sections overlap";
-static const char cubin_bad_record[] = "the cubin is damaged: an attribute runs past its section";
-static const char cubin_bad_size[] = "the cubin is damaged: a section has an impossible size";
+static const char cubin_overlapping[] = "the cubin is damaged: its sections overlap" GET_IT_AGAIN;
+static const char cubin_bad_record[] =
+	"the cubin is damaged: an attribute runs past its section" GET_IT_AGAIN;
+static const char cubin_bad_size[] =
+	"the cubin is damaged: a section has an impossible size" GET_IT_AGAIN;
 
 static bool cubin_spend(struct cubin *cubin, uint64_t bytes)
 {
@@ -112,14 +117,16 @@ static const char *cubin_open(struct span bytes, struct cubin *cubin, struct ima
 	if (problem)
 		return problem;
 	if (header->e_machine != ELF_MACHINE_CUDA)
-		return "an image that should be a cubin holds code for another processor";
+		return "an image that should be a cubin holds code for another "
+		       "processor" GET_IT_AGAIN;
 	bool abi7 = cubin_is_abi7(cubin);
 	if (!abi7 && header->e_ident[EI_ABIVERSION] != 8)
-		return "the cubin is of an ELF ABI other than 7 and 8; a newer kmk may read it";
+		return "the cubin is of an ELF ABI other than 7 and 8, which are those that kmk "
+		       "knows; update kmk, or build it with CUDA 12 or 13";
 	/* The driver needs the program headers, which come last. */
 	if (!span_part(bytes, header->e_phoff, (uint64_t)header->e_phnum * header->e_phentsize,
 	               &content))
-		return "the cubin is cut short: its program headers lie past the end";
+		return "the cubin is cut short: its program headers lie past the end" GET_IT_AGAIN;
 	cubin->allowance = 4 * (uint64_t)bytes.size;
 	image->sm = (int)(abi7 ? header->e_flags : header->e_flags >> 8) & 0xff;
 	image->suffix = header->e_flags & (abi7 ? 0x800 : 0x8) ? 'a' : '\0';
@@ -196,7 +203,7 @@ static const char *cubin_add_function(struct cubin *cubin, size_t index, struct 
 	struct span code;
 
 	if (symbol >= cubin->symbols.count)
-		return "the cubin is damaged: a function has no symbol";
+		return "the cubin is damaged: a function has no symbol" GET_IT_AGAIN;
 	if (!cubin_spend(cubin, strlen(name)))
 		return cubin_overlapping;
 	bool is_kernel = elf_symbol(&cubin->symbols, symbol).entry.st_other & CUBIN_ENTRY_SYMBOL;
@@ -252,7 +259,8 @@ static const char *cubin_read_params(struct span rest, size_t count, struct kern
 			continue;
 		uint32_t ordinal = span_u16(record.payload, 4), word = span_u32(record.payload, 8);
 		if (ordinal >= count)
-			return "the cubin is damaged: a kernel's parameters are misnumbered";
+			return "the cubin is damaged: a kernel's parameters are "
+			       "misnumbered" GET_IT_AGAIN;
 		function->params[ordinal] = (struct param){
 			(int)span_u16(record.payload, 6),
 			(int)(record.attribute == CUBIN_PARAM ? word >> 18 : word & 0xffff)};

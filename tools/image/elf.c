@@ -9,29 +9,39 @@ static const char *elf_string(struct span table, uint32_t offset)
 static const char *elf_strings(const struct elf *elf, size_t index, struct span *table)
 {
 	if (index >= elf->section_count)
-		return "the ELF file is damaged: it names a string table that it does not have";
+		return "the ELF file is damaged: it names a string table that it does not "
+		       "have" GET_IT_AGAIN;
 	const char *problem = elf_content(elf, elf_section(elf, index), table);
 	if (!problem && table->size && table->data[table->size - 1])
-		return "the ELF file is damaged: a string table has no end";
+		return "the ELF file is damaged: a string table has no end" GET_IT_AGAIN;
 	return problem;
+}
+
+bool elf_is_foreign(struct span file)
+{
+	return span_starts(file, ELFMAG) && file.size >= EI_NIDENT &&
+	       (file.data[EI_CLASS] != ELFCLASS64 || file.data[EI_DATA] != ELFDATA2LSB);
 }
 
 const char *elf_open(struct span file, struct elf *elf)
 {
-	static const char cut[] = "the ELF file is cut short: its section table lies past the end";
+	static const char cut[] =
+		"the ELF file is cut short: its section table lies past the end" GET_IT_AGAIN;
 	const Elf64_Ehdr *header = &elf->header;
 	struct span names = {0};
 
 	*elf = (struct elf){.file = file};
 	if (!span_starts(file, ELFMAG))
-		return "an image that should be ELF is not";
+		return "it should hold an ELF file, and holds something else" GET_IT_AGAIN;
 	if (file.size < sizeof(*header))
-		return "the ELF file is cut short inside its header";
+		return "the ELF file is cut short inside its header" GET_IT_AGAIN;
 	memcpy(&elf->header, file.data, sizeof(*header));
-	if (header->e_ident[EI_CLASS] != ELFCLASS64 || header->e_ident[EI_DATA] != ELFDATA2LSB)
-		return "the ELF file is 32-bit or big-endian, which CUDA does not use";
+	if (elf_is_foreign(file))
+		return "the ELF file is 32-bit or big-endian, which CUDA does not use; name a "
+		       "64-bit build";
 	if (!header->e_shoff || header->e_shentsize != sizeof(Elf64_Shdr))
-		return "the ELF file has no section table";
+		return "the ELF file has no section table, by which device code is found; name a "
+		       "copy from before that was stripped";
 	if (!span_part(file, header->e_shoff, sizeof(Elf64_Shdr), &elf->sections))
 		return cut;
 
@@ -64,7 +74,7 @@ const char *elf_content(const struct elf *elf, struct elf_section section, struc
 	if (section.header.sh_type == SHT_NOBITS ||
 	    span_part(elf->file, section.header.sh_offset, section.header.sh_size, content))
 		return NULL;
-	return "the ELF file is cut short or damaged: a section lies past the end";
+	return "the ELF file is cut short or damaged: a section lies past the end" GET_IT_AGAIN;
 }
 
 const char *elf_symbols(const struct elf *elf, uint32_t type, struct elf_symbols *symbols)

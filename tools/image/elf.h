@@ -29,6 +29,8 @@ struct elf_symbol {
 	Elf64_Sym entry;
 };
 
+/* Whether the bytes start an ELF file that is 32-bit or big-endian, and so has no CUDA code. */
+bool elf_is_foreign(struct span file);
 /* Checks the header, and that the section table and its names lie inside the file. */
 const char *elf_open(struct span file, struct elf *elf);
 /* The index must be below section_count. A name that lies outside its table reads as "". */

@@ -42,8 +42,7 @@ static void embedded_search_ptx(struct span rest, struct fatbin_walk *walk)
 		text = embedded_ptx_extent(text);
 		if (ptx_describe(text, &image))
 			continue;
-		/* Compilers hold scraps of PTX as strings, so only whole text with a kernel counts.
-		 */
+		/* Compilers hold scraps of PTX, so only whole text with a kernel counts. */
 		trial = image;
 		if (!ptx_read(text, &trial) && trial.kernel_count)
 			fatbin_visit_lone(walk, &image);

@@ -12,8 +12,8 @@ enum fatbin_flag {
 
 enum fatbin_kind { FATBIN_PTX = 1, FATBIN_CUBIN = 2, FATBIN_LTO = 8, FATBIN_GROUP = 0x100 };
 
-static const char fatbin_bad_group[] =
-	"the fatbin is damaged: the images that were compressed together do not add up";
+static const char fatbin_bad_group[] = "the fatbin is damaged: the images that were compressed "
+                                       "together do not add up" GET_IT_AGAIN;
 
 /* The fields that an entry and a member of a group have in common. */
 static const char *fatbin_describe(struct span header, struct image *image)
@@ -22,7 +22,7 @@ static const char *fatbin_describe(struct span header, struct image *image)
 	uint64_t flags = span_u64(header, 40);
 
 	if (sm >= 1000)
-		return "the fatbin is damaged: an entry has an impossible arch";
+		return "the fatbin is damaged: an entry has an impossible arch" GET_IT_AGAIN;
 	image->sm = (int)sm;
 	image->kind = kind == FATBIN_PTX     ? IMAGE_PTX
 	              : kind == FATBIN_CUBIN ? IMAGE_CUBIN
@@ -44,7 +44,7 @@ static const char *fatbin_take_entry(struct span *rest, struct span *header, str
 	if (span_u32(*rest, 4) < FATBIN_ENTRY_SIZE ||
 	    !span_take(rest, span_u32(*rest, 4), header) ||
 	    !span_take(rest, span_u64(*header, 8), &payload))
-		return "the fatbin is damaged: an entry does not fit in its container";
+		return "the fatbin is damaged: an entry does not fit in its container" GET_IT_AGAIN;
 	uint64_t flags = span_u64(*header, 40);
 
 	*image = image_plain(IMAGE_OTHER, payload);
@@ -56,11 +56,12 @@ static const char *fatbin_take_entry(struct span *rest, struct span *header, str
 		return NULL;
 	/* The payload is padded to 8 bytes, and the decoders take no padding. */
 	if (!span_part(payload, 0, span_u32(*header, 16), &image->stored))
-		return "the fatbin is damaged: an entry's compressed size is larger than the entry";
+		return "the fatbin is damaged: an entry's compressed size is larger than the "
+		       "entry" GET_IT_AGAIN;
 	image->stored_size = image->stored.size;
 	image->size = image->pack_size = span_u64(*header, 56);
 	if (image->size > IMAGE_SIZE_LIMIT)
-		return "an image claims to unpack to more than the limit of 1 GB";
+		return IMAGE_TOO_LARGE;
 	return NULL;
 }
 
@@ -148,13 +149,14 @@ static const char *fatbin_next_container(struct span *rest, struct fatbin_walk *
 	struct span header, entries;
 
 	if (!span_starts(*rest, FATBIN_MAGIC))
-		return "the fatbin is damaged: other data follows a container";
+		return "the fatbin is damaged: other data follows a container" GET_IT_AGAIN;
 	if (!span_take(rest, FATBIN_HEADER_SIZE, &header))
-		return "the fatbin is cut short inside its header";
+		return "the fatbin is cut short inside its header" GET_IT_AGAIN;
 	if (span_u16(header, 4) != 1 || span_u16(header, 6) != FATBIN_HEADER_SIZE)
-		return "the fatbin is damaged, or of a version other than 1";
+		return "the fatbin is damaged, or of a version other than 1" GET_IT_AGAIN
+		       ", or update kmk";
 	if (!span_part(*rest, 0, span_u64(header, 8), &entries))
-		return "the fatbin is cut short: its header gives a size past the end";
+		return "the fatbin is cut short: its header gives a size past the end" GET_IT_AGAIN;
 	for (size_t overhead = FATBIN_HEADER_SIZE; entries.size; overhead = 0) {
 		const char *problem = fatbin_next_entry(&entries, overhead, walk);
 

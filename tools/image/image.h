@@ -1,6 +1,7 @@
 /*
  * One piece of device code, and what it says about its kernels. The readers of this folder take
- * bytes and print nothing. Each returns NULL, or a constant phrase that says what is wrong.
+ * bytes and print nothing. Each returns NULL, or a constant sentence with the cause and
+ * the fix. The caller names the file.
  */
 #ifndef KMK_IMAGE_IMAGE_H
 #define KMK_IMAGE_IMAGE_H
@@ -9,6 +10,9 @@
 
 #define UNKNOWN (-1L)
 #define IMAGE_SIZE_LIMIT ((uint64_t)1 << 30)
+#define IMAGE_TOO_LARGE                                                                            \
+	"an image claims to unpack to more than the limit of 1 GB; if it is really that large, "   \
+	"split its source, or read it with cuobjdump"
 
 enum { CONSTANT_BANKS = 18 };
 
@@ -51,13 +55,11 @@ struct image {
 	struct span member; /* the name of the archive member that holds it */
 	struct span stored;
 	uint64_t size; /* unpacked */
-	/* Images may be compressed together. Then `stored` is all of them, and unpacks to
-	 * `pack_size`. */
+	/* If compressed with others, `stored` is all of them, and unpacks to `pack_size`. */
 	bool grouped;
 	uint64_t pack_size, pack_offset;
 	uint64_t stored_size; /* its share of `stored` */
-	uint64_t footprint;   /* the same with its headers and padding, so that images add up to the
-	                         file */
+	uint64_t footprint;   /* the same with its headers and padding */
 
 	bool hashes_code; /* set by whoever wants that of image_read */
 

@@ -5,8 +5,7 @@
 
 #include "base/dynamic.h"
 
-/* A cubin has its section names straight after its header, then its symbol names, which start
- * alike. */
+/* After a cubin's header come its section names, then its symbol names. Both start like this. */
 #define PEEK_TABLE_START "\0.shstrtab\0.strtab"
 
 enum { PEEK_STEP = 32 << 10, PEEK_LIMIT = 32 << 20, ZSTD_RESET_SESSION = 1 };

@@ -20,7 +20,8 @@ struct ptx {
 	const unsigned char *block_end; /* just after the last block that was skipped */
 };
 
-static const char ptx_cut[] = "the PTX is cut short inside a function or a declaration";
+static const char ptx_cut[] =
+	"the PTX is cut short inside a function or a declaration" GET_IT_AGAIN;
 
 static inline bool ptx_is_word(unsigned char c)
 {
@@ -116,11 +117,13 @@ static int ptx_number(struct ptx *ptx, size_t skip)
 static const char *ptx_read_head(struct ptx *ptx, struct image *image)
 {
 	if (!ptx_accept(ptx, ".version"))
-		return "the PTX does not start with .version";
+		return "the PTX does not start with .version; add a first line such as .version "
+		       "8.0";
 	image->isa = 10 * ptx_number(ptx, 0);
 	image->isa += ptx_number(ptx, 1);
 	if (!ptx_accept(ptx, ".target"))
-		return "the PTX has no .target after its .version";
+		return "the PTX has no .target after its .version; add a line such as .target "
+		       "sm_80";
 	do {
 		size_t prefix = span_starts(ptx->token, "sm_")        ? 3
 		                : span_starts(ptx->token, "compute_") ? 8
@@ -135,7 +138,9 @@ static const char *ptx_read_head(struct ptx *ptx, struct image *image)
 		image->suffix = last == 'a' || last == 'f' ? last : '\0';
 		image->sm = ptx_number(ptx, prefix);
 	} while (ptx_accept(ptx, ","));
-	return image->sm >= 10 && image->sm < 1000 ? NULL : "the PTX names no arch in its .target";
+	return image->sm >= 10 && image->sm < 1000
+	               ? NULL
+	               : "the PTX names no arch in its .target; write it as .target sm_80";
 }
 
 enum ptx_likeness ptx_likeness(struct span text)
@@ -237,7 +242,8 @@ static const char *ptx_read_params(struct ptx *ptx, struct kernel *kernel)
 		if (!ptx->token.size)
 			return ptx_cut;
 		if (!alignment || offset + size > PTX_NUMBER_LIMIT)
-			return "the PTX has a kernel parameter with no type or an impossible size";
+			return "the PTX has a kernel parameter with no type or an impossible size; "
+			       "ptxas shows the line";
 		offset = (offset + alignment - 1) / alignment * alignment;
 		/* Alignment counts from the start of the bank, and the base differs by arch. */
 		placed = placed && alignment <= 16;

@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* How a reader's message ends if the bytes are at fault. */
+#define GET_IT_AGAIN "; build or download the file again"
+
 struct span {
 	const unsigned char *data;
 	size_t size;

@@ -41,7 +41,8 @@ struct zlib {
 	unsigned long (*crc32)(unsigned long, const unsigned char *, unsigned);
 };
 
-static const char zip_bad_directory[] = "the zip file is damaged: its directory does not fit";
+static const char zip_bad_directory[] =
+	"the zip file is damaged: its directory does not fit" GET_IT_AGAIN;
 
 bool zip_is_likely(struct span bytes)
 {
@@ -70,11 +71,10 @@ static const char *zip_find_directory(struct span bytes, struct span *directory)
 		}
 		return span_part(bytes, offset, size, directory) ? NULL : zip_bad_directory;
 	}
-	return "the zip file is cut short: it has no directory at its end";
+	return "the zip file is cut short: it has no directory at its end" GET_IT_AGAIN;
 }
 
-/* Each of the fields that is all ones has its real value, in order, in the extra field of type 1.
- */
+/* Zip64: each field that is all ones has its real value, in order, in extra field 1. */
 static void zip_widen(struct span extra, uint64_t fields[3])
 {
 	struct span head, values, value;
@@ -109,7 +109,8 @@ static const char *zip_next_member(struct span bytes, struct span *directory,
 	    !span_part(bytes,
 	               fields[OFFSET] + ZIP_LOCAL_SIZE + span_u16(local, 26) + span_u16(local, 28),
 	               fields[STORED_SIZE], &member->stored))
-		return "the zip file is damaged: a member is not where its directory says";
+		return "the zip file is damaged: a member is not where its directory "
+		       "says" GET_IT_AGAIN;
 	return NULL;
 }
 
@@ -125,7 +126,7 @@ const char *zip_walk(struct span bytes, zip_visitor *visit, void *context)
 			break;
 		/* Members that share their bytes could make a small file endless work. */
 		if (member.stored.size > room)
-			return "the zip file is damaged: its members overlap";
+			return "the zip file is damaged: its members overlap" GET_IT_AGAIN;
 		room -= member.stored.size;
 		problem = visit(&member, context);
 	}
@@ -166,15 +167,16 @@ static bool zip_inflate(const struct zlib *zlib, struct span from, unsigned char
 
 const char *zip_unpack(const struct zip_member *member, unsigned char *to, size_t size)
 {
-	static const char damaged[] =
-		"the zip file is damaged: this member does not unpack to what its directory says";
+	static const char damaged[] = "the zip file is damaged: this member does not unpack to "
+	                              "what its directory says" GET_IT_AGAIN;
 	const struct zlib *zlib = zip_zlib();
 
 	if (member->encrypted || (member->method != ZIP_STORED && member->method != ZIP_DEFLATED))
 		return "it is encrypted, or compressed by a method other than deflate; unpack the "
 		       "zip file, and name the folder";
 	if (!zlib)
-		return "a zip file needs libz.so.1, which is missing; install zlib";
+		return "a zip file is read with libz.so.1, which is missing; install your system's "
+		       "zlib";
 	if (member->method == ZIP_DEFLATED ? !zip_inflate(zlib, member->stored, to, size)
 	                                   : member->stored.size != member->size)
 		return damaged;

@@ -18,8 +18,7 @@ typedef const char *zip_visitor(const struct zip_member *member, void *context);
 bool zip_is_likely(struct span bytes);
 /* Visits each member, without unpacking it. Stops at the first problem. */
 const char *zip_walk(struct span bytes, zip_visitor *visit, void *context);
-/* Unpacks the first `size` bytes, at most the member's own size. A whole member is also verified.
- */
+/* Unpacks the first `size` bytes, which the member must have. A whole one is also verified. */
 const char *zip_unpack(const struct zip_member *member, unsigned char *to, size_t size);
 
 #endif
