@@ -107,9 +107,12 @@ static void fuzz_tool_words(const char *text)
 	require(!*text || (words.count == 1 && equal(words.items[0], text)));
 	list_add(&option, concat("@", scratch_file("options", text), NULL));
 	from_file = tool_words_opened(&option, NULL);
-	for (size_t i = 0; i < from_file.count; i++)
-		require(*from_file.items[i] != '@');
 	tool_words_unwrapped(&from_file, "-Wl,", "-Xlinker");
+	if (!*text || strchr("@-", *text))
+		return;
+	option.items[0] = concat("@", scratch_file("escaped", escaped.data), NULL);
+	from_file = tool_words_opened(&option, NULL);
+	require_same(&from_file, &words);
 }
 
 static void fuzz_text(char *text)
