@@ -44,25 +44,31 @@ static const char *linkage_string(const struct linkage_table *table, uint64_t of
 	return (const char *)strings.data + offset;
 }
 
-/* The table is a chain of libraries, each with a chain of versions. Links are relative offsets. */
-static void linkage_read_versions(const struct elf *elf, struct linkage_version *versions)
+/*
+ * The table is a chain of libraries, each with a chain of versions. Links are relative offsets.
+ * Returns the highest number that a version has.
+ */
+static size_t linkage_read_versions(const struct elf *elf, struct linkage_version *versions)
 {
 	struct linkage_table table = linkage_find_table(elf, SHT_GNU_verneed);
 	struct span entries = table.entries;
-	size_t room = entries.size / sizeof(Elf64_Vernaux);
+	size_t room = entries.size / sizeof(Elf64_Vernaux), highest = 0;
 
 	for (size_t library = 0, next = 1; next && library < entries.size; library += next) {
 		size_t at = library + span_u32(entries, library + offsetof(Elf64_Verneed, vn_aux));
 
 		for (size_t step = 1; step && room && at < entries.size; at += step, room--) {
-			size_t number = span_u16(entries, at + offsetof(Elf64_Vernaux, vna_other));
+			size_t number = span_u16(entries, at + offsetof(Elf64_Vernaux, vna_other)) %
+			                VERSION_NUMBERS;
 
-			versions[number % VERSION_NUMBERS].name = linkage_string(
+			highest = number > highest ? number : highest;
+			versions[number].name = linkage_string(
 				&table, span_u32(entries, at + offsetof(Elf64_Vernaux, vna_name)));
 			step = span_u32(entries, at + offsetof(Elf64_Vernaux, vna_next));
 		}
 		next = span_u32(entries, library + offsetof(Elf64_Verneed, vn_next));
 	}
+	return highest;
 }
 
 static void linkage_read_run_path(const struct elf *elf, struct linkage *linkage)
@@ -103,7 +109,7 @@ const char *linkage_read(struct span file, struct linkage *linkage)
 
 	struct linkage_version *versions = allocate(VERSION_NUMBERS * sizeof(*versions));
 	struct span numbers = linkage_find_table(&elf, SHT_GNU_versym).entries;
-	linkage_read_versions(&elf, versions);
+	size_t highest = linkage_read_versions(&elf, versions);
 	for (size_t i = 1; i < symbols.count; i++) {
 		struct elf_symbol symbol = elf_symbol(&symbols, i);
 		struct linkage_version *version =
@@ -116,7 +122,7 @@ const char *linkage_read(struct span file, struct linkage *linkage)
 			version->has_symbol = true;
 		}
 	}
-	for (size_t i = 0; i < VERSION_NUMBERS; i++)
+	for (size_t i = 0; i <= highest; i++)
 		if (versions[i].name && !versions[i].has_symbol)
 			linkage_add(linkage, (struct import){.version = versions[i].name});
 	free(versions);
