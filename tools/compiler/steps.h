@@ -19,7 +19,6 @@ enum step_kind {
 	STEP_ASSEMBLE,   /* ptxas makes a cubin; with no arch and no output, it only checks PTX */
 	STEP_BUNDLE,     /* fatbinary joins those */
 	STEP_HOST,       /* the host compiler makes the object */
-	STEP_KIND_COUNT
 };
 
 struct step {
