@@ -3,6 +3,7 @@
 #include "base/words.h"
 #include "check/exports.h"
 #include "check/kernel_name.h"
+#include "declare/link_options.h"
 #include "declare/nvcc_words.h"
 #include "declare/only.h"
 #include "declare/tool_words.h"
@@ -107,7 +108,10 @@ static void fuzz_tool_words(const char *text)
 	require(!*text || (words.count == 1 && equal(words.items[0], text)));
 	list_add(&option, concat("@", scratch_file("options", text), NULL));
 	from_file = tool_words_opened(&option, NULL);
-	tool_words_unwrapped(&from_file, "-Wl,", "-Xlinker");
+
+	struct link_options options = link_options_read(&option);
+	for (size_t i = 0; i < options.count; i++)
+		require(options.items[i].value && options.items[i].words.count);
 	if (!*text || strchr("@-", *text))
 		return;
 	option.items[0] = concat("@", scratch_file("escaped", escaped.data), NULL);
