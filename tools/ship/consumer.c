@@ -6,6 +6,7 @@
 #include "base/path.h"
 #include "compiler/flag_words.h"
 #include "compiler/host.h"
+#include "cuda/libraries.h"
 #include "declare/tool_words.h"
 #include "state/stale.h"
 
@@ -214,14 +215,6 @@ struct list consumer_public_flags(const struct binary *library, bool installed)
 	return kept;
 }
 
-static void consumer_add_run_path(struct list *flags, const char *folder)
-{
-	if (strchr(folder, ','))
-		list_add_all(flags, "-Xlinker", concat("-rpath=", folder, NULL), NULL);
-	else
-		list_add(flags, concat("-Wl,-rpath,", folder, NULL));
-}
-
 struct list consumer_link_flags(const struct plan *plan, const struct job *job)
 {
 	const char *folder = consumer_path(plan->config.build);
@@ -229,7 +222,7 @@ struct list consumer_link_flags(const struct plan *plan, const struct job *job)
 
 	list_add_all(&flags, concat("-L", folder, NULL), consumer_own_flag(job), NULL);
 	if (!job->rule->archive || binary_has_shared_sibling(job->binary))
-		consumer_add_run_path(&flags, folder);
+		library_add_run_path(folder, &flags);
 	list_extend(&flags, &dependencies);
 	return flags;
 }
