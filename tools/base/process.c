@@ -23,12 +23,22 @@ static volatile sig_atomic_t stop_signal;
 /* As kill takes it: 0 for none, and negative for the whole group of process_run_within. */
 static volatile sig_atomic_t running_child;
 
-uint64_t clock_ms(void)
+static uint64_t milliseconds_of(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_REALTIME, &now);
+	clock_gettime(clock, &now);
 	return (uint64_t)now.tv_sec * 1000 + (uint64_t)now.tv_nsec / 1000000;
+}
+
+uint64_t clock_ms(void)
+{
+	return milliseconds_of(CLOCK_REALTIME);
+}
+
+uint64_t stopwatch_ms(void)
+{
+	return milliseconds_of(CLOCK_MONOTONIC);
 }
 
 void sleep_ms(unsigned duration)
@@ -115,7 +125,7 @@ static void keep_end_of(struct buffer *output)
 /* Does not wait for the pipe to close: a launcher's server may hold it open for ever. */
 static bool collect(pid_t child, int fd, int deadline_ms, struct outcome *outcome)
 {
-	uint64_t deadline = clock_ms() + (uint64_t)deadline_ms;
+	uint64_t deadline = stopwatch_ms() + (uint64_t)deadline_ms;
 	bool ended = false, closed = false;
 	char block[16384];
 
@@ -135,7 +145,7 @@ static bool collect(pid_t child, int fd, int deadline_ms, struct outcome *outcom
 			keep_end_of(&outcome->output);
 		if (running_child < 0 && ended)
 			kill(running_child, SIGKILL);
-		if (!ended && deadline_ms && clock_ms() >= deadline) {
+		if (!ended && deadline_ms && stopwatch_ms() >= deadline) {
 			kill(child, SIGKILL);
 			outcome->timed_out = true;
 			break;

@@ -51,7 +51,10 @@ void process_catch_signals(bool on);
 /* The signal that asked this process to stop while a child ran, or 0. */
 int process_interrupted(void);
 
+/* The time of day, as on files. It can be set, also backwards. */
 uint64_t clock_ms(void);
+/* For durations and deadlines. It only goes forward, from no fixed start. */
+uint64_t stopwatch_ms(void);
 void sleep_ms(unsigned duration);
 
 #endif

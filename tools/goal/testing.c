@@ -103,7 +103,7 @@ static void test_one(struct test_run *run, struct job *job)
 	if (config->verbose)
 		test_say("RUN", "0", words_join(&argv));
 
-	uint64_t began = clock_ms();
+	uint64_t began = stopwatch_ms();
 	bool passed =
 		process_run_within(&argv, &environment, (int)job->binary->timeout * 1000, &outcome);
 	bool skipped = !outcome.timed_out && outcome.status == STATUS_OF_SKIP;
@@ -112,7 +112,7 @@ static void test_one(struct test_run *run, struct job *job)
 	run->passed += passed;
 	if (passed)
 		test_say("PASS", "32",
-		         format("%s (%.1f s)", job->name, (double)(clock_ms() - began) / 1000));
+		         format("%s (%.1f s)", job->name, (double)(stopwatch_ms() - began) / 1000));
 	else if (skipped)
 		test_skip(run, job, last_words(&outcome.output));
 	else

@@ -327,9 +327,11 @@ bool job_execute(struct job *job, const struct jobs *all)
 		job->why = invocation_why(job);
 	if (heavy)
 		slots_enter(job->record->peak, memory_budget(job));
+
+	uint64_t began = stopwatch_ms();
 	enum result result =
 		work_begin(&work) ? produce(&work) : work_cannot_write(&work, work.folder);
-	work.record.duration = clock_ms() - work.record.started;
+	work.record.duration = stopwatch_ms() - began;
 	/* These two order and admit the next compile, which may have every step to run. */
 	if (work.spared && work.record.duration < job->record->duration)
 		work.record.duration = job->record->duration;

@@ -55,7 +55,7 @@ static void pool_start(struct task_pool *pool, struct task *task)
 	if (pool->work->job->config->verbose > 1)
 		progress_say("  %s", words_join(&task->argv));
 	task->state = TASK_RUNNING;
-	task->duration = clock_ms();
+	task->duration = stopwatch_ms();
 	child_start(&task->child, &task->argv, &pool->environment);
 	pool->running++;
 }
@@ -67,7 +67,7 @@ static void pool_finish(struct task_pool *pool, struct task *task)
 
 	pool->running--;
 	task->state = TASK_ENDED;
-	task->duration = clock_ms() - task->duration;
+	task->duration = stopwatch_ms() - task->duration;
 	task->failed = outcome->status != 0;
 	if (outcome->peak > work->record.peak)
 		work->record.peak = outcome->peak;
