@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What the first release left on people's disks must open in this one.
+# What earlier releases left on people's disks must open in this one.
 
 load helper
 
@@ -39,4 +39,12 @@ setup() {
 	assert_equal "$(find stage -type f -printf '%f\n' | sort | xargs)" "installed.txt kept.ptx kernels.json mine"
 	build kernels-uninstall PREFIX=/usr DESTDIR=other
 	assert_equal "$(find other -type f)" other/usr/lib/mine
+}
+
+@test "records that tell of a partial output, a flaw and a byproduct are read" {
+	rm -r build
+	cp -r "$FIXTURES/record-1-lines/." .
+	touch build/mine
+	build kernels-clean
+	assert_equal "$(ls -A build)" mine
 }
