@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
-# kmk against tools that read the same files by other means. KMK_TEST_FULL=1 adds cuBLASLt and
-# NCCL, and the project's own kernels on more archs, and takes minutes.
+# kmk against tools that read the same files by other means. KMK_TEST_FULL=1 adds all of cuBLAS's
+# machine code, and the project's own kernels on more archs, and takes a quarter of an hour or more.
 
 load helper
 
@@ -54,10 +54,6 @@ need_library() {
 	bin=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=||p')
 	LIBRARY=$(find -L "$bin"/../lib* -maxdepth 2 -name "lib$1.so.*" | sort | head -n 1)
 	[[ $LIBRARY ]] || skip "the toolkit has no lib$1"
-}
-
-need_full() {
-	[[ ${KMK_TEST_FULL-} ]] || skip "slow; set KMK_TEST_FULL=1"
 }
 
 # ptxas 12.8 and later print a stack of 0 for a kernel that recurses, where kmk says unknown.
@@ -161,13 +157,11 @@ agrees_with_nvdisasm() {
 }
 
 @test "every function of cuBLASLt agrees with cuobjdump" {
-	need_full
 	need_library cublasLt
 	agrees_with_cuobjdump "$LIBRARY" 1000
 }
 
 @test "every function of NCCL agrees with cuobjdump" {
-	need_full
 	need_library nccl
 	agrees_with_cuobjdump "$LIBRARY" 100
 }
