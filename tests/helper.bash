@@ -33,9 +33,11 @@ need_toolkit() {
 	for TOOLKIT in "$TOOLS/cuda-$1" "$TOOLS/wheels-$1/nvidia/cu${1%.*}"; do
 		[[ -x $TOOLKIT/bin/nvcc ]] && return
 	done
-	TOOLKIT=$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=\(.*\)/bin$|\1|p')
-	"$TOOLKIT/bin/nvcc" --version 2>&1 | grep -q "release $1," ||
-		skip "CUDA $1 is not installed; tests/install-tools gets it"
+	for TOOLKIT in "$(nvcc --dryrun -E -x cu /dev/null 2>&1 | sed -n 's|^#\$ _HERE_=\(.*\)/bin$|\1|p')" \
+		"$TOOLS/wheels-13/nvidia/cu13"; do
+		"$TOOLKIT/bin/nvcc" --version 2>&1 | grep -q "release $1," && return
+	done
+	skip "CUDA $1 is not installed; tests/install-tools gets it"
 }
 
 # Puts one program on PATH, and none of its neighbours.
