@@ -13,7 +13,7 @@ enum fatbin_flag {
 enum fatbin_kind { FATBIN_PTX = 1, FATBIN_CUBIN = 2, FATBIN_LTO = 8, FATBIN_GROUP = 0x100 };
 
 static const char fatbin_bad_group[] = "the fatbin is damaged: the images that were compressed "
-                                       "together do not add up" GET_IT_AGAIN;
+				       "together do not add up" GET_IT_AGAIN;
 
 /* The fields that an entry and a member of a group have in common. */
 static const char *fatbin_describe(struct span header, struct image *image)

@@ -168,7 +168,7 @@ static bool zip_inflate(const struct zlib *zlib, struct span from, unsigned char
 const char *zip_unpack(const struct zip_member *member, unsigned char *to, size_t size)
 {
 	static const char damaged[] = "the zip file is damaged: this member does not unpack to "
-	                              "what its directory says" GET_IT_AGAIN;
+				      "what its directory says" GET_IT_AGAIN;
 	const struct zlib *zlib = zip_zlib();
 
 	if (member->encrypted || (member->method != ZIP_STORED && member->method != ZIP_DEFLATED))
