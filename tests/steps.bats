@@ -78,6 +78,23 @@ slow_source() {
 	assert_output --partial 'k.cu(11): error: identifier "missing" is undefined'
 }
 
+@test "lines that are added to a header spare the optimiser even where cicc counts lines" {
+	slow_source
+	# The flag brings in more headers, and the PTX must be long beside them.
+	sed -i 's/i < 50/i < 120/' k.cu
+	cat >>k.cu <<-'EOF'
+		template <class F> __device__ void call(F f) { f(1); }
+		template <int N> __device__ void set(int *p) { call([&] __device__(int i) { p[i] = N; }); }
+		__global__ void with_lambda(int *p) { set<2>(p); }
+	EOF
+	makefile 'KERNELS_PTX = k.cu' 'KERNELS_FLAGS = --extended-lambda'
+	build
+	prepend h.cuh $'struct unused {\n  int field;\n};'
+	build V=2
+	assert_equal "$(steps_run)" "front-end front-end"
+	assert_as_nvcc
+}
+
 @test "a moved line or column counts wherever it reaches the output" {
 	makefile 'KERNELS_PTX = k.cu'
 	for case in '__LINE__|nvcc' '__builtin_LINE()|nvcc' '1|nvcc -lineinfo' \

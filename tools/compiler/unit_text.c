@@ -200,14 +200,29 @@ bool text_reads_positions(const struct buffer *text)
 	return false;
 }
 
-/* Each row keeps its file, and each file its includer, so the compiler warns of the same things. */
+/*
+ * Each row keeps its file, and each file its includer, so the compiler warns of the same things.
+ * cicc also counts the lines of its whole input, whatever the markers say, and that count shows in
+ * the IR of some code. Blank lines bring it to a round number wherever another file's code begins,
+ * so that what is added to one header seldom moves the files after it.
+ */
 HOT_LOOP struct buffer text_without_lines(const struct buffer *text)
 {
+	static char blank_lines[2048];
 	struct buffer flat = {0};
+	size_t lines = 0;
+	bool after_marker = false;
 
-	for (struct row row = row_before(text); row_next(&row);) {
+	memset(blank_lines, '\n', sizeof(blank_lines));
+	for (struct row row = row_before(text); row_next(&row); after_marker = row.is_marker) {
 		const char *rest = row.is_marker ? row.marker_flags : row.start;
 
+		if (after_marker && !row.is_marker) {
+			buffer_add_bytes(&flat, blank_lines,
+			                 sizeof(blank_lines) - lines % sizeof(blank_lines));
+			lines = 0;
+		}
+		lines += row.is_marker ? 1 : 1 + row.next_line - row.line;
 		buffer_add(&flat, "# 1 ");
 		buffer_add_bytes(&flat, row.file, row.file_size);
 		if (!row.is_marker)
