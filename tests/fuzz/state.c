@@ -145,10 +145,17 @@ static void fuzz_store(const char *text)
 {
 	struct store store = store_open(scratch, 1 << 20);
 	struct digest key = {1, 2};
-	struct buffer content = {0}, fetched = {0};
+	struct buffer content = {0}, fetched = {0}, rewritten = {0};
+	const char *path = scratch_file(path_join(store.folder, digest_name(key)), text);
 
-	scratch_file(path_join(store.folder, digest_name(key)), text);
-	require(!store_fetch(&store, key, &fetched) && !fetched.size);
+	/* libFuzzer can learn a checksum. What is taken must be just what the store writes. */
+	if (store_fetch(&store, key, &fetched)) {
+		remove_tree(path);
+		store_put(&store, key, fetched.data, fetched.size);
+		require(file_read(path, &rewritten) && equal(rewritten.data, text));
+	} else {
+		require(!fetched.size);
+	}
 	scratch_file(path_join(store.folder, "size"), strchr(text, '\n') + 1);
 	buffer_add(&content, text);
 	require(store_fetch(&store, store_keep(&store, &content), &fetched) &&
