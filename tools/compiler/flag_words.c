@@ -55,7 +55,7 @@ char *flag_passed_on(const char *option, const char *word)
 	/* nvcc runs a shell. It escapes nothing for the host compiler, and else only $ and '. */
 	const char *for_shell = equal(option, "-Xcompiler")
 	                                ? word_quote(word)
-	                                : backslashed(word, " \t\"\\`;|&<>()*?[]{}~#!");
+	                                : backslashed(word, BLANKS "\"\\`;|&<>()*?[]{}~#!");
 
 	return concat(option, "=", nvcc_escaped(for_shell), NULL);
 }

@@ -101,19 +101,19 @@ static const char *read_options_file(const struct flag_reader *reader, const cha
 /* nvcc pastes the item into a shell command, where it may be several words. */
 static const char *read_passed_on(struct flags *flags, struct nvcc_match match, const char *item)
 {
+	enum meaning meaning = match.option->meaning;
 	struct list words = {0};
 
 	if (!words_split(item, &words))
 		return format("has an open quote in %s; close it", item);
-	if (match.option->meaning == MEANS_FOR_COMPILER)
+	if (meaning == MEANS_FOR_COMPILER)
 		words = host_words_listing_all(&words);
 	/* nvcc repeats ptxas's words in quotes, and for two more steps it undoes any escape. */
-	const char *unsafe = one_of(match.name, "-Xfatbin -Xcudafe -Xtileiras")
-	                             ? "`;|&<>()\n\"\\ \t*?[]{}~#!"
-	                     : match.option->meaning == MEANS_FOR_STEP ||
-	                                     match.option->meaning == MEANS_FOR_NVLINK
-	                             ? "\"\n"
-	                             : "";
+	const char *unsafe = "";
+	if (one_of(match.name, "-Xfatbin -Xcudafe -Xtileiras"))
+		unsafe = BLANKS "`;|&<>()\"\\*?[]{}~#!";
+	else if (meaning == MEANS_FOR_STEP || meaning == MEANS_FOR_NVLINK)
+		unsafe = "\"\n";
 	for (size_t i = 0; i < words.count; i++) {
 		if (strpbrk(words.items[i], unsafe))
 			return format("has %s %s, which nvcc would run as shell code; remove it",
