@@ -52,7 +52,7 @@ debug_makefile() {
 @test "the extensions of sources, whose settings Make passes on" {
 	local extension sources=() settings=()
 	# shellcheck disable=SC2013 # they are words
-	for extension in $(sed -n '/^bool is_\(cuda\|host\)_source/,/^}/s/.*"\(.*\)".*/\1/p' "$ROOT"/tools/declare/*.c); do
+	for extension in $(sed -n '/^bool is_\(cuda\|host\)_source/,/^}/s/.*"\(.*\)".*/\1/p' "$ROOT"/tools/config/*.c); do
 		[[ $extension != .ptx ]] || continue
 		put "s${#sources[@]}$extension" '#ifndef SET' '#error the setting was lost' '#endif'
 		settings+=("s${#sources[@]}$extension.flags = -DSET")

@@ -4,8 +4,8 @@
 
 #include <stdlib.h>
 
+#include "analysis/input.h"
 #include "base/json.h"
-#include "check/input.h"
 #include "image/contents.h"
 #include "image/peek.h"
 

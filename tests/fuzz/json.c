@@ -1,5 +1,5 @@
 /* Seeds: *.json */
-#include "check/saved.h"
+#include "analysis/baseline.h"
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -1,6 +1,6 @@
 /* Seeds: *.ptx */
+#include "analysis/listing_diff.h"
 #include "base/memory.h"
-#include "check/listing_diff.h"
 #include "fuzz.h"
 #include "image/ptx.h"
 

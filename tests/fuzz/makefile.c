@@ -1,7 +1,7 @@
 /* What is read from the text of a project's makefile. */
 #include <ctype.h>
 
-#include "declare/request.h"
+#include "config/request.h"
 #include "goal/guard.h"
 #include "harness/private.h"
 #include "ship/make_text.h"

@@ -1,13 +1,13 @@
 /* The small languages of one word or one setting. A second line is a name to try the first on. */
+#include "analysis/exports.h"
+#include "analysis/kernel_name.h"
 #include "base/glob.h"
 #include "base/words.h"
-#include "check/exports.h"
-#include "check/kernel_name.h"
-#include "declare/link_options.h"
-#include "declare/nvcc_words.h"
-#include "declare/only.h"
-#include "declare/tool_words.h"
-#include "declare/variants.h"
+#include "config/link_options.h"
+#include "config/nvcc_words.h"
+#include "config/only.h"
+#include "config/tool_words.h"
+#include "config/variants.h"
 #include "text.h"
 
 static void fuzz_glob(const char *pattern, const char *path)

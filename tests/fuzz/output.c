@@ -1,10 +1,10 @@
 /* What nvcc, its steps, the host compiler and Python print or write. */
-#include "compiler/steps.h"
-#include "cuda/python.h"
 #include "cuda/toolkit_query.h"
+#include "deps/python.h"
 #include "harness/private.h"
 #include "rule/link.h"
-#include "rule/pipeline.h"
+#include "steps/dry_run.h"
+#include "steps/pipeline.h"
 #include "text.h"
 
 static const char *no_variable(const char *name)

@@ -1,5 +1,5 @@
 /* Any text as a request, and as one value in it, which must not become two. */
-#include "declare/request.h"
+#include "config/request.h"
 #include "text.h"
 
 static void fuzz_text(char *text)

@@ -1,8 +1,8 @@
 /* What reads CUDA source as text, before the preprocessor and after it. */
 #include "compiler/includes.h"
-#include "compiler/partial.h"
-#include "compiler/unit_text.h"
 #include "harness/private.h"
+#include "steps/partial.h"
+#include "steps/preprocessed.h"
 #include "text.h"
 
 static void fuzz_header(const char *text)

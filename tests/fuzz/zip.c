@@ -1,6 +1,6 @@
 /* Seeds: *.whl */
 #include "image/zip.h"
-#include "check/bundle.h"
+#include "analysis/bundle.h"
 #include "fuzz.h"
 
 /* A claim of 1 GB is allowed, and under ASan it costs the time of thousands of runs. */

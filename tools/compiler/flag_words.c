@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "declare/nvcc_words.h"
-#include "declare/tool_words.h"
+#include "config/nvcc_words.h"
+#include "config/tool_words.h"
 
 enum host_use { FOR_C = 1, FOR_CXX = 2, FOR_LINK = 4 };
 

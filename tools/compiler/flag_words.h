@@ -5,7 +5,7 @@
 #ifndef KMK_COMPILER_FLAG_WORDS_H
 #define KMK_COMPILER_FLAG_WORDS_H
 
-#include "declare/flags.h"
+#include "config/flags.h"
 
 enum nvcc_task { NVCC_COMPILES, NVCC_LINKS_DEVICE_CODE };
 

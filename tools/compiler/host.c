@@ -3,8 +3,8 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "compiler/flag_words.h"
-#include "declare/link_options.h"
-#include "declare/tool_words.h"
+#include "config/link_options.h"
+#include "config/tool_words.h"
 
 const char *host_language(const struct unit *unit)
 {

@@ -6,8 +6,8 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "compiler/flag_words.h"
-#include "declare/link_options.h"
-#include "declare/tool_words.h"
+#include "config/link_options.h"
+#include "config/tool_words.h"
 
 /* GNU ld tries these by itself, after all that the compiler gives it. */
 #define LINKER_FOLDERS "/usr/local/lib64 /usr/local/lib"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "compiler/wheel_layout.h"
-#include "declare/link_options.h"
+#include "config/link_options.h"
 
 enum { RUN_PATH_ROOM = 96 };
 

@@ -10,8 +10,8 @@
 #include "base/process.h"
 #include "base/words.h"
 #include "compiler/flag_words.h"
+#include "config/tool_words.h"
 #include "cuda/toolkit_query.h"
-#include "declare/tool_words.h"
 
 /* These move the host compiler's own folders, so it has to be asked where they are. */
 #define MOVING_FLAGS                                                                               \

@@ -12,7 +12,7 @@
 #include "base/glob.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "declare/sources.h"
+#include "config/sources.h"
 
 /* NAME is made from NAME plus one of these, directly or through a chain of built-in rules. */
 #define BUILT_IN_SUFFIXES ".o .c .cc .C .cpp .p .f .F .m .r .s .S .mod .sh .y .l .ym .lm .w .web"

@@ -9,8 +9,8 @@
 #include "base/path.h"
 #include "graph/outputs.h"
 #include "run/slots.h"
-#include "ship/manifest.h"
 #include "state/history.h"
+#include "state/manifest.h"
 #include "state/output.h"
 #include "state/stale.h"
 

@@ -19,7 +19,7 @@
 #include "run/machine.h"
 #include "run/progress.h"
 #include "ship/cmake.h"
-#include "ship/manifest.h"
+#include "state/manifest.h"
 #include "state/output.h"
 #include "state/stale.h"
 

@@ -18,7 +18,7 @@
 #include "run/progress.h"
 #include "run/slots.h"
 #include "ship/cmake.h"
-#include "ship/manifest.h"
+#include "state/manifest.h"
 #include "state/stale.h"
 
 /*

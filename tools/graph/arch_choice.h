@@ -2,10 +2,10 @@
 #ifndef KMK_GRAPH_ARCH_CHOICE_H
 #define KMK_GRAPH_ARCH_CHOICE_H
 
+#include "config/configuration.h"
 #include "cuda/archlist.h"
 #include "cuda/probe.h"
 #include "cuda/toolkit.h"
-#include "declare/configuration.h"
 
 struct arch_choice {
 	const struct configuration *config;

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "analysis/exports.h"
 #include "base/glob.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "check/exports.h"
 #include "graph/binary_libs.h"
 #include "graph/module.h"
 #include "graph/siblings.h"

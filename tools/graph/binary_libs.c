@@ -5,10 +5,10 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "declare/link_options.h"
-#include "declare/outside_kinds.h"
-#include "declare/outside_package.h"
-#include "declare/tool_words.h"
+#include "config/link_options.h"
+#include "config/tool_words.h"
+#include "deps/kinds.h"
+#include "deps/pkg_config.h"
 #include "graph/siblings.h"
 
 static void add_linker_values(struct list *values, const struct list *words, enum link_role role)

@@ -6,11 +6,11 @@
 #ifndef KMK_GRAPH_JOB_H
 #define KMK_GRAPH_JOB_H
 
-#include "check/gate.h"
-#include "cuda/libraries.h"
-#include "declare/configuration.h"
-#include "declare/outside.h"
-#include "declare/settings.h"
+#include "analysis/gate.h"
+#include "config/configuration.h"
+#include "config/settings.h"
+#include "deps/dependency.h"
+#include "deps/libraries.h"
 #include "graph/rule.h"
 
 struct jobs {

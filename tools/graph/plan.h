@@ -6,7 +6,7 @@
 #ifndef KMK_GRAPH_PLAN_H
 #define KMK_GRAPH_PLAN_H
 
-#include "declare/sources.h"
+#include "config/sources.h"
 #include "graph/arch_choice.h"
 #include "graph/job.h"
 

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "declare/tool_words.h"
+#include "config/tool_words.h"
 
 static void add_setting_flags(struct plan *plan, const struct setting *own, struct flags *flags)
 {

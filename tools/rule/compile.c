@@ -11,13 +11,13 @@
 #include "compiler/launcher.h"
 #include "compiler/nvcc.h"
 #include "compiler/reach.h"
-#include "declare/tool_words.h"
-#include "rule/stepwise.h"
+#include "config/tool_words.h"
 #include "run/machine.h"
 #include "run/progress.h"
 #include "run/slots.h"
-#include "state/earlier.h"
 #include "state/inputs.h"
+#include "steps/driver.h"
+#include "steps/stored_output.h"
 
 struct compile {
 	struct work *work;

@@ -2,13 +2,13 @@
 
 #include <string.h>
 
+#include "analysis/exports.h"
 #include "base/file.h"
 #include "base/path.h"
-#include "check/exports.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"
 #include "compiler/run_path.h"
-#include "declare/tool_words.h"
+#include "config/tool_words.h"
 #include "rule/link.h"
 
 #define DEPENDENCY_FLAG "--dependency-file"

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/file.h"
-#include "declare/tool_words.h"
+#include "config/tool_words.h"
 
 /*
  * A program that loads libraries, calls a function, and reports as gate_call expects. Its arguments

@@ -1,5 +1,5 @@
 /*
- * Every kind of job. The rule NAME_rule is defined in rule/NAME_rule.c, or beside its near twin.
+ * Every kind of job. The rule NAME_rule is defined in rule/NAME.c, or beside its near twin.
  * Those files have no other name to offer, so this is the header of them all.
  */
 #ifndef KMK_RULE_KINDS_H

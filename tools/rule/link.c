@@ -2,10 +2,10 @@
 
 #include <string.h>
 
+#include "analysis/glibc.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
-#include "check/glibc.h"
 #include "compiler/depfile.h"
 #include "compiler/link_search.h"
 #include "rule/instrumented.h"

@@ -6,7 +6,7 @@
 
 #include "base/process.h"
 #include "base/sealed.h"
-#include "declare/layout.h"
+#include "config/layout.h"
 #include "run/machine.h"
 
 /* The file is an array of 64-bit numbers: these three, then the bytes that each slot reserves. */

@@ -8,7 +8,7 @@
 #include "base/words.h"
 #include "compiler/flag_words.h"
 #include "ship/consumer.h"
-#include "ship/side_file.h"
+#include "state/side_file.h"
 
 #define CMAKE_LIBDIR "${_kernels_mk_libdir}"
 

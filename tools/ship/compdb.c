@@ -7,7 +7,7 @@
 #include "compiler/search.h"
 #include "run/progress.h"
 #include "ship/clang_cuda.h"
-#include "ship/manifest.h"
+#include "state/manifest.h"
 
 #define COMPDB_NAME "compile_commands.json"
 

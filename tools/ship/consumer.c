@@ -6,8 +6,8 @@
 #include "base/path.h"
 #include "compiler/flag_words.h"
 #include "compiler/host.h"
-#include "cuda/libraries.h"
-#include "declare/tool_words.h"
+#include "config/tool_words.h"
+#include "deps/libraries.h"
 #include "state/stale.h"
 
 bool consumer_can_use(struct job *job)

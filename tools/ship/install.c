@@ -15,9 +15,9 @@
 #include "run/progress.h"
 #include "ship/cmake.h"
 #include "ship/consumer.h"
-#include "ship/manifest.h"
 #include "ship/pkg_config.h"
 #include "ship/receipt.h"
+#include "state/manifest.h"
 #include "state/record.h"
 #include "state/stale.h"
 

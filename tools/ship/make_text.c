@@ -9,7 +9,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/text.h"
-#include "declare/request.h"
+#include "config/request.h"
 
 #define NAME_LETTERS "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_"
 

@@ -6,7 +6,7 @@
 
 #include "base/message.h"
 #include "base/path.h"
-#include "declare/request.h"
+#include "config/request.h"
 
 #define PLACES_COMMON_NAMES "src source csrc cuda gpu kernel kernels lib native build"
 

@@ -10,7 +10,7 @@
 #include "compiler/wheel_layout.h"
 #include "image/linkage.h"
 #include "ship/answer.h"
-#include "ship/manifest.h"
+#include "state/manifest.h"
 #include "state/stale.h"
 
 /* Where a job's file is to be taken from. */

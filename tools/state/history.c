@@ -5,8 +5,8 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
-#include "declare/layout.h"
-#include "declare/request.h"
+#include "config/layout.h"
+#include "config/request.h"
 
 /* Members and device links are seen in their binaries. */
 static bool history_follows(const struct job *job)

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/sealed.h"
-#include "declare/layout.h"
+#include "config/layout.h"
 
 #define JOURNAL_HEADING "kmk-journal 1"
 

@@ -10,7 +10,7 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "base/stamp.h"
-#include "declare/layout.h"
+#include "config/layout.h"
 
 static const char *link_target(const char *path)
 {

@@ -1,0 +1,32 @@
+/*
+ * The JSON of `kmk inspect`, written and read back. Projects keep it as a baseline for years, so
+ * within a schema a field may be added, and none may go or change its meaning.
+ */
+#ifndef KMK_ANALYSIS_BASELINE_H
+#define KMK_ANALYSIS_BASELINE_H
+
+#include "analysis/input.h"
+#include "base/json_reader.h"
+#include "base/text.h"
+
+#define SAVED_SCHEMA 1
+
+struct saved_options {
+	bool headers_only;
+	int threads; /* these two as for kernel_occupancy */
+	long dynamic_shared;
+};
+
+/* One image as an object, with a line for each kernel. */
+void saved_add_image(struct buffer *json, const struct image *image,
+                     const struct saved_options *options);
+
+/*
+ * Refuses JSON with no schema number or a newer one. This function and the next return NULL, or
+ * an allocated phrase that says what is wrong.
+ */
+char *saved_check_schema(const struct json_value *root);
+/* Reads what `kmk diff` compares from one item of "files". The path is borrowed. */
+char *saved_read_file(const struct json_value *file, struct input *input);
+
+#endif

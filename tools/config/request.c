@@ -1,0 +1,225 @@
+#include "config/request.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/message.h"
+#include "cuda/archlist.h"
+
+#define REQUEST_HEADING "kmk-request 1"
+#define REQUEST_MARK "\n@kmk@ "
+
+struct request request;
+static struct map request_by_name;
+
+enum fact_form { FACT_TEXT, FACT_NUMBER, FACT_WORDS, FACT_ENTRY_EACH };
+
+#define FACT(name, part, form)                                                                     \
+	{                                                                                          \
+		name, offsetof(struct request, part), form                                         \
+	}
+
+static const struct fact {
+	const char *name;
+	size_t offset;
+	enum fact_form form;
+} known_facts[] = {
+	FACT(".build", make.build, FACT_TEXT),
+	FACT(".debug", make.debug, FACT_TEXT),
+	FACT(".makefile", make.makefile, FACT_TEXT),
+	FACT(".shell", make.shell, FACT_TEXT),
+	FACT(".assignments", make.assignments, FACT_TEXT),
+	FACT(".goals", make.goals, FACT_WORDS),
+	FACT(".makeflags", make.flags, FACT_WORDS),
+	FACT(".makefiles", make.makefiles, FACT_WORDS),
+	FACT(".inputs", make.inputs, FACT_WORDS),
+	FACT(".unasked", make.unasked, FACT_WORDS),
+	FACT(".source-lists", make.source_lists, FACT_WORDS),
+	FACT(".jobs", planned.jobs, FACT_NUMBER),
+	FACT(".stale", planned.stale, FACT_NUMBER),
+	FACT(".announced", planned.announced, FACT_NUMBER),
+	FACT(".compiles", planned.compiles, FACT_NUMBER),
+	FACT(".memory", planned.memory, FACT_NUMBER),
+	FACT(".tidy", planned.tidy, FACT_NUMBER),
+	FACT(".summary", planned.summary, FACT_TEXT),
+	FACT(".gpus", planned.gpus, FACT_TEXT),
+	FACT(".no-gpu", planned.no_gpu, FACT_TEXT),
+	FACT(".python", planned.python, FACT_TEXT),
+	FACT(".error", planned.errors, FACT_ENTRY_EACH),
+	FACT(".warning", planned.warnings, FACT_ENTRY_EACH),
+	FACT(".note", planned.notes, FACT_ENTRY_EACH),
+	FACT(".missing", planned.missing, FACT_ENTRY_EACH),
+	FACT(".orphan", planned.orphans, FACT_ENTRY_EACH),
+};
+
+static bool request_take_fact(const char *name, const char *value)
+{
+	for (size_t i = 0; *name == '.' && i < COUNT_OF(known_facts); i++) {
+		void *field = (char *)&request + known_facts[i].offset;
+
+		if (!equal(name, known_facts[i].name))
+			continue;
+		if (known_facts[i].form == FACT_TEXT)
+			*(const char **)field = *value ? value : NULL;
+		else if (known_facts[i].form == FACT_NUMBER)
+			*(uint64_t *)field = strtoull(value, NULL, 10);
+		else if (known_facts[i].form == FACT_WORDS)
+			*(struct list *)field = list_split(value, BLANKS);
+		else
+			list_add(field, value);
+		return true;
+	}
+	return false;
+}
+
+static char *cut_field(char **rest)
+{
+	char *field = *rest, *end = field + strcspn(field, " ");
+
+	*rest = *end ? end + 1 : end;
+	*end = '\0';
+	return field;
+}
+
+static void request_take_entry(char *entry)
+{
+	struct variable *variable = allocate(sizeof(*variable));
+
+	variable->name = cut_field(&entry);
+	const char *origin = cut_field(&entry);
+	variable->origin = equal(origin, "environment") ? FROM_ENVIRONMENT
+	                   : equal(origin, "command")   ? FROM_COMMAND_LINE
+	                   : equal(origin, "override")  ? FROM_OVERRIDE
+	                                                : FROM_MAKEFILE;
+	variable->value = trimmed(entry);
+	if (request_take_fact(variable->name, variable->value))
+		return;
+	request.variables = grow(request.variables, request.count, sizeof(variable));
+	request.variables[request.count++] = variable;
+
+	const struct variable *rival = request_variable(variable->name);
+	if (!rival || rival->origin <= variable->origin)
+		map_put(&request_by_name, variable->name, variable);
+}
+
+bool request_parse(char *text)
+{
+	char *mark = strstr(text, REQUEST_MARK);
+
+	request = (struct request){0};
+	map_free(&request_by_name);
+	if (!starts_with(text, REQUEST_HEADING) || !strchr(BLANKS, text[strlen(REQUEST_HEADING)]))
+		return false;
+	while (mark) {
+		char *entry = mark + strlen(REQUEST_MARK);
+
+		mark = strstr(entry, REQUEST_MARK);
+		if (mark)
+			*mark = '\0';
+		request_take_entry(entry);
+	}
+	return true;
+}
+
+void request_load(const char *path)
+{
+	char *text = file_text(path);
+
+	if (!text)
+		die("cannot read %s: %s; run make again", path, strerror(errno));
+	if (!request_parse(text))
+		die("kernels.mk and kmk are of different releases; install both from the same one");
+	request.path = path;
+}
+
+char *request_entries(const struct plan_facts *facts)
+{
+	const struct request whole = {.planned = *facts};
+	struct buffer entries = {0};
+
+	for (size_t i = 0; i < COUNT_OF(known_facts); i++) {
+		const void *field = (const char *)&whole + known_facts[i].offset;
+		struct list values = {0};
+
+		if (known_facts[i].form == FACT_ENTRY_EACH)
+			values = *(const struct list *)field;
+		else if (known_facts[i].form == FACT_NUMBER)
+			list_add(&values, format("%" PRIu64, *(const uint64_t *)field));
+		else if (known_facts[i].form == FACT_TEXT && *(const char *const *)field)
+			list_add(&values, *(const char *const *)field);
+		for (size_t j = 0; j < values.count; j++)
+			buffer_printf(&entries, REQUEST_MARK "%s kmk %s", known_facts[i].name,
+			              replaced(values.items[j], "\n@", "\n @"));
+	}
+	return buffer_text(&entries);
+}
+
+void request_extend(const char *entries)
+{
+	int fd = open(request.path, O_WRONLY | O_APPEND | O_CLOEXEC);
+
+	if (fd < 0 || !write_all(fd, entries, strlen(entries)) || close(fd) != 0)
+		die("cannot write %s: %s; check the folder's permissions and the free space",
+		    request.path, strerror(errno));
+}
+
+void request_complete(void)
+{
+	struct buffer entries = {0}, environment = {0};
+
+	file_read(format("/proc/%ld/environ", (long)getppid()), &environment);
+	for (size_t at = 0; at < environment.size; at += strlen(environment.data + at) + 1) {
+		const char *pair = environment.data + at,
+			   *name = copy_span(pair, strcspn(pair, "="));
+		const struct variable *known = request_variable(name);
+
+		if (known && known->origin == FROM_MAKEFILE &&
+		    one_of(name, "ARCH KERNELS_ARCH KERNELS_VERBOSE") &&
+		    strlen(pair) > strlen(name) + 1 && !is_cpu_name(pair + strlen(name) + 1))
+			buffer_printf(&entries, REQUEST_MARK "%s environment %s", name,
+			              replaced(pair + strlen(name) + 1, "\n", " "));
+	}
+	if (!entries.size)
+		return;
+	request_extend(entries.data);
+	request_load(request.path);
+}
+
+const struct variable *request_variable(const char *name)
+{
+	return map_get(&request_by_name, name);
+}
+
+const char *request_value(const char *name)
+{
+	const struct variable *variable = request_variable(name);
+
+	return variable && *variable->value ? variable->value : NULL;
+}
+
+struct list request_list(const char *name, const char *separators)
+{
+	return list_split(request_value(name) ? request_value(name) : "", separators);
+}
+
+bool make_has_option(const char *letters)
+{
+	struct list words = request.make.flags;
+
+	/* Make puts its single letters in the first word; a makefile may append "-s". */
+	for (size_t i = 0; i < words.count && !equal(words.items[i], "--"); i++) {
+		const char *word = words.items[i];
+		bool cluster = i == 0 && *word != '-' && !strchr(word, '=');
+
+		if ((cluster || (*word == '-' && strlen(word) == 2)) && strpbrk(word, letters))
+			return true;
+	}
+	return false;
+}

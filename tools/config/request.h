@@ -1,0 +1,77 @@
+/*
+ * What Make knew at the include. kernels.mk writes it to a file, `kmk make plan` appends what it
+ * found, and each recipe of that run reads it back. After the heading, every entry starts a line
+ * with "@kmk@ NAME ORIGIN ", and its value runs to the next entry. Entries whose names start with a
+ * dot are not variables: they are the fields of make_facts and plan_facts.
+ */
+#ifndef KMK_CONFIG_REQUEST_H
+#define KMK_CONFIG_REQUEST_H
+
+#include <stdint.h>
+
+#include "base/list.h"
+#include "base/text.h"
+
+/* In rising order of precedence. */
+enum origin { FROM_MAKEFILE, FROM_ENVIRONMENT, FROM_COMMAND_LINE, FROM_OVERRIDE };
+
+struct variable {
+	const char *name, *value;
+	enum origin origin;
+};
+
+/* What kernels.mk says of this run of Make. A blank text is NULL. */
+struct make_facts {
+	const char *build, *debug, *makefile, *shell;
+	const char *assignments; /* those on the command line, as MAKEOVERRIDES has them */
+	struct list goals, flags, makefiles;
+	struct list inputs;       /* the names of the outside variables that it passed on */
+	struct list unasked;      /* those of them that the compilers read by themselves */
+	struct list source_lists; /* every NAME.sources, declared or not, for spelling advice */
+};
+
+/* What planning found out for the recipes, which cannot see the whole build. */
+struct plan_facts {
+	uint64_t jobs, stale, announced, compiles; /* the last two count stale jobs */
+	uint64_t memory;                           /* bytes that were free at the start */
+	uint64_t tidy;             /* 1 if there is pruning or a manifest to see to */
+	const char *summary;       /* the closing line, if nothing is stale */
+	const char *gpus, *no_gpu; /* the probe's answer, and why it found none */
+	const char *python;        /* the answer of PYTHON, if it was asked */
+	struct list errors, warnings, notes;
+	struct list missing; /* sources that a host's rule has yet to make */
+	struct list orphans; /* records of outputs that are no longer declared */
+};
+
+struct request {
+	const char *path;
+	struct variable **variables;
+	size_t count;
+	struct make_facts make;
+	struct plan_facts planned;
+};
+
+/* A process serves one request. */
+extern struct request request;
+
+/* Works in place. False if the text is not a request of this version. */
+bool request_parse(char *text);
+/* Dies if it cannot. */
+void request_load(const char *path);
+/* The entries that request_parse reads back as these facts. */
+char *request_entries(const struct plan_facts *facts);
+/* Appends entries to the loaded request's file. Dies if it cannot. */
+void request_extend(const char *entries);
+/* In a child of Make: adds the environment's values that a makefile's assignments hid. */
+void request_complete(void);
+
+/* The entry of that name with the highest precedence, or NULL. */
+const struct variable *request_variable(const char *name);
+/* Its value, or NULL if it is unset or blank. */
+const char *request_value(const char *name);
+/* Its value, split at any of the separators. */
+struct list request_list(const char *name, const char *separators);
+/* Whether Make was given one of these single-letter options. */
+bool make_has_option(const char *letters);
+
+#endif

@@ -1,0 +1,218 @@
+#include "image/container.h"
+
+#include "base/text.h"
+#include "image/archive.h"
+#include "image/cubin.h"
+#include "image/elf.h"
+#include "image/embedded.h"
+#include "image/fatbin.h"
+#include "image/ptx.h"
+
+#define IF_SKIPPED                                                                                 \
+	"; if it is the placeholder of a skipped kernel, the build's kernels.json gives the "      \
+	"reason"
+
+struct binary_walk {
+	struct fatbin_walk images;
+	enum binary_scope scope;
+	symbol_visitor *visit_symbol;
+};
+
+static bool binary_has_section(const struct elf *elf, const char *name)
+{
+	for (size_t i = 0; i < elf->section_count; i++)
+		if (equal(elf_section(elf, i).name, name))
+			return true;
+	return false;
+}
+
+static const char *binary_identify_elf(struct span bytes, enum binary_format *format)
+{
+	struct elf elf;
+	const char *problem = elf_open(bytes, &elf);
+
+	if (problem)
+		return problem;
+	if (elf.header.e_machine == ELF_MACHINE_CUDA)
+		*format = BINARY_CUBIN;
+	else if (elf.header.e_type == ET_REL)
+		*format = BINARY_OBJECT;
+	else if (elf.header.e_type == ET_DYN && !binary_has_section(&elf, ".interp"))
+		*format = BINARY_SHARED;
+	else
+		*format = BINARY_EXECUTABLE;
+	return NULL;
+}
+
+const char *binary_identify(struct span bytes, enum binary_format *format)
+{
+	if (!bytes.size)
+		return "the file is empty" IF_SKIPPED;
+	if (span_starts(bytes, ELFMAG))
+		return binary_identify_elf(bytes, format);
+	if (span_starts(bytes, "!<thin>\n"))
+		return "a thin archive holds only the names of its members; name those files "
+		       "instead";
+	*format = span_starts(bytes, FATBIN_MAGIC)    ? BINARY_FATBIN
+	          : span_starts(bytes, ARCHIVE_MAGIC) ? BINARY_ARCHIVE
+	                                              : BINARY_PTX;
+	enum ptx_likeness likeness = *format == BINARY_PTX ? ptx_likeness(bytes) : PTX_LIKE;
+	if (likeness == PTX_ONLY_COMMENTS)
+		return "the file holds only comments" IF_SKIPPED;
+	if (likeness == PTX_UNLIKE)
+		return "it is not a cubin, PTX, fatbin, object, archive, shared library or "
+		       "executable; name a file that a compiler or linker made";
+	return NULL;
+}
+
+/*
+ * Relocatable code calls a function that only the device link defines. `ld -r` can join such an
+ * object to an ordinary one, and then .nv_fatbin is no sign that the link was made.
+ */
+static bool binary_awaits_device_link(const struct elf *elf)
+{
+	struct elf_symbols symbols;
+
+	if (!binary_has_section(elf, "__nv_relfatbin") ||
+	    elf_symbols(elf, elf->header.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &symbols))
+		return false;
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol(&symbols, i);
+
+		if (symbol.entry.st_shndx == SHN_UNDEF &&
+		    starts_with(symbol.name, "__cudaRegisterLinkedBinary"))
+			return true;
+	}
+	return false;
+}
+
+static const char *binary_host_images(struct span bytes, struct binary_walk *walk)
+{
+	struct elf elf;
+	const char *problem = elf_open(bytes, &elf);
+	size_t room = bytes.size;
+
+	/* A linked file keeps its relocatable code beside the result. */
+	bool linked = binary_has_section(&elf, ".nv_fatbin") && !binary_awaits_device_link(&elf);
+	for (size_t i = 0; i < elf.section_count && !problem; i++) {
+		struct elf_section section = elf_section(&elf, i);
+		bool is_relocatable = equal(section.name, "__nv_relfatbin");
+		bool is_fatbin = is_relocatable ? !linked || walk->scope != SCOPE_FINAL
+		                                : equal(section.name, ".nv_fatbin");
+		bool is_data = !is_relocatable && section.header.sh_type == SHT_PROGBITS &&
+		               section.header.sh_flags & SHF_ALLOC;
+		struct span content;
+
+		if (!is_fatbin && !(walk->scope == SCOPE_ALL && is_data))
+			continue;
+		if ((problem = elf_content(&elf, section, &content)))
+			break;
+		if (content.size > room)
+			return "the ELF file is damaged: its sections overlap" GET_IT_AGAIN;
+		room -= content.size;
+		walk->images.relocatable = is_relocatable;
+
+		if (is_fatbin)
+			problem = fatbin_walk(content, &walk->images);
+		else
+			embedded_search(content, &walk->images);
+	}
+	walk->images.relocatable = false;
+	return problem;
+}
+
+static const char *binary_lone_image(struct span bytes, bool is_cubin, struct fatbin_walk *walk)
+{
+	struct image image;
+	const char *problem =
+		is_cubin ? cubin_describe(bytes, &image) : ptx_describe(bytes, &image);
+
+	if (!problem)
+		fatbin_visit_lone(walk, &image);
+	return problem;
+}
+
+static const char *binary_host_symbols(struct span bytes, enum binary_format format,
+                                       const struct binary_walk *walk)
+{
+	struct elf elf;
+	struct elf_symbols symbols = {0};
+	const char *problem = elf_open(bytes, &elf);
+
+	if (!problem && format != BINARY_SHARED)
+		problem = elf_symbols(&elf, SHT_SYMTAB, &symbols);
+	if (!problem && !symbols.count)
+		problem = elf_symbols(&elf, SHT_DYNSYM, &symbols);
+	for (size_t i = 0; i < symbols.count && !problem; i++) {
+		struct elf_symbol symbol = elf_symbol(&symbols, i);
+		unsigned type = ELF64_ST_TYPE(symbol.entry.st_info);
+		unsigned binding = ELF64_ST_BIND(symbol.entry.st_info);
+		unsigned visibility = ELF64_ST_VISIBILITY(symbol.entry.st_other);
+		/* The name of each symbol version is itself a symbol, absolute and 0. */
+		bool is_version = symbol.entry.st_shndx == SHN_ABS && !symbol.entry.st_value;
+
+		if (symbol.entry.st_shndx == SHN_UNDEF || binding == STB_LOCAL || is_version)
+			continue;
+		walk->visit_symbol(&(struct host_symbol){symbol.name, walk->images.member,
+		                                         type == STT_FUNC || type == STT_GNU_IFUNC,
+		                                         binding == STB_WEAK,
+		                                         visibility == STV_HIDDEN ||
+		                                                 visibility == STV_INTERNAL},
+		                   walk->images.context);
+	}
+	return problem;
+}
+
+static const char *binary_visit(struct span bytes, enum binary_format format,
+                                struct binary_walk *walk)
+{
+	bool is_host = format >= BINARY_OBJECT;
+
+	if (walk->visit_symbol)
+		return is_host ? binary_host_symbols(bytes, format, walk) : NULL;
+	if (is_host)
+		return binary_host_images(bytes, walk);
+	if (format == BINARY_FATBIN)
+		return fatbin_walk(bytes, &walk->images);
+	return binary_lone_image(bytes, format == BINARY_CUBIN, &walk->images);
+}
+
+static const char *binary_visit_member(struct span name, struct span content, void *context)
+{
+	struct binary_walk *walk = context;
+	enum binary_format format;
+	const char *problem = binary_identify(content, &format);
+
+	/* Archives also hold bitcode, Rust metadata and 32-bit code, which are passed over. */
+	if (problem)
+		return span_starts(content, ELFMAG) && !elf_is_foreign(content) ? problem : NULL;
+	walk->images.member = name;
+	return format == BINARY_ARCHIVE ? NULL : binary_visit(content, format, walk);
+}
+
+static const char *binary_walk(struct span bytes, struct binary_walk *walk)
+{
+	enum binary_format format;
+	const char *problem = binary_identify(bytes, &format);
+
+	if (problem)
+		return problem;
+	if (format == BINARY_ARCHIVE)
+		return archive_walk(bytes, binary_visit_member, walk);
+	return binary_visit(bytes, format, walk);
+}
+
+const char *binary_images(struct span bytes, enum binary_scope scope, image_visitor *visit,
+                          void *context)
+{
+	struct binary_walk walk = {.images = {.visit = visit, .context = context}, .scope = scope};
+
+	return binary_walk(bytes, &walk);
+}
+
+const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context)
+{
+	struct binary_walk walk = {.images = {.context = context}, .visit_symbol = visit};
+
+	return binary_walk(bytes, &walk);
+}

@@ -1,0 +1,191 @@
+#include "inspect/diff.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+
+#include "analysis/compare.h"
+#include "base/arguments.h"
+#include "base/dynamic.h"
+#include "base/json.h"
+#include "base/table.h"
+
+static const char diff_usage[] =
+	"usage: kmk diff OLD NEW [OPTION]...\n\n"
+	"Shows how the kernels changed from OLD to NEW, and exits with 1 if any got\n"
+	"worse. Each side is a binary, a wheel, a folder, or a baseline that was saved\n"
+	"from kmk inspect --json. These changes fail:\n\n"
+	"  registers, stack, shared, spills  A kernel uses more of it.\n"
+	"  instructions, code_size           The same, but only if --tolerance names it.\n"
+	"  params                            Its parameters have other sizes or offsets.\n"
+	"  launch                            A launch that worked before may now fail.\n"
+	"  removed                           A kernel, an arch or a file is gone.\n\n"
+	"  --tolerance [WHAT=]N[%]  Allow this much growth in WHAT, or without WHAT in\n"
+	"                           each of registers, stack, shared and spills.\n"
+	"  --allow WHAT[,WHAT]...   Show these changes, but do not fail on them.\n"
+	"  --json                   Print JSON.\n\n"
+	"For example, to save a baseline once and compare each later build with it:\n"
+	"  kmk inspect --json build > baseline.json\n"
+	"  kmk diff baseline.json build --tolerance registers=5%\n";
+
+struct diff_rules {
+	struct diff_tolerance {
+		double amount;
+		bool is_percent;
+	} tolerances[CHANGE_AMOUNTS];
+	bool allowed[CHANGE_KINDS];
+	bool ungated[CHANGE_KINDS]; /* shown, and judged only on request */
+};
+
+static size_t diff_kind(const char *option, const char *word, size_t count)
+{
+	struct list names = {0};
+	const char *name = lowered(word);
+
+	for (size_t kind = 0; kind < count; kind++) {
+		if (equal(equal(name, "regs") ? "registers" : name, change_names[kind]))
+			return kind;
+		list_add(&names, change_names[kind]);
+	}
+	die("%s does not know '%s'; use one of %s", option, word, list_join(&names, ", "));
+}
+
+static void diff_read_tolerance(const char *word, struct diff_rules *rules)
+{
+	const char *sign = strchr(word, '='), *number = sign ? sign + 1 : word;
+	size_t only = sign ? diff_kind("--tolerance", copy_span(word, (size_t)(sign - word)),
+	                               CHANGE_AMOUNTS)
+	                   : 0;
+	char *end;
+	double amount = strtod(number, &end);
+
+	if (!isdigit((unsigned char)*number) || (*end && !equal(end, "%")))
+		die("--tolerance '%s' is not an amount; write it as 8, 5%% or registers=2", word);
+	for (size_t kind = 0; kind < CHANGE_AMOUNTS; kind++) {
+		if (sign ? kind != only : kind >= CHANGE_INSTRUCTIONS)
+			continue;
+		rules->tolerances[kind] = (struct diff_tolerance){amount, *end == '%'};
+		rules->ungated[kind] = false;
+	}
+}
+
+static struct list diff_words(const struct arguments *arguments, const char *name)
+{
+	struct list values = arguments_all(arguments, name);
+
+	return list_split(list_join(&values, ","), ", ");
+}
+
+static struct diff_rules diff_read_rules(const struct arguments *arguments)
+{
+	struct list tolerances = diff_words(arguments, "--tolerance");
+	struct list allowed = diff_words(arguments, "--allow");
+	struct diff_rules rules = {
+		.ungated = {[CHANGE_INSTRUCTIONS] = true, [CHANGE_CODE_SIZE] = true}};
+
+	for (size_t i = 0; i < tolerances.count; i++)
+		diff_read_tolerance(tolerances.items[i], &rules);
+	for (size_t i = 0; i < allowed.count; i++)
+		rules.allowed[diff_kind("--allow", allowed.items[i], CHANGE_ADDED)] = true;
+	return rules;
+}
+
+static bool diff_is_regression(const struct change *change, const struct diff_rules *rules)
+{
+	if (!change->worse || rules->allowed[change->kind] || rules->ungated[change->kind])
+		return false;
+	if (change->kind >= CHANGE_AMOUNTS || change->new_amount == UNKNOWN)
+		return true;
+	struct diff_tolerance tolerance = rules->tolerances[change->kind];
+	double growth = (double)(change->new_amount - change->old_amount);
+	return tolerance.is_percent ? 100 * growth > tolerance.amount * (double)change->old_amount
+	                            : growth > tolerance.amount;
+}
+
+static void diff_add_json_side(struct buffer *out, const struct change *change, long amount,
+                               const char *text)
+{
+	if (change->kind < CHANGE_AMOUNTS && amount != UNKNOWN)
+		buffer_printf(out, "%ld", amount);
+	else
+		json_add_string(out, text);
+}
+
+static void diff_add_json(struct buffer *out, const struct change *change, bool is_regression)
+{
+	buffer_add(out, "\n  {\"path\": ");
+	json_add_string(out, change->path);
+	buffer_add(out, ", \"arch\": ");
+	json_add_string(out, change->arch);
+	buffer_add(out, ", \"kernel\": ");
+	json_add_string(out, change->kernel);
+	buffer_printf(out, ", \"change\": \"%s\", \"old\": ", change_names[change->kind]);
+	diff_add_json_side(out, change, change->old_amount, change->old_text);
+	buffer_add(out, ", \"new\": ");
+	diff_add_json_side(out, change, change->new_amount, change->new_text);
+	buffer_printf(out, ", \"regression\": %s}", is_regression ? "true" : "false");
+}
+
+static void diff_add_side(struct table *table, const struct change *change, long amount,
+                          const char *text)
+{
+	if (change->kind >= CHANGE_AMOUNTS)
+		table_add(table, text ? text : "");
+	else if (amount == UNKNOWN)
+		table_add(table, "?");
+	else
+		table_printf(table, "%ld", amount);
+}
+
+static void diff_add_row(struct table *table, const struct change *change, bool is_regression)
+{
+	table_add(table, is_regression ? "REGRESSION" : change->worse ? "allowed" : "ok");
+	table_add(table, change_names[change->kind]);
+	diff_add_side(table, change, change->old_amount, change->old_text);
+	diff_add_side(table, change, change->new_amount, change->new_text);
+	table_add(table, change->path);
+	table_add(table, change->arch ? change->arch : "");
+	table_add(table, change->kernel ? demangled(change->kernel) : "(all)");
+}
+
+int diff_command(int argc, char **argv)
+{
+	struct arguments arguments =
+		arguments_read(argc, argv, diff_usage, "--json", "--tolerance --allow");
+	struct diff_rules rules = diff_read_rules(&arguments);
+	struct table table = {.headings = "VERDICT CHANGE OLD NEW FILE ARCH KERNEL"};
+	bool json = arguments_get(&arguments, "--json");
+	struct changes changes = {0};
+	struct buffer out = {0};
+	size_t regressions = 0;
+
+	if (arguments.operands.count != 2)
+		die("diff takes OLD and NEW; see kmk diff --help");
+	const char **paths = arguments.operands.items;
+	struct subjects old = subjects_load(paths[0]), new = subjects_load(paths[1]);
+	if (!compare_subjects(&old, &new, &changes))
+		die("%s has no built file with the name of %s; name the two files to compare",
+		    paths[old.is_binary], paths[!old.is_binary]);
+
+	buffer_add(&out, json ? "{\"schema\": 1, \"changes\": [" : "");
+	for (size_t i = 0; i < changes.count; i++) {
+		bool is_regression = diff_is_regression(&changes.items[i], &rules);
+
+		regressions += is_regression;
+		buffer_add(&out, json && i ? "," : "");
+		if (json)
+			diff_add_json(&out, &changes.items[i], is_regression);
+		else
+			diff_add_row(&table, &changes.items[i], is_regression);
+	}
+	table_finish(&table, "", &out);
+	if (json)
+		buffer_printf(&out, "\n], \"compared\": %zu, \"regressions\": %zu}\n",
+		              changes.compared, regressions);
+	else
+		buffer_printf(&out, "%zu kernel%s compared: %zu change%s, %zu regression%s\n",
+		              changes.compared, changes.compared == 1 ? "" : "s", changes.count,
+		              changes.count == 1 ? "" : "s", regressions,
+		              regressions == 1 ? "" : "s");
+	print_buffer(&out);
+	return regressions ? EXIT_CHECK_FAILED : 0;
+}

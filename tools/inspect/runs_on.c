@@ -1,0 +1,262 @@
+#include "inspect/runs_on.h"
+
+#include <stdlib.h>
+
+#include "analysis/fit.h"
+#include "analysis/operand.h"
+#include "base/arguments.h"
+#include "base/dynamic.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "cuda/probe.h"
+
+enum { RUNS_ON_NAMES_SHOWN = 10 };
+
+static const char runs_on_usage[] =
+	"usage: kmk runs-on FILE... [ARCH]... [OPTION]...\n\n"
+	"Tells whether the kernels in each FILE run on the GPUs of each ARCH, such as\n"
+	"sm_86, 86 or 8.6, and exits with 1 unless all do. FILE is a binary, a wheel or\n"
+	"a folder. With no ARCH, it asks about this machine's GPUs and driver. If there\n"
+	"is no GPU either, it lists every GPU that it knows, and exits with 0.\n\n"
+	"  native   Every kernel has machine code for the GPU.\n"
+	"  jit      Every kernel runs, but the driver must first compile or link some.\n"
+	"  link     The code still needs a device link. That passes only for an object\n"
+	"           or an archive.\n"
+	"  partial  Some kernels do not run, and they are listed.\n"
+	"  no       No kernel runs.\n"
+	"  unknown  The GPU, the driver or the file is newer than this kmk.\n\n"
+	"  --driver X.Y  Assume this driver, given by its CUDA version, such as 12.4, or\n"
+	"                by its release, such as 550.54.\n"
+	"  --all         List every GPU that kmk knows, even if this machine has one.\n"
+	"  --json        Print JSON.\n\n"
+	"For example, to ask about a T4 and an H100 with a driver for CUDA 12.4:\n"
+	"  kmk runs-on build/libops.so sm_75 sm_90 --driver 12.4\n";
+
+struct runs_on_question {
+	struct archs gpus;
+	struct driver driver;
+	bool json;
+	bool survey; /* about every known GPU, so that none is expected to pass */
+};
+
+static struct driver runs_on_driver(const char *text)
+{
+	long number = strtol(text, NULL, 10);
+	struct driver driver = number >= 100 && number < 10000
+	                               ? driver_from_release((int)number)
+	                               : driver_from_version(cuda_version_parse(text));
+
+	if (text[strspn(text, "0123456789.")] || driver.version < 9000 || driver.version >= 50000)
+		die("--driver '%s' is not a driver; give a CUDA version such as 12.4, or a release "
+		    "from 450 on, such as 550.54",
+		    text);
+	return driver;
+}
+
+/* A suffix or compute_ names the same GPU, so a build's own arch list can be passed. */
+static const char *runs_on_read_gpus(const char *operand, struct archs *gpus)
+{
+	struct list words = list_split(operand, " ,;");
+	struct archs named = {0};
+	struct arch arch;
+
+	if (!words.count)
+		die("the ARCH is empty; write it as sm_90, 90 or 9.0, or leave it out");
+	for (size_t i = 0; i < words.count; i++) {
+		if (!arch_parse(replaced(lowered(words.items[i]), "+ptx", ""), &arch))
+			return words.items[i];
+		archs_add(&named, (struct arch){.number = arch.number, .real = true});
+	}
+	for (size_t i = 0; i < named.count; i++)
+		archs_add(gpus, named.items[i]);
+	return NULL;
+}
+
+/* The first operand is a file, and so is each later one that does not read as GPUs. */
+static struct list runs_on_sort_operands(const struct list *operands, struct archs *gpus)
+{
+	struct list paths = {0};
+
+	list_add(&paths, operands->items[0]);
+	for (size_t i = 1; i < operands->count; i++) {
+		const char *operand = operands->items[i], *odd = runs_on_read_gpus(operand, gpus);
+
+		if (odd && !file_exists(operand) && !strchr(operand, '/'))
+			die("'%s' is not a GPU arch, or a file; write an arch as sm_90, 90 or 9.0",
+			    odd);
+		if (odd)
+			list_add(&paths, operand);
+	}
+	return paths;
+}
+
+static void runs_on_add_json(struct buffer *out, int gpu, const struct fit *fit)
+{
+	buffer_printf(out,
+	              "\n  {\"arch\": \"sm_%d\", \"runs\": \"%s\", \"ok\": %s, \"images\": ", gpu,
+	              fit_name(fit->grade), fit_passes(fit) ? "true" : "false");
+	json_add_list(out, &fit->images);
+	buffer_add(out, ", \"reason\": ");
+	json_add_string(out, fit->reason);
+	buffer_add(out, ", \"missing\": ");
+	json_add_list(out, &fit->missing);
+	buffer_add(out, "}");
+}
+
+static void runs_on_add_row(struct table *table, int gpu, const struct fit *fit)
+{
+	const struct chip *chip = chip_find(gpu);
+
+	table_printf(table, "sm_%d", gpu);
+	table_add(table, chip ? chip->products : "");
+	table_add(table, fit_name(fit->grade));
+	table_add(table, list_join(&fit->images, " "));
+	table_add(table, fit->reason ? fit->reason : "");
+}
+
+static void runs_on_add_missing(struct buffer *out, int gpu, const struct list *missing)
+{
+	buffer_printf(out, "\nMissing on sm_%d:\n", gpu);
+	for (size_t i = 0; i < missing->count && i < RUNS_ON_NAMES_SHOWN; i++) {
+		buffer_add(out, "  ");
+		buffer_add_printable(out, demangled(missing->items[i]));
+		buffer_add(out, "\n");
+	}
+	if (missing->count > RUNS_ON_NAMES_SHOWN)
+		buffer_printf(out, "  and %zu more, which --json lists\n",
+		              missing->count - RUNS_ON_NAMES_SHOWN);
+}
+
+static void runs_on_add_answers(struct buffer *out, const struct runs_on_question *question,
+                                const struct fit *fits)
+{
+	struct table table = {.headings = "GPU SUCH_AS RUNS FROM WHY"};
+	struct buffer missing = {0};
+
+	buffer_add(out, question->json ? "\"gpus\": [" : "");
+	for (size_t i = 0; i < question->gpus.count; i++) {
+		int gpu = question->gpus.items[i].number;
+
+		if (question->json) {
+			buffer_add(out, i ? "," : "");
+			runs_on_add_json(out, gpu, &fits[i]);
+			continue;
+		}
+		runs_on_add_row(&table, gpu, &fits[i]);
+		if (fits[i].missing.count && (fits[i].grade == FIT_PARTIAL || !question->survey))
+			runs_on_add_missing(&missing, gpu, &fits[i].missing);
+	}
+	table_finish(&table, "", out);
+	buffer_add(out, question->json ? "\n]}" : buffer_text(&missing));
+	buffer_free(&missing);
+}
+
+static void runs_on_add_heading(struct buffer *out, const char *path, bool json, bool is_first)
+{
+	if (json) {
+		buffer_add(out, is_first ? "\n{\"path\": " : ",\n{\"path\": ");
+		json_add_string(out, path);
+		buffer_add(out, ", ");
+	} else {
+		buffer_add(out, is_first ? "" : "\n");
+		buffer_add_printable(out, path);
+		buffer_add(out, ":\n");
+	}
+}
+
+/* Several files get an answer each, and JSON also gets the worst. True if all pass. */
+static bool runs_on_report(const struct list *paths, const struct subjects *subjects,
+                           const struct runs_on_question *question)
+{
+	size_t count = question->gpus.count;
+	struct fit *fits = allocate(count * sizeof(*fits)),
+		   *worst = allocate(count * sizeof(*worst));
+	bool several = paths->count > 1 || !subjects->is_binary, all_pass = true;
+	struct buffer out = {0};
+
+	if (question->json) {
+		buffer_add(&out, "{\"schema\": 1, \"path\": ");
+		json_add_string(&out, paths->count == 1 ? paths->items[0] : NULL);
+		buffer_add(&out, ", \"driver\": ");
+		json_add_string(&out, question->driver.version && !question->driver.past_tables
+		                              ? cuda_version_name(question->driver.version)
+		                              : NULL);
+		buffer_add(&out, several ? ", \"files\": [" : ", ");
+	}
+	for (size_t file = 0; file < subjects->count; file++) {
+		for (size_t i = 0; i < count; i++) {
+			fits[i] = fit_judge(&subjects->items[file], question->gpus.items[i].number,
+			                    question->driver);
+			all_pass = all_pass && fit_passes(&fits[i]);
+			if (!file || fits[i].grade > worst[i].grade ||
+			    (fit_passes(&worst[i]) && !fit_passes(&fits[i])))
+				worst[i] = fits[i];
+		}
+		if (several)
+			runs_on_add_heading(&out, subjects->items[file].path, question->json,
+			                    !file);
+		runs_on_add_answers(&out, question, fits);
+	}
+	if (question->json && several) {
+		buffer_add(&out, "\n], ");
+		runs_on_add_answers(&out, question, worst);
+	}
+	buffer_add(&out, question->json ? "\n" : "");
+	print_buffer(&out);
+	free(fits);
+	free(worst);
+	return all_pass;
+}
+
+/* A build folder may have outputs with host code alone. */
+static struct subjects runs_on_load(const struct list *paths)
+{
+	struct subjects subjects = {0};
+	size_t kept = 0;
+
+	for (size_t i = 0; i < paths->count; i++)
+		subjects_open(paths->items[i], SCOPE_LOADABLE, &subjects);
+	for (size_t i = 0; i < subjects.count; i++)
+		if (subjects.items[i].count)
+			subjects.items[kept++] = subjects.items[i];
+	subjects.count = kept;
+	if (!kept)
+		subject_check(paths->items[0], "no output of the build holds CUDA device code");
+	subjects_read(&subjects);
+	subjects_note_unbuilt(&subjects);
+	return subjects;
+}
+
+int runs_on_command(int argc, char **argv)
+{
+	struct arguments arguments =
+		arguments_read(argc, argv, runs_on_usage, "--all --json", "--driver");
+	const char *given = arguments_get(&arguments, "--driver");
+	bool all = arguments_get(&arguments, "--all");
+	struct runs_on_question question = {.json = arguments_get(&arguments, "--json")};
+
+	if (given)
+		question.driver = runs_on_driver(given);
+	if (!arguments.operands.count)
+		die("runs-on needs a file; see kmk runs-on --help");
+	struct list paths = runs_on_sort_operands(&arguments.operands, &question.gpus);
+	if (all && question.gpus.count)
+		die("--all lists every GPU, so it cannot go with an ARCH; leave one out");
+	struct subjects subjects = runs_on_load(&paths);
+
+	if (!question.gpus.count && !all) {
+		struct gpus visible = gpus_probe();
+
+		question.gpus = visible.archs;
+		if (!given && visible.archs.count)
+			question.driver =
+				(struct driver){.version = visible.driver, .sees_gpu = true};
+	}
+	question.survey = !question.gpus.count;
+	for (const struct chip *chip = chips; question.survey && chip->number; chip++)
+		archs_add(&question.gpus, (struct arch){.number = chip->number, .real = true});
+	return runs_on_report(&paths, &subjects, &question) || question.survey ? 0
+	                                                                       : EXIT_CHECK_FAILED;
+}

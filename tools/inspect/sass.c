@@ -1,0 +1,215 @@
+#include "inspect/sass.h"
+
+#include <stdlib.h>
+
+#include "analysis/disassembly.h"
+#include "analysis/kernel_name.h"
+#include "analysis/listing_view.h"
+#include "analysis/operand.h"
+#include "analysis/selection.h"
+#include "base/file.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/table.h"
+#include "cuda/toolkit_find.h"
+
+static const char sass_usage[] =
+	"usage: kmk sass [OPTION]... FILE...\n\n"
+	"Shows the machine code (SASS) of the kernels in each FILE, and counts their\n"
+	"opcodes. It needs NVIDIA's nvdisasm. Source lines are shown if FILE was built\n"
+	"with -lineinfo or -G. FILE is a binary, a wheel or a folder.\n\n"
+	"  --kernel GLOB  Show only the kernels whose symbol or C++ name matches.\n"
+	"                 It may be repeated.\n"
+	"  --arch ARCH    Show only the code for ARCH, such as 90. It may be repeated.\n"
+	"  --ptx          Show the PTX instead, which needs no nvdisasm.\n"
+	"  --against OLD  Show only what differs from the same kernel in the file OLD.\n"
+	"                 Addresses are ignored, and so are the numbers of registers\n"
+	"                 unless nothing else differs.\n"
+	"  --exact        With --against, never ignore the numbers of registers.\n"
+	"  --all          Also show code that a program holds as data, and the\n"
+	"                 relocatable code that stays in a file after a device link.\n"
+	"  --json         Print JSON.\n\n"
+	"For example, to see what an edit did to the kernel softmax:\n"
+	"  kmk sass build/libops.so --kernel softmax --against old/libops.so\n";
+
+struct sass_run {
+	struct selection wanted;
+	enum binary_scope scope;
+	bool ptx, exact, json;
+	const char *nvdisasm; /* once it is needed */
+	struct buffer out;
+	size_t shown, unchanged;
+	bool failed;
+};
+
+static const char *sass_environment(const char *name)
+{
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+static const char *sass_nvdisasm(struct sass_run *run)
+{
+	struct toolkit toolkit = {0};
+
+	if (run->ptx || run->nvdisasm)
+		return run->nvdisasm;
+	toolkit_find(&toolkit, sass_environment);
+	return run->nvdisasm = disassembler_find(sass_environment,
+	                                         toolkit.nvcc.count ? toolkit.nvcc.items[0] : NULL);
+}
+
+/* Returns how many images are left, each with only the wanted functions. */
+static size_t sass_select(const struct sass_run *run, const struct list *paths, bool ptx,
+                          struct subjects *subjects)
+{
+	size_t images = 0;
+
+	*subjects = (struct subjects){0};
+	for (size_t i = 0; i < paths->count; i++)
+		subjects_open(paths->items[i], run->scope, subjects);
+	for (struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
+		input_keep_kind(input, ptx ? IMAGE_PTX : IMAGE_CUBIN);
+		selection_keep_images(&run->wanted, input);
+		subject_check(input->path, input_read(input));
+		selection_keep_kernels(&run->wanted, input);
+		for (size_t i = 0; i < input->count; i++)
+			images += image_function_count(&input->images[i]) > 0;
+	}
+	return images;
+}
+
+static void sass_print(struct sass_run *run, const struct listing *old, const struct listing *new)
+{
+	struct listing_diff diff =
+		old ? listing_compare(old, new, run->exact) : (struct listing_diff){0};
+	bool same = old && !diff.removed && !diff.added;
+
+	run->unchanged += same;
+	if (!same)
+		buffer_add(&run->out, !run->shown++ ? "" : run->json ? "," : "\n");
+	if (!same && run->json)
+		listing_add_json(&run->out, new, old ? &diff : NULL);
+	else if (!same && old)
+		listing_add_diff_text(&run->out, old, new, &diff);
+	else if (!same)
+		listing_add_text(&run->out, new);
+	print_buffer(&run->out);
+	free(diff.rows);
+}
+
+static void sass_show(struct listing *listing, void *run)
+{
+	sass_print(run, NULL, listing);
+	listing_free(listing);
+}
+
+/* With no list to keep them in, the listings are printed as they come. */
+static void sass_list(struct sass_run *run, const struct subjects *subjects, struct listings *kept)
+{
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++)
+		run->failed |=
+			!disassemble(sass_nvdisasm(run), input, kept ? listings_keep : sass_show,
+		                     kept ? (void *)kept : run);
+}
+
+/* The nth listing with a name on one side goes with the nth on the other. */
+static char *sass_key(const struct listing *listing, struct map *taken)
+{
+	char *name = concat(listing->arch, " ", kernel_short_name(listing->symbol), NULL);
+	size_t *uses = map_get(taken, name);
+
+	if (!uses)
+		map_put(taken, name, uses = allocate(sizeof(*uses)));
+	return format("%s %zu", name, ++*uses);
+}
+
+static void sass_compare(struct sass_run *run, const struct listings *olds,
+                         const struct listings *news)
+{
+	struct map unpaired = {0}, old_names = {0}, new_names = {0};
+	struct list keys = {0};
+
+	/* One kernel on each side is a pair whatever its name and arch, as when trying variants. */
+	if (olds->count == 1 && news->count == 1) {
+		sass_print(run, olds->items, news->items);
+		return;
+	}
+	for (size_t i = 0; i < olds->count; i++) {
+		list_add(&keys, sass_key(&olds->items[i], &old_names));
+		map_put(&unpaired, keys.items[i], &olds->items[i]);
+	}
+	for (size_t i = 0; i < news->count; i++) {
+		char *key = sass_key(&news->items[i], &new_names);
+		const struct listing *old = map_get(&unpaired, key);
+
+		sass_print(run, old ? old : &(struct listing){.symbol = ""}, &news->items[i]);
+		map_put(&unpaired, key, NULL);
+	}
+	for (size_t i = 0; i < keys.count; i++) {
+		struct listing gone = olds->items[i];
+
+		gone.count = 0;
+		if (map_get(&unpaired, keys.items[i]))
+			sass_print(run, &olds->items[i], &gone);
+	}
+}
+
+static int sass_complain(const struct sass_run *run, const struct list *paths)
+{
+	struct subjects others;
+
+	/* A pipe cannot be read twice. */
+	for (size_t i = 0; i < paths->count; i++)
+		if (!is_folder(paths->items[i]) && !sight(paths->items[i])->size)
+			return selection_complain(&run->wanted);
+	if (!sass_select(run, paths, !run->ptx, &others))
+		return selection_complain(&run->wanted);
+	complain(run->ptx ? "what you asked for is there only as machine code; leave out --ptx"
+	                  : "what you asked for is there only as PTX; add --ptx");
+	return EXIT_CHECK_FAILED;
+}
+
+int sass_command(int argc, char **argv)
+{
+	struct arguments arguments = arguments_read(
+		argc, argv, sass_usage, "--ptx --exact --all --json", "--kernel --arch --against");
+	struct sass_run run = {.wanted = selection_read(&arguments),
+	                       .ptx = arguments_get(&arguments, "--ptx"),
+	                       .exact = arguments_get(&arguments, "--exact"),
+	                       .json = arguments_get(&arguments, "--json")};
+	const char *against = arguments_get(&arguments, "--against");
+	struct listings olds = {0}, news = {0};
+	struct subjects old = {0}, new;
+
+	/* After a device link, PTX is only among the relocatable code. */
+	run.scope = arguments_get(&arguments, "--all") ? SCOPE_ALL
+	            : run.ptx                          ? SCOPE_LOADABLE
+	                                               : SCOPE_FINAL;
+	if (!arguments.operands.count)
+		die("sass needs a file; see kmk sass --help");
+	if (run.exact && !against)
+		die("--exact changes how two kernels are compared, so it needs --against OLD");
+	size_t images = sass_select(&run, &arguments.operands, run.ptx, &new);
+	if (against)
+		images += sass_select(&run, &(struct list){&against, 1}, run.ptx, &old);
+	if (!images)
+		return sass_complain(&run, &arguments.operands);
+
+	buffer_add(&run.out, run.json ? "{\"schema\": 1, \"kernels\": [" : "");
+	sass_list(&run, &old, &olds);
+	sass_list(&run, &new, against ? &news : NULL);
+	if (against && !run.failed)
+		sass_compare(&run, &olds, &news);
+	if (run.json)
+		buffer_printf(&run.out, against ? "\n], \"unchanged\": %zu}\n" : "\n]}\n",
+		              run.unchanged);
+	else if (run.unchanged)
+		buffer_printf(&run.out, "%s%zu kernel%s the same code\n", run.shown ? "\n" : "",
+		              run.unchanged, run.unchanged == 1 ? " has" : "s have");
+	print_buffer(&run.out);
+	return run.failed ? EXIT_CHECK_FAILED : 0;
+}

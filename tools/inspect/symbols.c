@@ -1,0 +1,329 @@
+#include "inspect/symbols.h"
+
+#include <stdlib.h>
+
+#include "analysis/gate.h"
+#include "analysis/operand.h"
+#include "analysis/symbol_check.h"
+#include "base/arguments.h"
+#include "base/dynamic.h"
+#include "base/file.h"
+#include "base/json.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/table.h"
+
+static const char symbols_usage[] =
+	"usage: kmk symbols FILE [OPTION]...\n\n"
+	"Lists the host functions and variables that FILE exports, and its kernels.\n"
+	"FILE is a binary, a wheel or a folder. If any checks are given, it makes those\n"
+	"instead, and exits with 1 unless all pass. A check may be repeated. NAME is the\n"
+	"exact symbol, so a C++ name must be given in its mangled form.\n\n"
+	"  --require NAME  Check that the host code exports NAME.\n"
+	"  --entry NAME    Check that NAME is a kernel, for every arch in FILE.\n"
+	"  --load          Check that the shared library loads. This runs its code, in\n"
+	"                  a child process.\n"
+	"  --call NAME     Load it, call int NAME(void), and print the result.\n"
+	"  --json          Print JSON.\n\n"
+	"For example, to check a library before a release:\n"
+	"  kmk symbols build/libscan.so --require scan_run --entry scan_f32 --load\n";
+
+struct symbols_report {
+	bool json, failed;
+	size_t count;
+	struct table table;
+	struct buffer out;
+};
+
+static int symbols_order(const void *a, const void *b)
+{
+	const struct host_symbol *first = a, *second = b;
+	int order = strcmp(first->name, second->name);
+
+	return order ? order : (first->name > second->name) - (first->name < second->name);
+}
+
+static void symbols_start_item(struct symbols_report *report, const char *name)
+{
+	buffer_add(&report->out, report->count++ ? ",\n  {\"name\": " : "\n  {\"name\": ");
+	json_add_string(&report->out, name);
+	buffer_add(&report->out, ", \"demangled\": ");
+	json_add_string(&report->out, demangled(name));
+}
+
+static void symbols_add_row(struct symbols_report *report, const char *kind, const char *where,
+                            const char *name)
+{
+	table_add(&report->table, kind);
+	table_add(&report->table, where);
+	table_printf(&report->table, equal(name, demangled(name)) ? "%s" : "%s  %s", name,
+	             demangled(name));
+}
+
+static void symbols_list_host(struct symbols_report *report, struct host_symbols *symbols)
+{
+	if (symbols->count)
+		qsort(symbols->items, symbols->count, sizeof(*symbols->items), symbols_order);
+	for (size_t i = 0; i < symbols->count; i++) {
+		const struct host_symbol *symbol = &symbols->items[i];
+		const char *kind = symbol->is_function ? "function" : "data";
+		char *member = symbol->member.size ? copy_span((const char *)symbol->member.data,
+		                                               symbol->member.size)
+		                                   : NULL;
+
+		if (report->json) {
+			symbols_start_item(report, symbol->name);
+			buffer_printf(
+				&report->out,
+				", \"kind\": \"%s\", \"weak\": %s, \"hidden\": %s, \"member\": ",
+				kind, symbol->weak ? "true" : "false",
+				symbol->hidden ? "true" : "false");
+			json_add_string(&report->out, member);
+			buffer_add(&report->out, "}");
+		} else {
+			symbols_add_row(report,
+			                concat(symbol->hidden ? "hidden " : "",
+			                       symbol->weak ? "weak " : "", kind, NULL),
+			                member ? member : "", symbol->name);
+		}
+		free(member);
+	}
+}
+
+static void symbols_list_kernels(struct symbols_report *report, const struct input *input)
+{
+	struct map archs_of = {0};
+	struct list names = {0};
+
+	for (size_t i = 0; i < input->count; i++) {
+		for (size_t k = 0; k < input->images[i].kernel_count; k++) {
+			const char *name = input->images[i].kernels[k].name;
+
+			if (!map_get(&archs_of, name)) {
+				map_put(&archs_of, name, allocate(sizeof(struct archs)));
+				list_add(&names, name);
+			}
+			archs_add(map_get(&archs_of, name), image_arch(&input->images[i]));
+		}
+	}
+	list_sort(&names);
+	for (size_t i = 0; i < names.count; i++) {
+		struct list archs = archs_names(map_get(&archs_of, names.items[i]));
+
+		if (!report->json) {
+			symbols_add_row(report, "kernel", list_join(&archs, " "), names.items[i]);
+			continue;
+		}
+		symbols_start_item(report, names.items[i]);
+		buffer_add(&report->out, ", \"archs\": ");
+		json_add_list(&report->out, &archs);
+		buffer_add(&report->out, "}");
+	}
+}
+
+/* The user asked for this very check, so one that cannot be made does not pass. */
+static void symbols_add_check(struct symbols_report *report, const char *path, const char *check,
+                              const char *name, const struct verdict *verdict, const char *result)
+{
+	const char *status = verdict->failures.count    ? "failed"
+	                     : verdict->unchecked.count ? "unchecked"
+	                                                : "passed";
+	const char *why = verdict->failures.count    ? verdict->failures.items[0]
+	                  : verdict->unchecked.count ? verdict->unchecked.items[0]
+	                                             : NULL;
+
+	if (why) {
+		complain("%s: %s", path, why);
+		report->failed = true;
+	}
+	if (!report->json) {
+		buffer_printf(&report->out, "%s%s", result ? result : "", result ? "\n" : "");
+		return;
+	}
+	buffer_printf(&report->out,
+	              "%s\n  {\"check\": \"%s\", \"name\": ", report->count++ ? "," : "", check);
+	json_add_string(&report->out, name);
+	buffer_printf(&report->out, ", \"status\": \"%s\", \"result\": %s, \"message\": ", status,
+	              result ? result : "null");
+	json_add_string(&report->out, why);
+	buffer_add(&report->out, "}");
+}
+
+/* Among several files, it is enough that one has the kernel. */
+static void symbols_check_entry(const struct subjects *subjects, const char *name,
+                                struct verdict *verdict)
+{
+	const struct input *likeliest = subjects->items;
+
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
+		if (subjects->count > 1 && names_check_kernel(input, name, &(struct verdict){0}))
+			return;
+		likeliest = input->count > likeliest->count ? input : likeliest;
+	}
+	names_check_kernel(likeliest, name, verdict);
+}
+
+/* Loads every shared library, or calls `function` in the first that has it. True if it did. */
+static bool symbols_load(const struct subjects *subjects, const char *function, int *result,
+                         struct verdict *verdict)
+{
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
+		struct host_symbols own;
+
+		if (input->format != BINARY_SHARED || names_read_symbols(input, &own) ||
+		    (function && !names_check_symbol(&own, function, &(struct verdict){0})))
+			continue;
+		bool loaded = gate_load(input->path, function, result, verdict);
+		struct list *said =
+			verdict->failures.count ? &verdict->failures : &verdict->unchecked;
+
+		if (!loaded && !subjects->is_binary)
+			said->items[0] = concat(input->path, ": ", said->items[0], NULL);
+		if (!loaded || function)
+			return loaded;
+	}
+	if (function)
+		list_add(&verdict->failures,
+		         format("no shared library in it exports %s", function));
+	return false;
+}
+
+static void symbols_check(struct symbols_report *report, const struct arguments *arguments,
+                          const struct subjects *subjects)
+{
+	struct host_symbols symbols = {0};
+
+	for (const struct input *input = subjects->items;
+	     input != END_OF(subjects->items, subjects->count); input++) {
+		struct host_symbols own;
+
+		subject_check(input->path, names_read_symbols(input, &own));
+		for (size_t i = 0; i < own.count; i++) {
+			symbols.items = grow(symbols.items, symbols.count, sizeof(*symbols.items));
+			symbols.items[symbols.count++] = own.items[i];
+		}
+		free(own.items);
+	}
+	for (size_t i = 0; i < arguments->names.count; i++) {
+		const char *check = arguments->names.items[i] + strlen("--");
+		const char *name = *arguments->values.items[i] ? arguments->values.items[i] : NULL;
+		struct verdict verdict = {0};
+		bool called = false;
+		int result = 0;
+
+		if (equal(check, "require"))
+			names_check_symbol(&symbols, name, &verdict);
+		else if (equal(check, "entry"))
+			symbols_check_entry(subjects, name, &verdict);
+		else if (equal(check, "load"))
+			symbols_load(subjects, NULL, &result, &verdict);
+		else if (equal(check, "call"))
+			called = names_check_symbol(&symbols, name, &verdict) &&
+			         symbols_load(subjects, name, &result, &verdict);
+		else
+			continue;
+		symbols_add_check(report, arguments->operands.items[0], check, name, &verdict,
+		                  called ? format("%d", result) : NULL);
+	}
+}
+
+static void symbols_start_array(struct symbols_report *report, const char *key)
+{
+	if (report->json)
+		buffer_printf(&report->out, ", \"%s\": [", key);
+	report->count = 0;
+}
+
+static void symbols_end_array(struct symbols_report *report)
+{
+	if (report->json)
+		buffer_add(&report->out, report->count ? "\n]" : "]");
+}
+
+static void symbols_list(struct symbols_report *report, const struct input *input)
+{
+	struct host_symbols symbols;
+
+	subject_check(input->path, names_read_symbols(input, &symbols));
+	symbols_start_array(report, "symbols");
+	symbols_list_host(report, &symbols);
+	symbols_end_array(report);
+	symbols_start_array(report, "kernels");
+	symbols_list_kernels(report, input);
+	symbols_end_array(report);
+	table_finish(&report->table, "", &report->out);
+}
+
+static void symbols_list_each(struct symbols_report *report, const struct subjects *subjects)
+{
+	symbols_start_array(report, "files");
+	for (size_t i = 0; i < subjects->count; i++) {
+		if (report->json) {
+			buffer_add(&report->out, i ? ",\n{\"path\": " : "\n{\"path\": ");
+			json_add_string(&report->out, subjects->items[i].path);
+		} else {
+			buffer_add(&report->out, i ? "\n" : "");
+			buffer_add_printable(&report->out, subjects->items[i].path);
+			buffer_add(&report->out, ":\n");
+		}
+		symbols_list(report, &subjects->items[i]);
+		buffer_add(&report->out, report->json ? "}" : "");
+	}
+	symbols_end_array(report);
+}
+
+static void symbols_need_library(const char *path, const struct subjects *subjects)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < subjects->count; i++) {
+		if (!file_exists(subjects->items[i].path))
+			subject_check(path, "--load and --call cannot load from a wheel; install "
+			                    "or unpack it, and name the folder");
+		any |= subjects->items[i].format == BINARY_SHARED;
+	}
+	if (!any)
+		subject_check(path, "--load and --call need a shared library");
+}
+
+int symbols_command(int argc, char **argv)
+{
+	struct arguments arguments = arguments_read(argc, argv, symbols_usage, "--load --json",
+	                                            "--require --entry --call");
+	struct symbols_report report = {.json = arguments_get(&arguments, "--json"),
+	                                .table.headings = "KIND IN NAME"};
+	bool loads = arguments_get(&arguments, "--load") || arguments_get(&arguments, "--call");
+	bool entries = arguments_get(&arguments, "--entry");
+	bool checks = loads || entries || arguments_get(&arguments, "--require");
+	struct subjects subjects = {.keeps_host_code = true};
+
+	if (arguments.operands.count != 1)
+		die("symbols takes one file, wheel or folder; see kmk symbols --help");
+	const char *path = arguments.operands.items[0];
+	subjects_open(path, SCOPE_FINAL, &subjects);
+	if (!subjects.count)
+		subject_check(path, "the build has no outputs");
+	if (entries || !checks)
+		subjects_read(&subjects);
+	if (loads)
+		symbols_need_library(path, &subjects);
+
+	if (report.json) {
+		buffer_add(&report.out, "{\"schema\": 1, \"path\": ");
+		json_add_string(&report.out, path);
+	}
+	if (checks) {
+		symbols_start_array(&report, "checks");
+		symbols_check(&report, &arguments, &subjects);
+		symbols_end_array(&report);
+	} else if (subjects.is_binary) {
+		symbols_list(&report, subjects.items);
+	} else {
+		symbols_list_each(&report, &subjects);
+	}
+	buffer_add(&report.out, report.json ? "}\n" : "");
+	print_buffer(&report.out);
+	return report.failed ? EXIT_CHECK_FAILED : 0;
+}

@@ -1,0 +1,149 @@
+#include "state/manifest.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/hash.h"
+#include "base/json.h"
+#include "base/path.h"
+#include "state/stale.h"
+
+static bool is_member(const struct job *job)
+{
+	return job->rule->compiles && job->binary;
+}
+
+/* A library's members are listed only when something is wrong with them. */
+static bool manifest_lists(struct job *job)
+{
+	if (!job->rule->name)
+		return false;
+
+	enum status status = job_record(job)->status;
+	if (status == STATUS_BUILT)
+		return !is_member(job) && sight(job->path)->exists;
+	return status != STATUS_NONE;
+}
+
+static int manifest_order(const void *a, const void *b)
+{
+	return strcmp((*(struct job *const *)a)->file, (*(struct job *const *)b)->file);
+}
+
+static struct jobs manifest_collect(const struct plan *plan)
+{
+	struct jobs jobs = {0};
+
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		if (manifest_lists(plan->jobs.items[i]))
+			jobs_add(&jobs, plan->jobs.items[i]);
+	for (size_t i = 0; i < plan->absent.count; i++) {
+		struct job *job = plan->absent.items[i];
+
+		*job_record(job) = (struct record){.status = STATUS_SKIPPED, .reason = job->skip};
+		jobs_add(&jobs, job);
+	}
+	return jobs;
+}
+
+struct jobs manifest_jobs(const struct plan *plan)
+{
+	struct jobs jobs = manifest_collect(plan);
+
+	if (jobs.count)
+		qsort(jobs.items, jobs.count, sizeof(*jobs.items), manifest_order);
+	return jobs;
+}
+
+static void manifest_add_field(struct buffer *json, const char *name, const char *value)
+{
+	buffer_printf(json, ", \"%s\": ", name);
+	json_add_string(json, value);
+}
+
+static void manifest_add_output(struct buffer *json, const struct job *job,
+                                enum manifest_place place)
+{
+	const struct record *record = job->record;
+	bool has_file = !is_member(job) && record->sha256 &&
+	                (record->status == STATUS_BUILT ||
+	                 (record->status == STATUS_SKIPPED && place == MANIFEST_IN_BUILD));
+	/* Libraries are installed in LIBDIR, two folders above the manifest. */
+	const char *path = concat(place == MANIFEST_INSTALLED && job->rule->binary ? "../../" : "",
+	                          job->file, NULL);
+	path = job->installed_as ? job->installed_as : path;
+	struct list archs = list_split(has_file && record->archs ? record->archs : "", " ");
+
+	buffer_add(json, "  {\"name\": ");
+	json_add_string(json, job->name);
+	manifest_add_field(json, "path", is_member(job) ? NULL : path);
+	manifest_add_field(json, "kind", job->rule->name);
+	manifest_add_field(json, "status", status_name(record->status));
+	manifest_add_field(json, "reason", record->reason);
+	buffer_add(json, ", \"archs\": ");
+	json_add_list(json, &archs);
+	buffer_printf(json, ", \"size\": %s", has_file ? format("%" PRIu64, record->size) : "null");
+	manifest_add_field(json, "sha256", has_file ? record->sha256 : NULL);
+	manifest_add_field(json, "source", job->unit ? job->unit->source : NULL);
+	manifest_add_field(json, "library", is_member(job) ? job->binary->name : NULL);
+	if (job_variant(job))
+		manifest_add_field(json, "variant", job_variant(job));
+	buffer_add(json, record->partial ? ", \"partial\": true}" : "}");
+}
+
+char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manifest_place place)
+{
+	struct buffer json = {0};
+
+	buffer_add(&json, MANIFEST_START);
+	json_add_string(&json, plan->toolkit.problem ? NULL : plan->toolkit.version);
+	buffer_add(&json, "}, \"outputs\": [");
+	for (size_t i = 0; i < jobs->count; i++) {
+		buffer_add(&json, i ? ",\n" : "\n");
+		manifest_add_output(&json, jobs->items[i], place);
+	}
+	buffer_add(&json, "\n]}\n");
+	return json.data;
+}
+
+static uint64_t manifest_key(const struct plan *plan)
+{
+	struct jobs jobs = manifest_collect(plan);
+	uint64_t key = hash_text(0, plan->toolkit.version ? plan->toolkit.version : "");
+
+	for (size_t i = 0; i < jobs.count; i++) {
+		const struct job *job = jobs.items[i];
+		const struct record *record = job->record;
+
+		key = hash_text(key + record->status + record->output.content + record->partial,
+		                job->id);
+		key = hash_text(key, job->unit ? job->unit->source : "");
+		if (job_variant(job))
+			key = hash_text(key, job_variant(job));
+		if (job->rule->program)
+			key = hash_text(key, job->rule->name);
+		if (record->reason)
+			key = hash_text(key, record->reason);
+	}
+	return key;
+}
+
+bool manifest_is_current(struct plan *plan)
+{
+	if (side_file_has_key(&plan->config, MANIFEST_NAME, manifest_key(plan)))
+		return true;
+	if (!side_file_is_foreign(&plan->config, MANIFEST_NAME))
+		return false;
+	notice(&plan->notices.warnings, "%s", side_file_obstacle(&plan->config, MANIFEST_NAME));
+	return true;
+}
+
+void manifest_write(const struct plan *plan)
+{
+	struct jobs jobs = manifest_jobs(plan);
+
+	side_file_store(&plan->config, MANIFEST_NAME, manifest_text(plan, &jobs, MANIFEST_IN_BUILD),
+	                manifest_key(plan));
+}

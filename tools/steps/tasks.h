@@ -1,0 +1,52 @@
+/* Running the steps of one job, side by side where Make's slots and the memory gate have room. */
+#ifndef KMK_STEPS_TASKS_H
+#define KMK_STEPS_TASKS_H
+
+#include "run/work.h"
+
+struct task;
+
+struct task_kind {
+	/* Whether all that it reads is there. */
+	bool (*ready)(const struct task *task);
+	/* Sets `argv`, or leaves it empty if nothing needs to run. False ends the job. */
+	bool (*begin)(struct task *task);
+	/* Called once argv has passed; may be NULL. False ends the job. */
+	bool (*passed)(struct task *task);
+	bool may_fail; /* it only looks for a short cut */
+};
+
+enum task_state { TASK_WAITING, TASK_RUNNING, TASK_ENDED };
+
+struct task {
+	const struct task_kind *kind;
+	void *subject;    /* for its kind's functions */
+	const char *name; /* in the journal */
+	struct list argv;
+	bool has_children; /* its program would leave them running, were it killed */
+	bool reused;       /* the store stood in for it */
+	bool failed;
+	struct buffer log; /* what it adds to the job's log */
+
+	enum task_state state;
+	struct child child;
+	uint64_t duration;
+};
+
+struct tasks {
+	struct task **items;
+	size_t count;
+};
+
+/* Of those that are ready at once, the one that was added first starts first. */
+struct task *tasks_add(struct tasks *tasks, const struct task_kind *kind, void *subject,
+                       const char *name);
+/* Whether its program ran and passed. */
+bool task_passed(const struct task *task);
+/*
+ * Runs all that have not ended, until one fails that may not. `environment` follows the job's own.
+ * A function that ends the job sets work->advice.
+ */
+enum result tasks_run(struct tasks *tasks, struct work *work, const struct list *environment);
+
+#endif
