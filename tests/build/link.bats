@@ -1,0 +1,207 @@
+#!/usr/bin/env bats
+# Libraries: the device link, symbols, and flags for host code.
+# shellcheck disable=SC2016 # the dollars are Make's
+
+load ../helper
+
+setup() {
+	enter_test_folder
+	export ARCH=80-real
+}
+
+two_files_with_a_device_call() {
+	put twice.cu '__device__ float twice(float x) { return 2 * x; }'
+	put k.cu '__device__ float twice(float);' '__global__ void k(float *p) { *p = twice(*p); }' \
+		'extern "C" int launch() { k<<<1, 1>>>(nullptr); return 0; }'
+	makefile 'KERNELS_SHARED = k' 'KERNELS_STATIC = k' 'k.sources = *.cu'
+}
+
+@test "a device call across files needs .rdc, and then plain cc links either library" {
+	two_files_with_a_device_call
+	build_fails
+	assert_once "set k.rdc = 1"
+	build -j2 k.rdc=1 V=1
+	local runtime
+	runtime=$(grep -o -- '-L[^ ]*' <<<"$output" | tail -n 1)
+	put main.c 'int launch(void);' 'int main(int count, char **words) { return count > 1 && launch(); }'
+	cc main.c build/libk.a "$runtime" -lcudadevrt -lcudart_static -lstdc++ -ldl -lrt -lpthread -o archived
+	cc main.c -Lbuild -lk -o shared
+	./archived
+	LD_LIBRARY_PATH=build ./shared
+}
+
+# More than any GPU has, since the nvlink of CUDA 12.4 allows more than 48 KB.
+@test "a failed device link names the source of the kernel" {
+	printf '__device__ float *pool%s() { __shared__ float a[10000]; return a; }\n' {1..6} >pool.cu
+	put big.cu "$(printf '__device__ float *pool%s();' {1..6})" \
+		"__global__ void big(int i) { $(printf 'pool%s()[i]++;' {1..6}) }"
+	makefile 'KERNELS_STATIC = k' 'k.sources = *.cu' 'k.rdc = 1'
+	build_fails -j2
+	assert_output --partial "too much shared data"
+	assert_once "_Z3bigi comes from big.cu"
+	assert_outputs
+}
+
+@test "an undefined function fails the link by name, and leaves no library" {
+	use_fake_nvcc
+	put k.cu 'extern "C" int helper();' 'extern "C" int step() { return helper(); }'
+	put helper.cu 'extern "C" int helper() { return 1; }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = *.cu' 'helper.cu.optional = 1'
+	build
+	build_fails k.sources=k.cu helper.cu.optional= KERNELS_EXCLUDE=helper.cu KERNELS_PTX=helper.cu
+	assert_output --partial "undefined reference to \`helper'"
+	assert_once "add the file that defines it to k.sources"
+	assert_outputs
+	echo BROKEN >>helper.cu
+	build_fails
+	assert_once "skipped, and so left out: helper.cu"
+	assert_outputs
+}
+
+@test ".exports are exact, must be defined, and are all that a .so exports" {
+	use_fake_nvcc
+	put k.cu 'extern "C" int step_old() { return 1; }' 'extern "C" int other() { return 2; }'
+	makefile 'KERNELS_SHARED = k' 'KERNELS_STATIC = k' 'k.sources = k.cu'
+	build k.exports=step_old
+	assert_equal "$(nm -D --defined-only build/libk.so | cut -d' ' -f3)" step_old
+	build_fails -k k.exports=step
+	assert_line --regexp "error: libk.so: .*step[^_]"
+	assert_line --regexp "error: libk.a: .*step[^_]"
+	assert_outputs
+}
+
+@test ".verify calls the function in a child, and a crash leaves no library" {
+	use_fake_nvcc
+	put k.c '#include <stdio.h>' '#include <stdlib.h>' 'int fine(void) { return fclose(fopen("called", "w")); }' \
+		'void crash(void) { abort(); }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.c'
+	build k.verify=fine
+	[[ -f called ]]
+	build_fails k.verify=crash
+	assert_jobs "CHECK libk.so"
+	assert_outputs
+}
+
+@test "the driver library links through its stub, which no run path names" {
+	need_toolkit 12.4
+	! kmk probe --json | grep -q '"driver": "' || skip "this machine has a driver"
+	put k.c '#include <cuda.h>' 'int start(void) { return cuInit(0); }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.c' 'k.libs = cuda' 'k.verify = start'
+	build CUDA_HOME="$TOOLKIT"
+	assert_line --regexp "warning: libk.so: .*libcuda.so.1"
+	run -0 readelf -d build/libk.so
+	assert_output --partial libcuda.so.1
+	refute_output --partial stubs
+	assert_settled CUDA_HOME="$TOOLKIT"
+	assert_line --regexp "warning: libk.so: .*libcuda.so.1"
+	refuses "libnvjpeg2k is not in the toolkit" CUDA_HOME="$TOOLKIT" k.libs=nvjpeg2k
+}
+
+@test "a kernel template from another file builds under 12.4, and fails with both fixes under 13.0" {
+	put define.cu 'template <class T> __global__ void fill(T *p) { *p = 1; }' 'template __global__ void fill<int>(int *);'
+	put use.cu 'template <class T> __global__ void fill(T *p);' 'extern "C" void go(int *p) { fill<int><<<1, 1>>>(p); }'
+	makefile 'KERNELS_SHARED = k' 'KERNELS_STATIC = k' 'k.sources = *.cu'
+	need_toolkit 12.4
+	build -j2 CUDA_HOME="$TOOLKIT"
+	need_toolkit 13.0
+	build_fails CUDA_HOME="$TOOLKIT" build/libk.a
+	assert_line --regexp "error: use.cu .*set k.rdc = 1, or add -static-global-template-stub=false"
+	build -j2 CUDA_HOME="$TOOLKIT" k.flags=-static-global-template-stub=false
+}
+
+@test "link-time optimisation gives machine code" {
+	need_toolkit 12.8
+	two_files_with_a_device_call
+	build -j2 CUDA_HOME="$TOOLKIT" k.flags=-dlto build/libk.so
+	assert_equal "$(manifest libk.so archs)" sm_80
+}
+
+@test "host files get -I, -D, .host_flags, the .try_flags that work, and the packager's flags whole" {
+	use_fake_nvcc
+	put inc/h.h '#define FROM_HEADER 1'
+	put k.c '#include <h.h>' 'int c = FROM_HEADER + GLOBAL + OWN + TRIED + FROM_CPP + FROM_C;'
+	put as_cxx.c 'namespace n { int x = FROM_CPP + FROM_CXX; }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = *.c' 'KERNELS_FLAGS = -Iinc -DGLOBAL=1 --use_fast_math' 'k.version = 2.1' \
+		'k.c.host_flags = -DOWN=1' 'k.try_flags = -fno-such-flag -DTRIED=1' 'as_cxx.c.host_flags = -x c++' \
+		'k.ldflags = -Wl,-rpath,$$ORIGIN/own'
+	export CPPFLAGS=-DFROM_CPP=1 CFLAGS='-Wp,-DFROM_C=1 -MMD -MP' CXXFLAGS=-DFROM_CXX=1 LDFLAGS='-Wl,-z,now,-rpath,\$$ORIGIN'
+	build
+	run -0 readelf -d build/libk.so.2
+	assert_output --partial '[$ORIGIN:$ORIGIN/own]'
+	assert_output --partial 'soname: [libk.so.2]'
+	assert_output --partial NOW
+	assert_settled
+	LDFLAGS='' build
+	assert_jobs "SHARED libk.so"
+}
+
+@test "a changed archive in .ldflags relinks" {
+	use_fake_nvcc
+	put k.c 'int outside(void);' 'int answer(void) { return outside(); }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.c' 'k.ldflags = -L. -loutside' include '.DEFAULT_GOAL = kernels' \
+		'liboutside.a: outside.txt ; cc -x c -fPIC -c $< -o outside.o && ar rcs $@ outside.o' 'build/libk.so: liboutside.a'
+	for answer in 41 42; do
+		put outside.txt "int outside(void) { return $answer; }"
+		build
+		run -0 kmk symbols build/libk.so --call answer
+		assert_output --partial $answer
+	done
+}
+
+@test "the device link keeps a kernel that only the library's users launch" {
+	put k.cu '__global__ void inside() {}' 'void launch() { inside<<<1, 1>>>(); }' 'extern "C" __global__ void outside() {}'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu' 'k.rdc = 1'
+	build ARCH=80-real
+	assert_equal "$(kmk inspect --json build/libk.so | jq -c '[.files[0].images[].kernels[].name] | sort')" '["_Z6insidev","outside"]'
+}
+
+@test "nvcc's link flags reach the link" {
+	put extra.c 'int extra(void) { return 40; }'
+	mkdir other && cc -fPIC -c extra.c && ar rc other/libextra.a extra.o
+	put k.cu 'extern "C" int extra();' \
+		'extern "C" int answer() { int v; return extra() + !cudaRuntimeGetVersion(&v) + 1; }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu' 'k.verify = answer' \
+		'k.flags = -lineinfo -L other -lextra,m -cudart shared -Xlinker -z,nodelete'
+	build ARCH=80-real
+	run -0 kmk symbols build/libk.so --call answer
+	assert_output --partial 42
+	run -0 readelf -d build/libk.so
+	assert_output --partial libcudart.so
+	assert_output --partial NODELETE
+}
+
+@test "a flag that would change what nvcc writes is refused in either spelling" {
+	kernel k.cu
+	makefile 'KERNELS_PTX = k.cu'
+	local flag
+	for flag in -MD --generate-dependencies-with-compile --optix-ir -clean --fdevice-syntax-only; do
+		refuses "NVCCFLAGS has '$flag'" ARCH=80 NVCCFLAGS="$flag"
+	done
+}
+
+@test "a less common library is found in the toolkit, and any other name is left to the linker" {
+	use_fake_nvcc
+	echo 'int range(void) { return 7; }' | cc -shared -fPIC -x c - -o "$FAKE/lib/libnvToolsExt.so.1"
+	put k.cu 'extern "C" int range();' 'extern "C" int call() { return range(); }'
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu' 'k.libs = nvToolsExt m' 'k.verify = call'
+	build ARCH=80
+	run -0 kmk symbols build/libk.so --call call
+	assert_output --partial 7
+}
+
+@test "each linker's failures are explained, and each links a library that leaves its sanitizer out" {
+	use_fake_nvcc
+	put h.c 'int first(int *p) { return *p; }'
+	makefile 'KERNELS_PROGRAM = h.c' 'KERNELS_SHARED = a' 'a.sources = h.c' \
+		'a.host_flags = -fsanitize=address -static-libasan'
+	local linker
+	for linker in bfd gold lld mold; do
+		cc -fuse-ld=$linker -shared -fPIC h.c -o probe.so 2>/dev/null || continue
+		export LDFLAGS=-fuse-ld=$linker
+		build build/liba.so
+		build_fails build/h
+		assert_output --partial "it has no main function"
+		build_fails build/h h.c.libs=no-such-library
+		assert_output --partial "add its folder to h.c.ldflags with -L"
+	done
+}

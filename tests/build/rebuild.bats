@@ -1,0 +1,243 @@
+#!/usr/bin/env bats
+# Never stale, never wasteful: each test checks the exact set that was rebuilt.
+# shellcheck disable=SC2016 # the dollars are Make's
+
+load ../helper
+
+setup() {
+	enter_test_folder
+	use_fake_nvcc
+	export ARCH=80
+	put include/shared.cuh 'int shared = 1;'
+	kernel a.cu '#include "shared.cuh"'
+	kernel b.cu
+	makefile 'KERNELS_PTX = *.cu' 'KERNELS_FLAGS = -Ifirst -Iinclude'
+}
+
+@test "a header edit rebuilds the files that include it, even when it is dated a year back" {
+	build
+	assert_settled
+	put include/shared.cuh 'int shared = 2;'
+	touch -d '1 year ago' include/shared.cuh
+	build kernels-why
+	assert_output "build/a.ptx: include/shared.cuh changed"
+	run -1 make -q
+	build -n
+	assert_output --partial build/a.ptx
+	refute_output --partial build/b.ptx
+	assert_compiled
+	build V=2
+	assert_line "[1/1] PTX a (because include/shared.cuh changed)"
+	grep -q 'shared = 2' build/a.ptx
+	assert_settled
+	build kernels-why
+	assert_output "kernels: nothing would be rebuilt"
+}
+
+@test "an edit that keeps a file's size and time is seen" {
+	build
+	cp -p include/shared.cuh before
+	echo 'int shared = 7;' >include/shared.cuh
+	touch -r before include/shared.cuh
+	build
+	assert_jobs "PTX a"
+}
+
+@test "a removed header and a renamed source need no clean" {
+	build
+	rm include/shared.cuh
+	kernel a.cu
+	build
+	assert_jobs "PTX a"
+	mv b.cu c.cu
+	build
+	assert_jobs "PTX c"
+	assert_outputs a.ptx c.ptx
+	assert_settled
+}
+
+@test "outputs follow archs, flags and the variables that nvcc reads" {
+	makefile 'KERNELS_CUBIN = a.cu' 'KERNELS_FLAGS = -Iinclude'
+	for arch in 80 90 80; do
+		build ARCH=$arch
+		assert_compiled "cubin a.cu sm_$arch"
+		assert_outputs a.cubin "a.sm_$arch.cubin"
+		grep -q "sm_$arch" build/a.cubin
+		assert_settled ARCH=$arch
+	done
+	build NVCCFLAGS=-Dshared=defined
+	grep -q 'defined = 1' build/a.cubin
+	assert_settled NVCCFLAGS=-Dshared=defined
+	export NVCC_APPEND_FLAGS=-Dshared=appended
+	build
+	grep -q 'appended = 1' build/a.cubin
+	assert_settled
+	export PTXAS_FLAGS=-O1
+	build
+	grep -q -- '-O1' build/a.cubin
+	assert_settled
+}
+
+@test "exporting a variable that nvcc reads rebuilds" {
+	makefile 'KERNELS_CUBIN = b.cu' 'PTXAS_FLAGS = -O1'
+	build
+	run -1 grep -q -- -O1 build/b.cubin
+	makefile 'KERNELS_CUBIN = b.cu' 'export PTXAS_FLAGS = -O1'
+	build
+	grep -q -- -O1 build/b.cubin
+}
+
+@test "another spelling of the archs, or touching everything, does nothing" {
+	makefile 'KERNELS_FATBIN = a.cu' 'KERNELS_STATIC = lib' 'lib.sources = *.cu' 'KERNELS_FLAGS = -Iinclude'
+	build ARCH="80 90"
+	assert_settled ARCH="9.0;8.0"
+	touch Makefile ./*.cu include/* "$FAKE/bin/nvcc"
+	assert_settled ARCH="80 90"
+	assert_settled ARCH="80 90"
+}
+
+@test "a dropped source leaves the libraries, the folder and the manifest" {
+	makefile 'KERNELS_CUBIN = $(LIST)' 'KERNELS_STATIC = lib' 'KERNELS_SHARED = lib' 'lib.sources = $(LIST)' 'KERNELS_FLAGS = -Iinclude'
+	build LIST="a.cu b.cu"
+	nm build/liblib.a build/liblib.so | grep -q ' T b$'
+	build LIST=a.cu
+	assert_jobs "SHARED liblib.so" "STATIC liblib.a"
+	run nm build/liblib.a build/liblib.so
+	assert_line --regexp ' T a$'
+	refute_line --regexp ' T b$'
+	assert_outputs a.cubin a.sm_80.cubin liblib.a liblib.so
+	assert_equal "$(manifest b.cubin status)" ""
+	assert_settled LIST=a.cu
+}
+
+@test "a source edited during its compile is compiled again" {
+	fake_hook '[[ $source != a.cu || -e edited ]] || { sleep 0.02; echo "int late;" | tee edited >>$1; }'
+	for file in a.cu include/shared.cuh; do
+		sed -i "s|>>[^;]*|>>$file|" "$FAKE_HOOK"
+		rm -rf build edited
+		build
+		build
+		assert_jobs "PTX a"
+		assert_settled
+	done
+}
+
+@test "a header that shadows another rebuilds, from an earlier folder or from beside the source" {
+	build
+	put later/shared.cuh 'int unused;'
+	put first/other.cuh 'int unused;'
+	assert_settled
+	put first/shared.cuh 'int from_first;'
+	build
+	assert_jobs "PTX a"
+	grep -q from_first build/a.ptx
+	put shared.cuh 'int from_beside;'
+	build
+	assert_jobs "PTX a"
+	grep -q from_beside build/a.ptx
+	assert_settled
+}
+
+@test "a header that __has_include asked about counts when it comes and when it goes" {
+	kernel b.cu '#if __has_include("tuning.h")' 'int tuned;' '#endif'
+	build
+	put include/tuning.h ''
+	build
+	assert_jobs "PTX b"
+	rm include/tuning.h
+	build
+	assert_jobs "PTX b"
+	assert_settled
+}
+
+@test "a changed compiler rebuilds everything" {
+	build
+	sed -i 's/^release=13.0/release=13.1/' "$FAKE/bin/nvcc"
+	build V=2
+	assert_line --partial "PTX a (because nvcc or the host compiler changed: CUDA 13.0.1"
+	assert_compiled "ptx a.cu compute_80" "ptx b.cu compute_80"
+	assert_equal "$(jq -r .toolkit.version build/kernels.json)" 13.1.1
+	put "$FAKE/bin/gcc" '#!/bin/sh' "exec $(command -v gcc) \"\$@\""
+	chmod +x "$FAKE/bin/gcc"
+	build
+	assert_jobs "PTX a" "PTX b"
+	assert_settled
+}
+
+@test "an altered output, or a damaged or newer record, is rebuilt" {
+	build
+	cp build/a.ptx good
+	echo junk >>build/a.ptx
+	build
+	assert_jobs "PTX a"
+	cmp good build/a.ptx
+	record=$(grep -l 'file a.ptx' build/.kmk/records/*)
+	for damage in '$d' 's/^kmk-record 1/kmk-record 99/' 's/^state 1/state 2/'; do
+		sed -i "$damage" "$record"
+		build
+		assert_jobs "PTX a"
+	done
+	assert_settled
+}
+
+@test "an output that came out the same remakes nothing that needs it" {
+	makefile 'KERNELS_STATIC = lib' 'lib.sources = a.cu' 'KERNELS_FLAGS = -Iinclude' include \
+		'app: $(KERNELS_OUTPUTS) ; @echo linked; touch $@'
+	build
+	assert_line linked
+	build NVCCFLAGS=-DUNUSED
+	assert_jobs "NVCC a.cu"
+	refute_line linked
+	assert_settled NVCCFLAGS=-DUNUSED
+	refute_line linked
+	put include/shared.cuh 'int shared = 3;'
+	build -n
+	assert_output --partial "echo linked"
+	build
+	assert_jobs "NVCC a.cu" "STATIC liblib.a"
+	assert_line linked
+}
+
+@test "make -B compiles everything" {
+	build
+	build -B
+	assert_jobs "PTX a" "PTX b"
+	assert_settled
+}
+
+@test "a source that stops compiling takes its outputs and its library with it" {
+	makefile 'KERNELS_PTX = a.cu b.cu' 'KERNELS_CUBIN = a.cu' 'KERNELS_STATIC = lib' 'lib.sources = a.cu' 'KERNELS_FLAGS = -Iinclude'
+	build
+	echo BROKEN >>a.cu
+	build_fails -k
+	assert_line --regexp "^kernels: 0 built, 1 up to date, 0 skipped, 4 failed: a.cu liblib.a$"
+	assert_outputs b.ptx
+	assert_equal "$(manifest liblib.a status) $(manifest a.cubin status)" "failed failed"
+	assert_equal "$(manifest a.sm_80.cubin reason)" "a.cu(2): error: it is BROKEN"
+}
+
+@test "without -k, a failure still ends with one summary and leaves none of that source's outputs" {
+	makefile 'KERNELS_PTX = a.cu' 'KERNELS_FATBIN = a.cu' 'KERNELS_STATIC = lib' 'lib.sources = a.cu' 'KERNELS_FLAGS = -Iinclude'
+	build
+	echo BROKEN >>a.cu
+	build_fails
+	assert_once "kernels: 0 built"
+	assert_once "a.cu did not compile"
+	assert_outputs
+}
+
+@test "a build folder that was moved with its project is still up to date" {
+	build
+	cp -r ../project ../copy
+	cd ../copy
+	assert_settled
+}
+
+@test "two makefiles that share a build folder leave each other's outputs alone" {
+	build
+	sed 's/KERNELS_PTX/KERNELS_FATBIN/' Makefile >other.mk
+	build -f other.mk
+	build
+	assert_jobs
+	assert_outputs a.ptx b.ptx a.fatbin b.fatbin
+}

@@ -1,0 +1,223 @@
+#!/usr/bin/env bats
+# kernels-cargo, under the real cargo and the build.rs of the first release.
+# shellcheck disable=SC2016 # the dollars are the hook's
+
+load ../helper
+
+setup() {
+	enter_test_folder
+	mkdir 'a crate' && cd 'a crate' || return
+	unset CARGO_TARGET_DIR OUT_DIR
+	cp "$FIXTURES/build-1.rs" build.rs
+	put Cargo.toml '[package]' 'name = "kernels-example"' 'version = "1.0.0"' 'edition = "2021"'
+	put src/main.rs 'fn main() { println!("{}", env!("KERNELS_DIR")); }'
+	use_fake_nvcc
+}
+
+cargo_build() {
+	: >"$FAKE_LOG"
+	run -0 cargo build --offline -v
+}
+
+assert_fresh() {
+	cargo_build
+	assert_line --partial Fresh
+	refute_line --partial Running
+}
+
+@test "a second build does nothing; a header, a new source, an awaited one and the arch each rebuild" {
+	need_tool cargo
+	put common/h.cuh 'int one;'
+	kernel gpu/a.cu '#include "../common/h.cuh"'
+	mkdir later
+	makefile 'KERNELS_PTX = gpu/**/*.cu later/deep/z.cu' 'later/%.cu.if_present = 1' 'CUDA_COMPUTE_CAP ?= 80'
+	cargo_build
+	assert_line --regexp '^warning: .*skipped z: later/deep/z.cu does not exist'
+	assert [ -s "$(target/debug/kernels-example)/a.ptx" ]
+	assert_fresh
+
+	put common/h.cuh 'int two;'
+	cargo_build
+	assert_compiled 'ptx gpu/a.cu compute_80'
+	kernel gpu/new/b.cu
+	cargo_build
+	assert_compiled 'ptx gpu/new/b.cu compute_80'
+	kernel later/deep/z.cu
+	cargo_build
+	assert_compiled 'ptx later/deep/z.cu compute_80'
+	export CUDA_COMPUTE_CAP=90
+	cargo_build
+	assert_compiled 'ptx '{gpu/a,gpu/new/b,later/deep/z}'.cu compute_90'
+	assert_fresh
+}
+
+@test "a glob over the folder that holds target/ settles, and says what cargo cannot see" {
+	need_tool cargo
+	kernel a.cu
+	kernel gpu/b.cu
+	makefile 'KERNELS_PTX = **/*.cu' 'KERNELS_ARCH = 80'
+	cargo_build
+	assert_line --partial "cargo will not notice a new source directly in $(pwd -P),"
+	assert_fresh
+	kernel gpu/c.cu
+	cargo_build
+	assert_compiled 'ptx gpu/c.cu compute_80'
+}
+
+@test "an archive and a .so both link and run" {
+	need_tool cargo
+	put gpu/a.cu 'extern "C" int forty(void) { return *new int(40); }'
+	put gpu/s.cu 'extern "C" int two(void) { return 2; }'
+	put src/main.rs 'extern "C" { fn forty() -> i32; fn two() -> i32; }' \
+		'fn main() { println!("{}", unsafe { forty() + two() }); }'
+	makefile 'KERNELS_STATIC = a' 'KERNELS_SHARED = s' 'a.sources = gpu/a.cu' 's.sources = gpu/s.cu'
+	cargo_build
+	run -0 target/debug/kernels-example
+	assert_output 42
+	assert_fresh
+}
+
+@test "two archives may need the same library by its file name, which rustc takes only once" {
+	need_tool cargo
+	put other.c 'int other(void) { return 20; }'
+	cc -c -fPIC other.c && ar rc other.a other.o
+	put gpu/a.c 'int other(void);' 'int a(void) { return other(); }'
+	put gpu/b.c 'int other(void);' 'int b(void) { return other() + 2; }'
+	put src/main.rs 'extern "C" { fn a() -> i32; fn b() -> i32; }' 'fn main() { println!("{}", unsafe { a() + b() }); }'
+	makefile 'KERNELS_STATIC = a b' 'a.sources = gpu/a.c' 'b.sources = gpu/b.c' 'a.ldflags = other.a' 'b.ldflags = other.a'
+	cargo_build
+	run -0 target/debug/kernels-example
+	assert_output 42
+}
+
+@test "the compiles share cargo's job slots, and a failure names the failed" {
+	need_tool cargo
+	(($(nproc) > 1)) || skip 'one core runs one compile at a time'
+	kernel gpu/a.cu
+	kernel gpu/b.cu BROKEN
+	makefile 'KERNELS_PTX = gpu/*.cu' 'KERNELS_ARCH = 80'
+	fake_hook 'touch "$source.here"' \
+		'for _ in {1..200}; do [[ -e gpu/a.cu.here && -e gpu/b.cu.here ]] && touch "$source.met" && break; sleep 0.1; done'
+	run ! cargo build --offline -j2
+	assert_line --partial '1 built, 0 up to date, 0 skipped, 1 failed: gpu/b.cu'
+	assert [ -e gpu/a.cu.met ]
+	assert [ -e gpu/b.cu.met ]
+}
+
+@test "standard output has directives alone, and each skip and the fallback arch is a warning" {
+	kernel gpu/a.cu BROKEN
+	makefile 'KERNELS_PTX = gpu/a.cu' 'gpu/a.cu.optional = 1'
+	for _ in first again; do
+		CUDA_VISIBLE_DEVICES='' make kernels-cargo >directives
+		run -1 grep -v '^cargo:' directives
+		run cat directives
+		assert_line --regexp '^cargo:warning=no GPU was found.*sm_80'
+		assert_line --regexp '^cargo:warning=skipped a: .*it is BROKEN'
+		assert_line "cargo:rustc-env=KERNELS_DIR=$(pwd -P)/build"
+		assert_line "cargo:rerun-if-changed=$(pwd -P)/Makefile"
+	done
+}
+
+@test "the variables are named, and PATH only while it chooses the compiler" {
+	kernel gpu/a.cu
+	makefile 'KERNELS_PTX = gpu/a.cu'
+	build kernels-cargo
+	for name in PATH NVCC CUDA_HOME CUDA_COMPUTE_CAP NVCCFLAGS KERNELS_{ARCH,DEBUG,STRICT,MISSING_NVCC}; do
+		assert_line "cargo:rerun-if-env-changed=$name"
+	done
+	build kernels-cargo NVCC="$FAKE/bin/nvcc"
+	refute_line cargo:rerun-if-env-changed=PATH
+}
+
+@test "a variable that the makefile takes from the environment reruns the build" {
+	need_tool cargo
+	kernel gpu/a.cu 'int tile = SIZE;'
+	makefile 'TILE ?= 16' 'KERNELS_PTX = gpu/a.cu' 'KERNELS_FLAGS = -DSIZE=$(TILE)' 'KERNELS_ARCH = 80'
+	cargo_build
+	UNRELATED=1 assert_fresh
+	TILE=32 cargo_build
+	grep -q 'tile = 32' "$(target/debug/kernels-example)/a.ptx"
+}
+
+@test "variables are found however they are read, and in makefiles after the include" {
+	kernel gpu/a.cu
+	put late.mk 'gpu/made.h: ; echo $${in_recipe} $(LATE) >$@'
+	makefile 'KERNELS_PTX = gpu/a.cu' 'lower ?= 1' 'more += 1' 'ifdef fast' 'endif' 'KIND = half' '# $(COMMENT)' \
+		'KERNELS_FLAGS = ${braced} $X $(FLAGS_$(KIND)) $(shell echo $$BY_SHELL) $(value raw)' include 'include late.mk'
+	FLAGS_other='' build kernels-cargo
+	for name in lower more fast braced X FLAGS_half FLAGS_other BY_SHELL raw in_recipe LATE; do
+		assert_line "cargo:rerun-if-env-changed=$name"
+	done
+	assert_line "cargo:rerun-if-changed=$(pwd -P)/late.mk"
+	refute_line --regexp '=(COMMENT|endif|HOME|PWD)$'
+}
+
+# The crate kernels-mk, around the kmk under test.
+use_crate() {
+	mkdir -p ../crate/include/tools
+	cp -r "$INSTALLED"/{bin,include} ../crate
+	cp -r "$ROOT/tools/cargo" ../crate/include/tools
+	cp "$ROOT/Cargo.toml" ../crate/include
+	cp "$ROOT/examples/cargo/build.rs" .
+	printf '%s\n' '[build-dependencies]' 'kernels-mk = { path = "../crate/include" }' >>Cargo.toml
+}
+
+@test "the crate shows errors without chatter, skips on docs.rs, and gives constants" {
+	need_tool cargo
+	use_crate
+	run ! cargo build --offline
+	assert_line --partial 'put a Makefile that ends in `include kernels.mk` beside Cargo.toml'
+	kernel gpu/a.cu BROKEN
+	put Makefile 'KERNELS_PTX = gpu/a.cu' 'KERNELS_EMBED = rust' 'KERNELS_ARCH = 80' 'KERNELS_STRICT = 1' 'include kernels.mk'
+	put src/main.rs '#![forbid(unsafe_code)]' 'mod k { include!(concat!(env!("KERNELS_DIR"), "/kernels.rs")); }' \
+		'const TEXT: &str = k::ptx::A;' 'const BYTES: &[u8] = k::A_PTX.bytes();' \
+		'const C_TEXT: Option<&std::ffi::CStr> = k::A_PTX.ptx();' \
+		'fn main() { assert_eq!(TEXT.as_bytes(), BYTES); println!("{:?}", C_TEXT.map(|c| c.to_str() == Ok(TEXT))); }'
+	run ! cargo build --offline
+	assert_line --partial 'gpu/a.cu(2): error: it is BROKEN'
+	refute_line --regexp 'panicked|\[1/2\]|\*\*\*|not remade'
+	DOCS_RS=1 cargo_build
+	assert_compiled
+	run -0 target/debug/kernels-example
+	assert_output None
+	kernel gpu/a.cu
+	cargo_build
+	run -0 target/debug/kernels-example
+	assert_output 'Some(true)'
+}
+
+@test "with KERNELS_STORE, a release build runs none of the debug build's steps again" {
+	need_tool cargo
+	use_crate
+	PATH=${PATH/"$FAKE/bin:"/}
+	kernel gpu/a.cu
+	put Makefile 'KERNELS_CUBIN = gpu/*.cu' 'KERNELS_ARCH = 80' 'include kernels.mk'
+	export KERNELS_STORE=$BATS_TEST_TMPDIR/store KERNELS_VERBOSE=2
+	cargo_build
+	grep -q cicc target/debug/build/*/stderr
+	assert_fresh
+	run -0 cargo build --offline --release
+	run -1 grep -E '/(cicc|ptxas)"? ' target/release/build/*/stderr
+	cmp target/{debug,release}/build/*/out/a.cubin
+}
+
+@test "KERNELS_SKIP writes placeholders whatever the toolkit, until it is unset" {
+	kernel gpu/a.cu
+	makefile 'KERNELS_PTX = gpu/a.cu' 'KERNELS_ARCH = 80'
+	build KERNELS_SKIP=1 NVCC=broken
+	assert_equal "$(manifest a.ptx reason)" 'KERNELS_SKIP is set'
+	assert_settled KERNELS_SKIP=1
+	refuses 'KERNELS_STRICT refuses KERNELS_SKIP' KERNELS_SKIP=1 KERNELS_STRICT=1
+	build
+	assert_compiled 'ptx gpu/a.cu compute_80'
+}
+
+@test "with no nvcc there is a warning, and nothing to link" {
+	kernel gpu/a.cu
+	makefile 'KERNELS_STATIC = a' 'a.sources = gpu/a.cu' 'KERNELS_MISSING_NVCC = skip'
+	hide_nvcc
+	build kernels-cargo
+	assert_line --regexp '^cargo:warning=every kernel is skipped'
+	assert_line "cargo:rerun-if-changed=$(pwd -P)/gpu/a.cu"
+	refute_line --partial rustc-link
+}

@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# kernels-usage: every line that it prints is run.
+
+load ../helper
+
+setup() {
+	enter_test_folder
+	export KERNELS_ARCH=80
+}
+
+# run_usage COUNT: runs each of that many commands, and the program that it makes.
+run_usage() {
+	local line commands
+	make kernels-usage >usage
+	assert_equal "$(ls build)" ""
+	build
+	mapfile -t commands < <(grep -v '^#\|^$' usage)
+	assert_equal "${#commands[@]}" "$1"
+	for line in "${commands[@]}"; do
+		rm -f main
+		run -0 sh -c "$line"
+		[[ $line == python3* ]] || run -0 env -u LD_LIBRARY_PATH ./main
+		assert_output 42
+	done
+}
+
+@test "each line for a real .so and archive runs, in a folder with a space and a quote" {
+	for tool in python3 rustc ghc; do need_tool $tool; done
+	mkdir "it's here" && cd "it's here"
+	put k.cu '__global__ void k() {}' 'extern "C" int answer(void) { return 42; }' 'void launch() { k<<<1, 1>>>(); }'
+	put api/k.h 'int answer(void);'
+	put main.c '#include <k.h>' '#include <stdio.h>' 'int main(void) { printf("%d\n", answer()); }'
+	put main.rs 'extern "C" { fn answer() -> i32; }' 'fn main() { println!("{}", unsafe { answer() }); }'
+	put Main.hs 'import Foreign.C' 'foreign import ccall answer :: IO CInt' 'main = answer >>= print'
+	makefile 'KERNELS_SHARED = k' 'KERNELS_STATIC = k' 'k.sources = k.cu' 'k.headers = api/k.h' \
+		'k.version = 2.0' 'k.verify = answer'
+	run_usage 7
+	run -0 readelf -d main
+	assert_output --partial '[libk.so.2]'
+}
+
+@test "the lines for embedded images run" {
+	need_tool rustc
+	use_fake_nvcc
+	kernel k.cu
+	put main.c '#include "kernels_embed.h"' '#include <stdio.h>' \
+		'int main(void) { puts(kernels_find("k", 8, 0) ? "42" : "none"); }'
+	put main.rs 'mod kernels { include!(concat!(env!("KERNELS_DIR"), "/kernels.rs")); }' \
+		'fn main() { kernels::find("k", 8, 0).unwrap(); println!("42"); }'
+	makefile 'KERNELS_PTX = k.cu' 'KERNELS_EMBED = c rust'
+	run_usage 2
+}
+
+@test "a skipped library gets its reason, and no line" {
+	kernel k.cu
+	makefile 'KERNELS_SHARED = k' 'k.sources = k.cu' 'KERNELS_MISSING_NVCC = skip'
+	hide_nvcc
+	make kernels-usage >usage
+	run cat usage
+	assert_output '## build/libk.so was skipped: no nvcc was found'
+}

@@ -1,0 +1,16 @@
+#!/usr/bin/env bats
+# Promises 1 to 3 under random edits: see tests/model.
+
+load ../helper
+
+@test "200 random steps each leave what a clean build gives, and nothing to do" {
+	INSTALLED=$INSTALLED run "$ROOT/tests/model" 200 1
+	assert_success
+	assert_line "200 steps agreed with a clean build"
+}
+
+@test "so do 40 steps on programs, libraries that use libraries, and variants" {
+	INSTALLED=$INSTALLED run "$ROOT/tests/model" 40 1 programs
+	assert_success
+	assert_line "40 steps agreed with a clean build"
+}
