@@ -41,7 +41,7 @@ struct job *share_leader(const struct job *job)
 
 		if (sibling == job || sibling->extra || !sibling->archs.count)
 			continue;
-		if (sibling->rule->image && !sibling->rule->one_arch)
+		if (sibling->rule->compiles && sibling->rule->image && !sibling->rule->one_arch)
 			return sibling;
 
 		struct arch theirs = sibling->archs.items[0], ours = job->archs.items[0];
