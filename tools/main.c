@@ -8,12 +8,7 @@
 #include "config/notices.h"
 #include "cuda/probe.h"
 #include "goal/recipes.h"
-#include "inspect/diff.h"
-#include "inspect/inspect.h"
-#include "inspect/runs_on.h"
-#include "inspect/sass.h"
-#include "inspect/size.h"
-#include "inspect/symbols.h"
+#include "inspect/commands.h"
 #include "ship/include_path.h"
 
 static const struct subcommand {

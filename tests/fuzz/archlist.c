@@ -1,5 +1,5 @@
 /* An arch list is sorted, and means the same once it is spelled out. */
-#include "cuda/archlist.h"
+#include "cuda/arch.h"
 #include "text.h"
 
 static void fuzz_text(char *text)

@@ -7,7 +7,6 @@
 #include "analysis/input.h"
 #include "base/json.h"
 #include "image/contents.h"
-#include "image/peek.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,10 +1,9 @@
 /* The small languages of one word or one setting. A second line is a name to try the first on. */
-#include "analysis/exports.h"
 #include "analysis/kernel_name.h"
+#include "analysis/symbol_check.h"
 #include "base/glob.h"
 #include "base/words.h"
 #include "config/link_options.h"
-#include "config/nvcc_words.h"
 #include "config/only.h"
 #include "config/tool_words.h"
 #include "config/variants.h"

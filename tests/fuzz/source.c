@@ -1,5 +1,5 @@
 /* What reads CUDA source as text, before the preprocessor and after it. */
-#include "compiler/includes.h"
+#include "compiler/search.h"
 #include "harness/private.h"
 #include "steps/partial.h"
 #include "steps/preprocessed.h"

@@ -1,6 +1,6 @@
 /* Seeds: *.whl */
 #include "image/zip.h"
-#include "analysis/bundle.h"
+#include "analysis/operand.h"
 #include "fuzz.h"
 
 /* A claim of 1 GB is allowed, and under ASan it costs the time of thousands of runs. */

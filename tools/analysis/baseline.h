@@ -6,7 +6,7 @@
 #define KMK_ANALYSIS_BASELINE_H
 
 #include "analysis/input.h"
-#include "base/json_reader.h"
+#include "base/json.h"
 #include "base/text.h"
 
 #define SAVED_SCHEMA 1

@@ -36,4 +36,12 @@ bool gate_load(const char *path, const char *function, int *result, struct verdi
  */
 char *gate_load_problem(const struct archs *archs, int toolkit, int gpu, int driver);
 
+/* .max_glibc: whether a linked binary loads on a Linux of that age. */
+
+/*
+ * Fails if the file needs a glibc after 2.`minor`, or a libstdc++ or libgcc that is newer than the
+ * wheel tag manylinux_2_`minor` allows. The failure names the symbols.
+ */
+void gate_glibc(const char *path, int minor, struct verdict *verdict);
+
 #endif

@@ -2,7 +2,7 @@
 #ifndef KMK_ANALYSIS_INPUT_H
 #define KMK_ANALYSIS_INPUT_H
 
-#include "base/mapping.h"
+#include "base/file.h"
 #include "cuda/arch.h"
 #include "cuda/limits.h"
 #include "image/container.h"

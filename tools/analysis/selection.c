@@ -7,7 +7,7 @@
 #include "base/dynamic.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "image/peek.h"
+#include "image/contents.h"
 
 struct selection selection_read(const struct arguments *arguments)
 {

@@ -20,4 +20,15 @@ bool names_check_symbol(const struct host_symbols *symbols, const char *name,
                         struct verdict *verdict);
 bool names_check_kernel(const struct input *input, const char *name, struct verdict *verdict);
 
+/* The words of an .exports setting: exact symbols, globs such as api_*, and C++ names. */
+
+/* What is wrong with a word, to follow "has 'WORD'; ", or NULL. */
+const char *export_problem(const char *word);
+/* Whether any of the words stands for the symbol. */
+bool exports_hold(const struct list *words, const char *symbol);
+/* A linker version script that hides every other symbol. */
+char *exports_version_script(const struct list *words);
+/* The word must stand for a visible symbol, or more. Else adds one sentence to the verdict. */
+void export_check(const struct host_symbols *symbols, const char *word, struct verdict *verdict);
+
 #endif

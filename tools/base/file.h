@@ -37,4 +37,18 @@ struct list folder_names(const char *path);
 /* Never follows a symbolic link. */
 void remove_tree(const char *path);
 
+/* A whole file in memory, read-only: mapped where it can be, else read (a pipe, say). */
+
+struct mapping {
+	unsigned char *data;
+	size_t size;
+	bool mapped;
+};
+
+/* A false result leaves the cause in errno. */
+bool mapping_open(const char *path, struct mapping *mapping);
+/* For reading forwards: lets a range leave resident memory. It can still be read. */
+void mapping_release(const struct mapping *mapping, const unsigned char *start, size_t size);
+void mapping_close(struct mapping *mapping);
+
 #endif

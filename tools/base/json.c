@@ -1,5 +1,12 @@
 #include "base/json.h"
 
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+
 void json_add_string(struct buffer *json, const char *text)
 {
 	if (!text) {
@@ -37,4 +44,205 @@ void json_add_list(struct buffer *json, const struct list *list)
 		json_add_string(json, list->items[i]);
 	}
 	buffer_add(json, "]");
+}
+
+enum { JSON_DEPTH_LIMIT = 64 };
+
+struct json_reader {
+	const char *at, *end;
+};
+
+static const char *json_read(struct json_reader *reader, struct json_value *value, int depth);
+
+static bool json_take(struct json_reader *reader, const char *word)
+{
+	size_t size = strlen(word);
+
+	if ((size_t)(reader->end - reader->at) < size || memcmp(reader->at, word, size) != 0)
+		return false;
+	reader->at += size;
+	return true;
+}
+
+/* As json_take, after any blanks. */
+static bool json_accept(struct json_reader *reader, const char *word)
+{
+	while (reader->at < reader->end && *reader->at && strchr(BLANKS, *reader->at))
+		reader->at++;
+	return json_take(reader, word);
+}
+
+/* The four digits after \u, or -1. */
+static long json_read_unit(struct json_reader *reader)
+{
+	char digits[5] = "";
+
+	for (size_t i = 0; i < 4; i++) {
+		if (reader->at == reader->end || !isxdigit((unsigned char)*reader->at))
+			return -1;
+		digits[i] = *reader->at++;
+	}
+	return strtol(digits, NULL, 16);
+}
+
+static bool json_read_escape(struct json_reader *reader, struct buffer *text)
+{
+	static const char letters[] = "\"\\/bfnrt", meanings[] = "\"\\/\b\f\n\r\t";
+	static const unsigned char leads[] = {0, 0xc0, 0xe0, 0xf0};
+
+	for (size_t i = 0; letters[i]; i++) {
+		if (json_take(reader, (char[]){letters[i], '\0'})) {
+			buffer_add_bytes(text, &meanings[i], 1);
+			return true;
+		}
+	}
+	long code = json_take(reader, "u") ? json_read_unit(reader) : -1;
+	if (code >= 0xd800 && code < 0xdc00) {
+		long low = json_take(reader, "\\u") ? json_read_unit(reader) : -1;
+
+		if (low < 0xdc00 || low > 0xdfff)
+			return false;
+		code = 0x10000 + (code - 0xd800) * 0x400 + (low - 0xdc00);
+	}
+	/* Strings end at a NUL here, so they cannot hold one. */
+	if (code <= 0)
+		return false;
+	int more = code < 0x80 ? 0 : code < 0x800 ? 1 : code < 0x10000 ? 2 : 3;
+	buffer_printf(text, "%c", leads[more] | (int)(code >> 6 * more));
+	while (more--)
+		buffer_printf(text, "%c", 0x80 | (int)(code >> 6 * more & 0x3f));
+	return true;
+}
+
+/* The opening quote has been taken. */
+static const char *json_read_string(struct json_reader *reader, char **result)
+{
+	struct buffer text = {0};
+
+	for (;;) {
+		const char *run = reader->at;
+
+		while (reader->at < reader->end && (unsigned char)*reader->at >= ' ' &&
+		       *reader->at != '"' && *reader->at != '\\')
+			reader->at++;
+		buffer_add_bytes(&text, run, (size_t)(reader->at - run));
+		if (json_take(reader, "\"")) {
+			*result = reallocate(text.data, text.size + 1);
+			return NULL;
+		}
+		bool escaped = json_take(reader, "\\");
+		if (!escaped || !json_read_escape(reader, &text)) {
+			buffer_free(&text);
+			return escaped ? "a string has a bad escape" : "a string is not closed";
+		}
+	}
+}
+
+static const char *json_read_number(struct json_reader *reader, struct json_value *value)
+{
+	char digits[64] = "", *end;
+
+	for (size_t size = 0; size + 1 < sizeof(digits) && reader->at < reader->end &&
+	                      *reader->at && strchr("0123456789+-.eE", *reader->at);)
+		digits[size++] = *reader->at++;
+	value->type = JSON_NUMBER;
+	value->number = strtod(digits, &end);
+	return end > digits && !*end ? NULL : "a value is expected";
+}
+
+static const char *json_read_items(struct json_reader *reader, struct json_value *value, int depth)
+{
+	bool is_object = value->type == JSON_OBJECT;
+	const char *closer = is_object ? "}" : "]", *problem;
+
+	if (depth > JSON_DEPTH_LIMIT)
+		return "it is nested too deeply";
+	if (json_accept(reader, closer))
+		return NULL;
+	do {
+		value->items = grow(value->items, value->count, sizeof(*value));
+		struct json_value *item = &value->items[value->count++];
+
+		*item = (struct json_value){0};
+		if (is_object && !json_accept(reader, "\""))
+			return "a quoted name is expected";
+		if (is_object && (problem = json_read_string(reader, &item->key)))
+			return problem;
+		if (is_object && !json_accept(reader, ":"))
+			return "a colon is expected";
+		if ((problem = json_read(reader, item, depth + 1)))
+			return problem;
+	} while (json_accept(reader, ","));
+	return json_accept(reader, closer) ? NULL : "a comma or a closing bracket is expected";
+}
+
+static const char *json_read(struct json_reader *reader, struct json_value *value, int depth)
+{
+	if (json_accept(reader, "\"")) {
+		value->type = JSON_STRING;
+		return json_read_string(reader, &value->text);
+	}
+	if (json_take(reader, "{") || json_take(reader, "[")) {
+		value->type = reader->at[-1] == '{' ? JSON_OBJECT : JSON_ARRAY;
+		return json_read_items(reader, value, depth);
+	}
+	value->number = json_take(reader, "true");
+	if (value->number > 0 || json_take(reader, "false")) {
+		value->type = JSON_BOOL;
+		return NULL;
+	}
+	return json_take(reader, "null") ? NULL : json_read_number(reader, value);
+}
+
+static struct json_reader json_start(const char *text, size_t size)
+{
+	struct json_reader reader = {text, text + size};
+
+	json_take(&reader, "\xef\xbb\xbf");
+	return reader;
+}
+
+bool json_is_likely(const void *text, size_t size)
+{
+	struct json_reader reader = json_start(size ? text : "", size);
+
+	return json_accept(&reader, "{");
+}
+
+char *json_parse(const void *text, size_t size, struct json_value *value)
+{
+	struct json_reader reader = json_start(text, size);
+	size_t line = 1;
+
+	*value = (struct json_value){0};
+	const char *problem = json_read(&reader, value, 0);
+	json_accept(&reader, "");
+	if (!problem && reader.at == reader.end)
+		return NULL;
+	json_free(value);
+	for (const char *at = text; at < reader.at; at++)
+		line += *at == '\n';
+	if (reader.at == reader.end)
+		problem = "it is cut short";
+	return format("bad JSON on line %zu: %s", line, problem ? problem : "text follows its end");
+}
+
+const struct json_value *json_member(const struct json_value *object, const char *key)
+{
+	static const struct json_value absent;
+
+	for (size_t i = 0; object->type == JSON_OBJECT && i < object->count; i++)
+		if (equal(object->items[i].key, key))
+			return &object->items[i];
+	return &absent;
+}
+
+void json_free(struct json_value *value)
+{
+	for (size_t i = 0; i < value->count; i++)
+		json_free(&value->items[i]);
+	free(value->items);
+	free(value->key);
+	free(value->text);
+	*value = (struct json_value){0};
 }

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "config/nvcc_words.h"
 #include "config/tool_words.h"
 
 enum host_use { FOR_C = 1, FOR_CXX = 2, FOR_LINK = 4 };

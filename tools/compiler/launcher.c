@@ -2,8 +2,8 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/hash.h"
-#include "base/mapping.h"
 #include "base/path.h"
 
 /* A script that only starts nvcc is far shorter than this. */

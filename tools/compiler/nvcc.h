@@ -3,6 +3,7 @@
 #define KMK_COMPILER_NVCC_H
 
 #include "compiler/command.h"
+#include "cuda/toolkit.h"
 #include "graph/job.h"
 
 /* nvcc, its host compiler and these flags: how each of its commands starts. */
@@ -23,5 +24,18 @@ void nvcc_add_arch(struct list *flags, struct arch front, struct arch arch, bool
 bool nvcc_preprocesses_once(const struct job *job);
 /* Whether the compile is spread over several cores with --split-compile. */
 bool job_splits(const struct job *job);
+
+/*
+ * For -dlto, nvcc tells nvlink to load nvvm/lib64/libnvvm.so from its toolkit, and no flag can
+ * overrule that. NVIDIA's wheels have the library in lib/.
+ */
+
+/* The toolkit's libnvvm if it lies where nvlink will not look; else NULL. */
+const char *nvvm_misplaced(const struct toolkit *toolkit);
+/*
+ * Fills a new folder with symbolic links that make up the same toolkit, with that library in its
+ * place. Returns the path of the nvcc in it, or NULL with the cause in errno.
+ */
+const char *nvvm_mend_toolkit(const struct toolkit *toolkit, const char *folder);
 
 #endif

@@ -2,8 +2,95 @@
 
 #include <string.h>
 
-#include "compiler/wheel_layout.h"
+#include "base/memory.h"
+#include "base/path.h"
 #include "config/link_options.h"
+
+/* NVIDIA's wheels put a library in nvidia/FOLDER/lib. From CUDA 13 on, most share one folder. */
+static const struct nvidia_wheel {
+	const char *library; /* how the names of its libraries start */
+	const char *folder;
+	bool apart; /* keeps that folder in CUDA 13 */
+} nvidia_wheels[] = {
+	{"cudnn", "cudnn", true},
+	{"nccl", "nccl", true},
+	{"cusparseLt", "cusparselt", true},
+	{"nvshmem", "nvshmem", true},
+	{"cudart", "cuda_runtime", false},
+	{"cublas", "cublas", false},
+	{"cufft", "cufft", false},
+	{"cufile", "cufile", false},
+	{"cupti", "cuda_cupti", false},
+	{"curand", "curand", false},
+	{"cusolver", "cusolver", false},
+	{"cusparse", "cusparse", false},
+	{"npp", "npp", false},
+	{"nvJitLink", "nvjitlink", false},
+	{"nvjpeg", "nvjpeg", false},
+	{"nvrtc", "cuda_nvrtc", false},
+};
+
+const char *wheel_package(void)
+{
+	struct list modules = declared_words("KERNELS_PYTHON", &(struct notices){0});
+
+	if (request_value("KERNELS_PACKAGE"))
+		return replaced(request_value("KERNELS_PACKAGE"), "-", "_");
+	for (size_t i = 0; i < modules.count; i++)
+		if (strchr(modules.items[i], '.'))
+			return copy_span(modules.items[i], strcspn(modules.items[i], "."));
+	return NULL;
+}
+
+/* The library's folder, relative to site-packages; NULL if no wheel is known to have it. */
+static const char *wheel_folder_of(const struct found_library *library, int release)
+{
+	const char *installed = library->folder ? strstr(library->folder, "-packages/") : NULL;
+
+	if (!library->name || !library->path || library->stub || ends_with(library->path, ".a"))
+		return NULL;
+	for (size_t i = 0; i < COUNT_OF(nvidia_wheels); i++) {
+		const struct nvidia_wheel *wheel = &nvidia_wheels[i];
+
+		if (starts_with(library->name, wheel->library))
+			return wheel->apart || release < 13000
+			               ? format("nvidia/%s/lib", wheel->folder)
+			               : format("nvidia/cu%d/lib", release / 1000);
+	}
+	return installed ? installed + strlen("-packages/") : NULL;
+}
+
+/* The way from the binary's folder up to site-packages. */
+static const char *wheel_root(const struct job *job)
+{
+	const char *package = wheel_package() ? wheel_package() : "package";
+	const char *dotted = job->rule->module ? job->name : concat(package, ".library", NULL);
+	struct buffer root = {0};
+
+	buffer_add(&root, "$ORIGIN");
+	for (const char *dot = dotted; (dot = strchr(dot, '.')); dot++)
+		buffer_add(&root, "/..");
+	return root.data;
+}
+
+struct list wheel_run_path(const struct job *job)
+{
+	const struct binary *binary = job->binary;
+	struct list folders = {0};
+
+	if (binary_has_shared_sibling(binary))
+		list_add(&folders,
+		         job->rule->module && wheel_package()
+		                 ? path_join(wheel_root(job), replaced(wheel_package(), ".", "/"))
+		                 : "$ORIGIN");
+	for (size_t i = 0; i < binary->lib_count; i++) {
+		const char *folder = wheel_folder_of(&binary->libs[i], job->toolkit->release);
+
+		if (folder)
+			list_add_new(&folders, path_join(wheel_root(job), folder));
+	}
+	return folders;
+}
 
 enum { RUN_PATH_ROOM = 96 };
 

@@ -4,6 +4,13 @@
 
 #include "graph/job.h"
 
+/* Where a wheel's files lie once it is installed, and how they find their libraries from there. */
+
+/* The dotted name of the package that gets libraries and images. NULL leaves it to the backend. */
+const char *wheel_package(void);
+/* The folders, each from $ORIGIN, that a binary needs on its run path. */
+struct list wheel_run_path(const struct job *job);
+
 /*
  * The way from the job's output to its shared siblings, or NULL if it needs none. For a program it
  * is padded with slashes, so that an install has room for another.

@@ -8,7 +8,6 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "base/words.h"
-#include "config/nvcc_words.h"
 #include "config/tool_words.h"
 
 /* nvcc runs its steps through a shell, and quotes little of what it puts there. */

@@ -11,7 +11,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/message.h"
-#include "cuda/archlist.h"
+#include "cuda/arch.h"
 
 #define REQUEST_HEADING "kmk-request 1"
 #define REQUEST_MARK "\n@kmk@ "

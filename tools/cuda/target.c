@@ -6,7 +6,6 @@
 
 #include "base/file.h"
 #include "base/glob.h"
-#include "base/mapping.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "image/archive.h"

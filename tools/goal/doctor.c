@@ -8,8 +8,8 @@
 #include "cuda/fetch.h"
 #include "goal/drift.h"
 #include "goal/summary.h"
-#include "run/jobserver.h"
 #include "run/machine.h"
+#include "run/slots.h"
 
 static void doctor_row(const char *label, const char *text)
 {

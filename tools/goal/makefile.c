@@ -17,7 +17,7 @@
 #include "graph/planner.h"
 #include "rule/kinds.h"
 #include "run/machine.h"
-#include "run/progress.h"
+#include "run/work.h"
 #include "ship/cmake.h"
 #include "state/manifest.h"
 #include "state/output.h"

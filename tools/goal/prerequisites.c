@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "base/path.h"
-#include "compiler/reach.h"
+#include "compiler/search.h"
 #include "state/stale.h"
 
 struct ranked_job {

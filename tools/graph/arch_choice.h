@@ -3,7 +3,7 @@
 #define KMK_GRAPH_ARCH_CHOICE_H
 
 #include "config/configuration.h"
-#include "cuda/archlist.h"
+#include "cuda/arch.h"
 #include "cuda/probe.h"
 #include "cuda/toolkit.h"
 

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/exports.h"
+#include "analysis/symbol_check.h"
 #include "base/glob.h"
 #include "base/memory.h"
 #include "base/path.h"

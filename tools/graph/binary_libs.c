@@ -8,7 +8,6 @@
 #include "config/link_options.h"
 #include "config/tool_words.h"
 #include "deps/kinds.h"
-#include "deps/pkg_config.h"
 #include "graph/siblings.h"
 
 static void add_linker_values(struct list *values, const struct list *words, enum link_role role)

@@ -159,7 +159,7 @@ bool job_cannot_run(const struct job *job);
 bool job_runs_tools(const struct job *job);
 /* The path of a file in the folder that the job has while it runs; of that folder for NULL. */
 char *job_temporary(const struct job *job, const char *name);
-/* Whether its compiler names other files after the output: see state/byproducts.h. */
+/* Whether its compiler names other files after the output: see state/output.h. */
 bool job_writes_byproducts(const struct job *job);
 /*
  * Where the output is written, to get its name once it has passed its checks: in that folder, or

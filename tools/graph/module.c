@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
-#include "deps/python_package.h"
+#include "deps/kinds.h"
 
 /* Python spells the entry point of a name beyond ASCII in Punycode, which no C code expects. */
 static bool module_name_is_valid(const char *name)

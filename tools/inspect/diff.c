@@ -1,4 +1,4 @@
-#include "inspect/diff.h"
+#include "inspect/commands.h"
 
 #include <ctype.h>
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-#include "inspect/inspect.h"
+#include "inspect/commands.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "inspect/runs_on.h"
+#include "inspect/commands.h"
 
 #include <stdlib.h>
 

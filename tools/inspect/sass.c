@@ -1,4 +1,4 @@
-#include "inspect/sass.h"
+#include "inspect/commands.h"
 
 #include <stdlib.h>
 

@@ -1,4 +1,4 @@
-#include "inspect/size.h"
+#include "inspect/commands.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

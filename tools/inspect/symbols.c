@@ -1,4 +1,4 @@
-#include "inspect/symbols.h"
+#include "inspect/commands.h"
 
 #include <stdlib.h>
 

@@ -1,20 +1,22 @@
 #include "rule/compile.h"
 
+#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "compiler/command.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"
 #include "compiler/launcher.h"
 #include "compiler/nvcc.h"
-#include "compiler/reach.h"
+#include "compiler/search.h"
 #include "config/tool_words.h"
 #include "run/machine.h"
-#include "run/progress.h"
 #include "run/slots.h"
+#include "run/work.h"
 #include "state/inputs.h"
 #include "steps/driver.h"
 #include "steps/stored_output.h"
@@ -309,3 +311,134 @@ enum result compile_run(struct work *work)
 	return first_error(buffer_text(&work->log)) || work->advice ? blame_source(work)
 	                                                            : RESULT_BROKEN;
 }
+
+uint64_t compile_identity(const struct job *job)
+{
+	struct unit unit = *job->unit;
+	struct job anyones = *job;
+
+	/* The seed only keeps unequal compiles of a source apart. */
+	unit.seed = unit.source;
+	anyones.unit = &unit;
+
+	struct command command = job->rule->command(&anyones);
+	uint64_t key = command_hash(job->kind, &command, WORDS_DECISIVE | WORD_ARCH);
+	free(command.words);
+	key = hash_list(hash_list(key, &unit.needs), &unit.entries);
+	key = hash_bytes(key, &unit.budget, sizeof(unit.budget));
+	return hash_number(key, unit.optional + 2u * unit.may_break_budget +
+	                                4u * unit_is_linked_later(&unit));
+}
+
+/* ptxas refuses a call of an undefined function, but PTX alone never meets ptxas. */
+static void unit_check_calls(struct work *work, struct verdict *verdict)
+{
+	const struct job *job = work->job;
+	bool assembled = true;
+
+	for (size_t i = 0; i < job->archs.count; i++)
+		assembled = assembled && job->archs.items[i].real;
+	if (assembled || job->unit->flags.rdc || job->unit->flags.lto)
+		return;
+	work->record.flaw = gate_unresolved(work->product);
+	if (work->record.flaw)
+		list_add(job->config->strict ? &verdict->failures : &verdict->unchecked,
+		         work->record.flaw);
+}
+
+void unit_check_as(struct work *work, const char *measured, struct verdict *verdict)
+{
+	const struct unit *unit = work->job->unit;
+
+	unit_check_calls(work, verdict);
+	if (unit->entries.count)
+		gate_entries(work->product, &unit->entries, verdict);
+	work->excused = unit->may_break_budget && !verdict->failures.count;
+	if (unit_has_budget(unit) && !unit_is_linked_later(unit))
+		gate_budget(measured, &unit->budget, NULL, verdict);
+}
+
+void unit_check(struct work *work, struct verdict *verdict)
+{
+	unit_check_as(work, work->product, verdict);
+}
+
+uint64_t unit_checks_key(const struct job *job)
+{
+	const struct unit *unit = job->unit;
+
+	return hash_list(
+		unit_is_linked_later(unit) ? 0 : hash_bytes(0, &unit->budget, sizeof(unit->budget)),
+		&unit->entries);
+}
+
+/* No preprocessor runs, so there are no headers to list and nothing for a launcher to cache. */
+static struct command assemble_command(const struct job *job)
+{
+	struct command command = {0};
+	struct list archs = {0};
+
+	nvcc_begin(&command, job->toolkit, &job->unit->flags);
+	for (size_t i = 0; i < job->archs.count; i++)
+		nvcc_add_arch(&archs, job->archs.items[i], job->archs.items[i], false);
+	command_extend(&command, WORD_ARCH, &archs);
+	command_add(&command, WORD_PHASE, job->rule->phase, NULL);
+	command_add(&command, WORD_SOURCE, job->unit->path, NULL);
+	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
+	return command;
+}
+
+static uint64_t assemble_key(const struct job *job, uint64_t key)
+{
+	return hash_list(key, &job->unit->needs);
+}
+
+static enum result assemble_run(struct work *work)
+{
+	const struct job *job = work->job;
+	enum result result = work_run_command(work);
+	const char *error = first_error(buffer_text(&work->log));
+
+	/* Only what ptxas says of the source is tolerated. The rest is the toolchain's fault. */
+	if (result == RESULT_REJECTED && job->unit->optional &&
+	    !(error && starts_with(error, "ptxas")))
+		return RESULT_BROKEN;
+	if (!inputs_record(job, &(struct list){&job->unit->path, 1}, NULL, work->began,
+	                   &work->record))
+		return work_cannot_write(work, job->config->state);
+	return result;
+}
+
+const struct rule assembled_cubin_rule = {
+	.name = "cubin",
+	.verb = "CUBIN",
+	.variable = "KERNELS_CUBIN",
+	.extension = ".cubin",
+	.phase = "-cubin",
+	.failure = "did not assemble",
+	.compiles = true,
+	.image = true,
+	.one_arch = true,
+	.per_arch = true,
+	.command = assemble_command,
+	.key = assemble_key,
+	.run = assemble_run,
+	.check = unit_check,
+	.checks_key = unit_checks_key,
+};
+
+const struct rule assembled_fatbin_rule = {
+	.name = "fatbin",
+	.verb = "FATBIN",
+	.variable = "KERNELS_FATBIN",
+	.extension = ".fatbin",
+	.phase = "-fatbin",
+	.failure = "did not assemble",
+	.compiles = true,
+	.image = true,
+	.command = assemble_command,
+	.key = assemble_key,
+	.run = assemble_run,
+	.check = unit_check,
+	.checks_key = unit_checks_key,
+};

@@ -1,9 +1,7 @@
 /* NAME.sm_NN.cubin: the machine code of one source for one arch. */
 #include "compiler/nvcc.h"
-#include "rule/assembled.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
-#include "rule/unit_checks.h"
 #include "steps/share.h"
 
 const struct rule cubin_rule = {

@@ -7,7 +7,6 @@
 #include "compiler/flag_words.h"
 #include "compiler/host.h"
 #include "compiler/nvcc.h"
-#include "compiler/nvvm.h"
 #include "config/tool_words.h"
 #include "graph/siblings.h"
 #include "rule/kinds.h"

@@ -1,9 +1,7 @@
 /* NAME.fatbin: the device code of one source for all its archs. */
 #include "compiler/nvcc.h"
-#include "rule/assembled.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
-#include "rule/unit_checks.h"
 
 const struct rule fatbin_rule = {
 	.name = "fatbin",

@@ -1,7 +1,6 @@
 /* The object of a C or C++ source, as a member of a binary. */
 #include "compiler/host.h"
 #include "rule/compile.h"
-#include "rule/identity.h"
 #include "rule/kinds.h"
 
 #define HOST_OBJECT_RULE(its_verb)                                                                 \

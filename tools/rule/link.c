@@ -2,15 +2,94 @@
 
 #include <string.h>
 
-#include "analysis/glibc.h"
+#include "analysis/gate.h"
+#include "analysis/symbol_check.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "compiler/depfile.h"
+#include "compiler/host.h"
 #include "compiler/link_search.h"
-#include "rule/instrumented.h"
+#include "compiler/run_path.h"
+#include "config/tool_words.h"
 #include "state/inputs.h"
 #include "state/stale.h"
+
+/*
+ * A program that loads libraries, calls a function, and reports as gate_call expects. Its arguments
+ * are a file for the sanitizer's output, the descriptor to report on, the function and the
+ * libraries. CUDA maps memory into the range that AddressSanitizer guards by default.
+ */
+static const char loader_source[] =
+	"#include <dlfcn.h>\n#include <stdio.h>\n#include <stdlib.h>\n#include <unistd.h>\n"
+	"extern \"C\" const char *__asan_default_options() { return \"protect_shadow_gap=0\"; }\n"
+	"int main(int count, char **words) {\n"
+	"  int report = atoi(words[2]);\n"
+	"  void *library = freopen(words[1], \"w\", stderr);\n"
+	"  for (int i = 4; i < count; i++) library = dlopen(words[i], RTLD_NOW);\n"
+	"  if (!library) { dprintf(report, \"refused %s\", dlerror()); _exit(0); }\n"
+	"  dprintf(report, \"loaded \");\n"
+	"  dprintf(report, \"returned %d\", ((int (*)())dlsym(library, words[3]))());\n"
+	"  _exit(0);\n"
+	"}\n";
+
+static struct list sanitizer_words(const struct work *work)
+{
+	struct list words = command_words(&work->command, WORD_FLAG), chosen = {0};
+
+	words = tool_words_opened(&words, NULL);
+	for (size_t i = 0; i < words.count; i++)
+		if (starts_with(words.items[i], "-fsanitize=") ||
+		    starts_with(words.items[i], "-fno-sanitize=") ||
+		    (strstr(words.items[i], "-lib") && ends_with(words.items[i], "san")))
+			list_add(&chosen, words.items[i]);
+	return chosen;
+}
+
+void instrumented_call(struct work *work, const char *function, const struct list *first,
+                       struct verdict *verdict)
+{
+	const struct toolkit *toolkit = work->job->toolkit;
+	const char *source = work_file(work, "loader.cpp"), *program = work_file(work, "loader"),
+		   *log = work_file(work, "loader.log");
+	struct list argv = {0}, sanitizers = sanitizer_words(work), loader = {0};
+
+	if (!sanitizers.count || toolkit->cross) {
+		gate_call(work->product, function, first, &loader, verdict);
+		return;
+	}
+	list_add_all(&argv, toolkit->host, source, "-o", program, "-ldl", "-Wl,--no-as-needed",
+	             "-lstdc++", NULL);
+	list_extend(&argv, &sanitizers);
+	if (starts_with(toolkit->host_version, "clang"))
+		list_add(&argv, "-fsanitize-link-c++-runtime");
+	if (!file_write(source, loader_source, strlen(loader_source)) ||
+	    work_run(work, &argv) != RESULT_MADE) {
+		list_add(&verdict->failures,
+		         format("%s cannot be called, since no program links with %s; install the "
+		                "host compiler's sanitizer libraries",
+		                function, sanitizers.items[0]));
+		return;
+	}
+	list_add_all(&loader, program, log, NULL);
+	gate_call(work->product, function, first, &loader, verdict);
+	file_read(log, &work->log);
+}
+
+const char *instrumented_symbols_file(struct work *work)
+{
+	const struct job *job = work->job;
+	const char *lto = host_words_last(&job->binary->runtime_words, "-flto"),
+		   *trial = work_file(work, "trial.so");
+	struct list argv = {0};
+
+	if (!job->rule->archive || !lto)
+		return work->product;
+	list_add_all(&argv, job->toolkit->host, "-shared", lto, "-O0", "-w", "-Wl,--whole-archive",
+	             work->product, "-Wl,--no-whole-archive,--allow-multiple-definition", "-o",
+	             trial, NULL);
+	return work_ask(work, &argv) ? trial : work->product;
+}
 
 /* A skipped member is an empty file, and has no place in the library. */
 static struct list built_objects(const struct job *job)
@@ -224,4 +303,99 @@ uint64_t binary_checks_key(const struct job *job)
 	return hash_text(hash_list(hash_list((uint64_t)binary->max_glibc, &binary->exports),
 	                           &binary->entries),
 	                 binary->verify ? binary->verify : "");
+}
+
+#define DEPENDENCY_FLAG "--dependency-file"
+
+static void add_libraries(struct command *command, const struct job *job)
+{
+	struct list said = command_words(command, WORD_FLAG),
+		    libraries = binary_link_flags(job->binary);
+
+	if (job->binary->own_run_path)
+		libraries = without_run_paths(&libraries);
+	/* The flag changes only the -lstdc++ that g++ adds by itself. */
+	for (size_t i = 0; i < libraries.count; i++)
+		if (equal(libraries.items[i], "-lstdc++") &&
+		    host_words_last(&said, "-static-libstdc++"))
+			libraries.items[i] = "-l:libstdc++.a";
+	command_extend(command, WORD_TRIED, &job->binary->tried_runtime_words);
+	command_extend(command, WORD_FLAG, &libraries);
+}
+
+static void drop_refused_try_flags(struct work *work)
+{
+	struct list tried = command_words(&work->command, WORD_TRIED), taken = {0};
+
+	for (size_t i = 0; i < tried.count; i++) {
+		struct list argv = {0};
+
+		list_add_all(&argv, work->job->toolkit->host, "-Werror", tried.items[i],
+		             "-fsyntax-only", "-x", "c++", "/dev/null", NULL);
+		if (work_ask(work, &argv))
+			list_add(&taken, tried.items[i]);
+	}
+	command_replace(&work->command, WORD_TRIED, &taken);
+}
+
+struct command host_link_command(const struct job *job, const struct list *form)
+{
+	const struct binary *binary = job->binary;
+	struct list options = binary_link_options(binary);
+	struct list run_path = run_path_flags(job);
+	struct command command = {0};
+
+	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
+	command_extend(&command, WORD_FLAG, form);
+	command_extend(&command, WORD_FLAG, &run_path);
+	/* A sibling's own link has shown it whole, and what it needs may be only a stub here. */
+	if (binary_has_shared_sibling(binary))
+		command_add(&command, WORD_FLAG, "-Wl,--allow-shlib-undefined", NULL);
+	command_extend(&command, WORD_FLAG, &job->config->cxxflags);
+	command_extend(&command, WORD_FLAG, &job->config->ldflags);
+	command_add_parts(&command, job);
+	if (binary->exports.count) {
+		const char *script = job_temporary(job, "exports.map");
+
+		command_add_file(&command, script, exports_version_script(&binary->exports));
+		command_add(&command, WORD_PLUMBING, concat("-Wl,--version-script=", script, NULL),
+		            NULL);
+	}
+	command_extend(&command, WORD_FLAG, &options);
+	command_add(&command, WORD_FLAG, "-Wl,--as-needed", NULL);
+	add_libraries(&command, job);
+	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
+	command_add(&command, WORD_PLUMBING,
+	            concat("-Wl," DEPENDENCY_FLAG "=", depfile_path(job), NULL), NULL);
+	return command;
+}
+
+static enum result host_link_step(struct work *work, struct list *files)
+{
+	if (link_is_empty(work))
+		return RESULT_SKIPPED;
+
+	struct list words = command_words(&work->command, WORD_FLAG);
+	tool_words_opened(&words, files);
+	drop_refused_try_flags(work);
+
+	enum result result = work_run_command(work);
+	/* binutils has that flag, which is the last word, since 2.35. */
+	if (result == RESULT_REJECTED && strstr(buffer_text(&work->log), DEPENDENCY_FLAG)) {
+		work->command.count--;
+		work->log = (struct buffer){0};
+		result = work_run_command(work);
+	}
+
+	const char *text = file_text(depfile_path(work->job));
+	struct list read = depfile_parse(text ? text : "", WRITTEN_BY_LINKER);
+	for (size_t i = 0; i < read.count; i++)
+		if (!path_below(read.items[i], work->folder) && file_exists(read.items[i]))
+			list_add(files, read.items[i]);
+	return result;
+}
+
+enum result host_link_run(struct work *work)
+{
+	return link_run(work, host_link_step);
 }

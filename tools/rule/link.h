@@ -4,6 +4,17 @@
 
 #include "run/work.h"
 
+/* Checks of a binary that kmk cannot load or read as it is: under a sanitizer, or -flto. */
+
+/* As gate_call. A sanitizer's runtime must be in the program, so such a library gets a loader. */
+void instrumented_call(struct work *work, const char *function, const struct list *first,
+                       struct verdict *verdict);
+/*
+ * The file to read the product's symbols from. Objects of -flto have none until they are linked,
+ * so for an archive of those this is a trial link.
+ */
+const char *instrumented_symbols_file(struct work *work);
+
 /* Where in its folder a job lists the headers that it compiled on the way, if any. */
 #define STUB_DEPFILE "stub.d"
 
@@ -29,5 +40,12 @@ struct list shared_sibling_paths(const struct binary *binary);
 /* A rule's `check` and `checks_key` for a binary's .exports, .entries and .max_glibc. */
 void binary_check(struct work *work, struct verdict *verdict);
 uint64_t binary_checks_key(const struct job *job);
+
+/* Linking a binary with the host compiler. */
+
+/* The whole command. `form` has the flags that say what to make, as -shared. */
+struct command host_link_command(const struct job *job, const struct list *form);
+/* A rule's `run` for such a command. */
+enum result host_link_run(struct work *work);
 
 #endif

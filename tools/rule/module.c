@@ -1,15 +1,188 @@
 /* A Python extension module. */
-#include "graph/module.h"
+#include "rule/module.h"
+
+#include <stdlib.h>
+
 #include "base/dynamic.h"
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/path.h"
+#include "base/process.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"
-#include "deps/python_package.h"
-#include "rule/host_link.h"
+#include "deps/kinds.h"
+#include "graph/module.h"
+#include "image/elf.h"
+#include "image/linkage.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
-#include "rule/module_check.h"
+
+#define TRIAL_MARK "kmk-import "
+
+/*
+ * The module is loaded from its file, as its package may not be importable before it is installed.
+ * os._exit skips torch's slow teardown.
+ */
+static const char module_script[] =
+	"import sys\n"
+	"sys.path = [folder for folder in sys.path if folder]\n"
+	"import faulthandler, importlib.machinery, importlib.util, os\n"
+	"faulthandler.dump_traceback_later(600, exit=True)\n"
+	"name, path, *imports = sys.argv[1:]\n"
+	"outcome = 'unready'\n"
+	"try:\n"
+	"    for package in imports:\n"
+	"        if package.startswith('/'):\n"
+	"            importlib.import_module('ctypes').CDLL(package)\n"
+	"        else:\n"
+	"            importlib.import_module(package)\n"
+	"    outcome = 'failed'\n"
+	"    loader = importlib.machinery.ExtensionFileLoader(name, path)\n"
+	"    spec = importlib.util.spec_from_loader(name, loader)\n"
+	"    loader.exec_module(importlib.util.module_from_spec(spec))\n"
+	"    outcome = 'passed'\n"
+	"except Exception as error:\n"
+	"    while error:\n"
+	"        outcome += ' %s: %s' % (type(error).__name__, ' '.join(str(error).split()))\n"
+	"        error = error.__cause__\n"
+	"print('\\n" TRIAL_MARK "' + outcome, flush=True)\n"
+	"os._exit(0)\n";
+
+/* Signs that the machine is at fault, and not the module. */
+static const char *const module_excuses[] = {"No module named", "libcuda.so.1: cannot open",
+                                             "libnvidia-ml.so.1: cannot open",
+                                             "ASan runtime does not come first", NULL};
+
+static void module_cross_off(const char *library, struct map *wanted)
+{
+	struct mapping mapping;
+	struct elf elf;
+	struct elf_symbols symbols = {0};
+
+	if (!mapping_open(library, &mapping))
+		return;
+	if (elf_open((struct span){mapping.data, mapping.size}, &elf) ||
+	    elf_symbols(&elf, SHT_DYNSYM, &symbols))
+		symbols.count = 0;
+	for (size_t i = 0; i < symbols.count; i++) {
+		struct elf_symbol symbol = elf_symbol(&symbols, i);
+		bool *found = map_get(wanted, symbol.name);
+
+		if (found && symbol.entry.st_shndx != SHN_UNDEF)
+			*found = true;
+	}
+	mapping_close(&mapping);
+}
+
+/* A symbol that has a version got it from the library that defines it. */
+static struct list module_wanted(const char *path)
+{
+	struct list names = {0};
+	struct linkage linkage = {0};
+	struct mapping mapping;
+
+	if (!mapping_open(path, &mapping))
+		return names;
+	linkage_read((struct span){mapping.data, mapping.size}, &linkage);
+	for (size_t i = 0; i < linkage.count; i++) {
+		const struct import *import = &linkage.imports[i];
+
+		if (!import->version && !import->weak && !starts_with(import->name, "Py") &&
+		    !starts_with(import->name, "_Py"))
+			list_add(&names, copy_text(import->name));
+	}
+	free(linkage.imports);
+	mapping_close(&mapping);
+	return names;
+}
+
+struct list module_unresolved(const char *path, const struct list *libraries)
+{
+	struct list names = module_wanted(path), unresolved = {0};
+	bool *found = allocate(names.count + 1);
+	struct map wanted = {0};
+
+	for (size_t i = 0; i < names.count; i++)
+		map_put(&wanted, names.items[i], &found[i]);
+	for (size_t i = 0; names.count && i < libraries->count; i++)
+		module_cross_off(libraries->items[i], &wanted);
+	for (size_t i = 0; i < names.count; i++)
+		if (!found[i])
+			list_add(&unresolved, names.items[i]);
+	list_sort(&unresolved);
+	return unresolved;
+}
+
+static bool module_is_excused(const char *output)
+{
+	for (const char *const *excuse = module_excuses; *excuse; excuse++)
+		if (strstr(output, *excuse))
+			return true;
+	return false;
+}
+
+/* Why the import did not pass: the exception, or else the last words of the process. */
+static const char *module_complaint(const char *told, const struct outcome *outcome)
+{
+	struct list lines = list_split(outcome->output.data ? outcome->output.data : "", "\n");
+
+	if (told)
+		return trimmed(told + strcspn(told, " "));
+	return format("Python %s%s%s",
+	              outcome->signal ? format("crashed (%s)", strsignal(outcome->signal))
+	                              : format("ended with status %d", outcome->status),
+	              lines.count ? ": " : "", list_join(&lines, "\n  "));
+}
+
+/* `first` are packages to import, or libraries to load, before it. Returns what the script told. */
+static const char *module_try(const struct module_trial *trial, const struct list *first,
+                              struct outcome *outcome)
+{
+	const char *searched = getenv("LD_LIBRARY_PATH");
+	struct list argv = {0}, environment = {0}, folders = {0};
+
+	list_extend(&argv, &trial->python->command);
+	list_add_all(&argv, "-c", module_script, trial->name, path_absolute(trial->path), NULL);
+	list_extend(&argv, first);
+	list_extend(&environment, &trial->python->environment);
+	/* An editable install that the module imports must not start another build. */
+	list_add(&environment, "KMK_BUILDING=1");
+	/* The file is not yet in the folder that its run path starts from. */
+	list_add(&folders, trial->library_folder);
+	for (size_t i = 0; i < trial->libraries.count; i++)
+		list_add_new(&folders, path_folder(trial->libraries.items[i]));
+	if (searched && *searched)
+		list_add(&folders, searched);
+	list_add(&environment, concat("LD_LIBRARY_PATH=", list_join(&folders, ":"), NULL));
+	process_run(&argv, &environment, outcome);
+
+	const char *mark = strstr(buffer_text(&outcome->output), "\n" TRIAL_MARK);
+	return mark ? mark + strlen("\n" TRIAL_MARK) : NULL;
+}
+
+void gate_import(const struct module_trial *trial, struct verdict *verdict)
+{
+	const char *path = path_absolute(trial->path), *told = NULL;
+	struct outcome outcome;
+
+	if (trial->libraries.count)
+		told = module_try(trial, &trial->libraries, &outcome);
+	if (!told || !starts_with(told, "passed"))
+		told = module_try(trial, &trial->imports, &outcome);
+	if (told && starts_with(told, "passed"))
+		return;
+
+	const char *complaint =
+		replaced(module_complaint(told, &outcome), concat(path, ": ", NULL), "");
+	if ((told && starts_with(told, "unready")) || module_is_excused(complaint))
+		list_add(&verdict->unchecked, format("it was not imported: %s", complaint));
+	else
+		list_add(&verdict->failures, format("it cannot be imported: %s; correct its code, "
+		                                    "or what it is linked with",
+		                                    complaint));
+}
 
 enum { MODULE_SYMBOLS_SHOWN = 20 };
 

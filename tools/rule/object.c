@@ -1,9 +1,7 @@
 /* The object of a CUDA source: NAME.o, or a member of a binary. */
 #include "compiler/nvcc.h"
 #include "rule/compile.h"
-#include "rule/identity.h"
 #include "rule/kinds.h"
-#include "rule/unit_checks.h"
 
 const struct rule object_rule = {
 	.name = "object",

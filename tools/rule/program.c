@@ -1,5 +1,4 @@
 /* A program. A test is one too, but `make` does not build it, and it is never installed. */
-#include "rule/host_link.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
 

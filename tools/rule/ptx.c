@@ -4,7 +4,6 @@
 #include "compiler/nvcc.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
-#include "rule/unit_checks.h"
 #include "steps/share.h"
 
 /* An optional kernel must also pass ptxas: see compile_run. */

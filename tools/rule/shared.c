@@ -1,8 +1,9 @@
 /* libNAME.so. */
+#include <unistd.h>
+
+#include "base/path.h"
 #include "compiler/host.h"
 #include "config/tool_words.h"
-#include "rule/host_link.h"
-#include "rule/instrumented.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
 
@@ -53,4 +54,24 @@ const struct rule shared_rule = {
 	.run = host_link_run,
 	.check = shared_check,
 	.checks_key = binary_checks_key,
+};
+
+/* libNAME.so.N: the link that the loader looks for. */
+
+static enum result soname_step(struct work *work, struct list *files)
+{
+	return symlink(path_base(files->items[0]), work->product) == 0
+	               ? RESULT_MADE
+	               : work_cannot_write(work, work->product);
+}
+
+static enum result soname_run(struct work *work)
+{
+	return link_run(work, soname_step);
+}
+
+const struct rule soname_rule = {
+	.alias = true,
+	.symlink = true,
+	.run = soname_run,
 };

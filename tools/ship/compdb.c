@@ -1,13 +1,144 @@
 #include "ship/compdb.h"
 
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
 #include "compiler/command.h"
-#include "compiler/reach.h"
+#include "compiler/flag_words.h"
+#include "compiler/host.h"
 #include "compiler/search.h"
-#include "run/progress.h"
-#include "ship/clang_cuda.h"
+#include "run/work.h"
+#include "ship/consumer.h"
 #include "state/manifest.h"
+
+#define INTRINSICS_NAME "kmk_intrinsics.h"
+#define END_OF_INTRINSIC "__DEF_IF_HOST"
+
+/*
+ * clang leaves out these headers of the toolkit, and has its own version of only some of what they
+ * declare. As templates, our declarations fill the gaps and give way to any that clang has.
+ */
+static void add_intrinsics(struct buffer *text, const char *folder)
+{
+	struct list headers =
+		list_split("sm_32_intrinsics.h crt/sm_80_rt.h crt/sm_90_rt.h crt/sm_100_rt.h", " ");
+
+	for (size_t i = 0; i < headers.count; i++) {
+		char *rest = file_text(path_join(folder, headers.items[i]));
+
+		/* "__SM_80_RT_DECL__ int __reduce_add_sync(unsigned, int) __DEF_IF_HOST" */
+		for (const char *line; rest && (line = next_line(&rest));) {
+			const char *start = strchr(line, ' '),
+				   *end = strstr(line, END_OF_INTRINSIC);
+
+			if (starts_with(line, "__SM_") && start && end && start < end)
+				buffer_printf(text, "template <int = 0> __device__%.*s;\n",
+				              (int)(end - start), start);
+		}
+	}
+}
+
+static void write_stand_in(const char *folder, const char *name, const char *text)
+{
+	if (!file_update(path_join(folder, name), text, strlen(text)))
+		die("cannot write in %s: %s; check the folder's permissions and the free space",
+		    folder, strerror(errno));
+}
+
+static const char *write_stand_ins(const struct plan *plan)
+{
+	const char *folder = layout_path(plan->config.state, PLACE_CLANGD, NULL);
+	struct buffer intrinsics = {0};
+
+	/* clang includes these two: CUDA 13 has dropped one, and the other comes with cuRAND. */
+	write_stand_in(folder, "texture_fetch_functions.h", "");
+	write_stand_in(folder, "curand_mtgp32_kernel.h", "");
+	buffer_add(&intrinsics, "#pragma clang system_header\n");
+	/* Debian's toolkit has its headers among the system's. */
+	const struct list *folders = plan->toolkit.include_folders.count
+	                                     ? &plan->toolkit.include_folders
+	                                     : &plan->toolkit.host_include_folders;
+	for (size_t i = 0; i < folders->count; i++)
+		add_intrinsics(&intrinsics, folders->items[i]);
+	write_stand_in(folder, INTRINSICS_NAME, intrinsics.data);
+	return consumer_path(folder);
+}
+
+struct list clang_cuda_base(const struct plan *plan)
+{
+	const struct toolkit *toolkit = &plan->toolkit;
+	const char *stand_ins = write_stand_ins(plan);
+	struct list version = list_split(toolkit->version, ".");
+	struct list parts = list_split("MAJOR MINOR BUILD", " ");
+	struct list argv = list_split("clang++ -xcuda --cuda-host-only -nocudalib -nocudainc "
+	                              "-Wno-unknown-cuda-version",
+	                              " ");
+
+	/*
+	 * clang's own search fails on conda's and pip's layouts, so it is led nowhere, and told
+	 * what it would have learnt: any version from 9.2 on selects today's form of <<< >>>.
+	 */
+	list_add_all(&argv, concat("--cuda-path=", stand_ins, NULL), "-Xclang",
+	             "-target-sdk-version=11.0", "-include", "__clang_cuda_runtime_wrapper.h",
+	             "-include", path_join(stand_ins, INTRINSICS_NAME), NULL);
+	/* These are written for the texture references that CUDA 12 removed. */
+	list_add(&argv, "-D__CLANG_CUDA_TEXTURE_INTRINSICS_H__");
+	/* libcu++, which cooperative groups include, declares some. */
+	list_add_all(&argv, "-Xclang", "-fcuda-allow-variadic-functions", NULL);
+	for (size_t i = 0; i < parts.count && i < version.count; i++)
+		list_add(&argv, format("-D__CUDACC_VER_%s__=%s", parts.items[i], version.items[i]));
+	for (size_t i = 0; i < toolkit->include_folders.count; i++)
+		if (!list_has(&toolkit->host_include_folders, toolkit->include_folders.items[i]))
+			list_add_all(&argv, "-isystem", toolkit->include_folders.items[i], NULL);
+	list_add_all(&argv, "-idirafter", stand_ins, NULL);
+	return argv;
+}
+
+/* The rest of gcc's flags do not change what the code means, and clang may not know them. */
+static void add_clang_words(struct list *argv, const struct list *words)
+{
+	struct list options = list_split(
+		"-D -U -I -isystem -iquote -idirafter -include -imacros -isysroot --sysroot", " ");
+
+	for (size_t i = 0; i < words->count; i++) {
+		const char *word = words->items[i];
+
+		if (list_has(&options, word) && i + 1 < words->count) {
+			list_add_all(argv, word, words->items[++i], NULL);
+			continue;
+		}
+
+		bool wanted = starts_with(word, "-Wp,-D") || starts_with(word, "-Wp,-U");
+		for (size_t j = 0; j < options.count; j++)
+			wanted = wanted || starts_with(word, options.items[j]);
+		if (wanted)
+			list_add(argv, word);
+	}
+}
+
+struct list clang_cuda_command(const struct list *base, const struct job *job)
+{
+	const struct unit *unit = job->unit;
+	struct list argv = {0}, own = flag_words_for_preprocessor(&unit->flags);
+	struct list handed = flags_for_compiler(&unit->flags);
+	struct list libraries = binary_include_flags(unit->binary);
+
+	list_extend(&argv, base);
+	list_add(&argv,
+	         concat("-std=", unit->flags.standard ? unit->flags.standard : "c++17", NULL));
+	if (unit->flags.rdc)
+		list_add(&argv, "-fgpu-rdc");
+	add_clang_words(&argv, &handed);
+	if (!job->rule->image)
+		add_clang_words(&argv, packager_flags(job));
+	add_clang_words(&argv, &unit->host_flags);
+	list_extend(&argv, &own);
+	list_extend(&argv, &libraries);
+	return argv;
+}
 
 #define COMPDB_NAME "compile_commands.json"
 

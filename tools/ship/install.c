@@ -7,12 +7,11 @@
 
 #include "base/file.h"
 #include "base/hash.h"
-#include "base/mapping.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "compiler/run_path.h"
 #include "image/linkage.h"
-#include "run/progress.h"
+#include "run/work.h"
 #include "ship/cmake.h"
 #include "ship/consumer.h"
 #include "ship/pkg_config.h"

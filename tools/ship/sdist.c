@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/path.h"
-#include "compiler/reach.h"
+#include "compiler/search.h"
 #include "ship/answer.h"
 #include "ship/make_text.h"
 #include "state/stale.h"

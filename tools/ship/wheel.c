@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
-#include "compiler/wheel_layout.h"
+#include "compiler/run_path.h"
 #include "image/linkage.h"
 #include "ship/answer.h"
 #include "state/manifest.h"

@@ -5,6 +5,18 @@
 #include "graph/job.h"
 #include "state/record.h"
 
+/*
+ * The files that a compile writes beside its output, as the notes of --coverage. The compiler names
+ * them after the output, and writes such names into it, so its draft lies there too: see job_draft.
+ */
+
+/* After a compile that began at that file time: notes those that it wrote in its record. */
+void byproducts_record(const struct job *job, int64_t began, struct record *record);
+/* Removes those of an old record, if they are still as they were written. */
+void byproducts_remove(const struct record *record);
+/* Removes a draft that lies beside the output, and that did not become it. */
+void byproducts_drop_draft(const struct job *job);
+
 /* Where the compiler's log of a skipped kernel is kept. */
 char *log_path(const char *state, const char *id);
 /* Removes what the state folder has for an output, and the output too if it is still ours. */

@@ -42,7 +42,7 @@ struct record {
 
 	struct stamped inputs;     /* the project's files, and paths that must stay absent */
 	const char *system;        /* the name of a set of system files, shared among records */
-	struct stamped byproducts; /* see state/byproducts.h */
+	struct stamped byproducts; /* see state/output.h */
 };
 
 const char *status_name(enum status status);

@@ -9,7 +9,7 @@
 #ifndef KMK_STATE_STORE_H
 #define KMK_STATE_STORE_H
 
-#include "base/digest.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 struct store {

@@ -5,7 +5,7 @@
 #ifndef KMK_STEPS_PREPROCESSED_H
 #define KMK_STEPS_PREPROCESSED_H
 
-#include "base/digest.h"
+#include "base/hash.h"
 #include "base/text.h"
 
 /* One line of code, or several if a raw string spans them. */

@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "base/words.h"
-#include "run/progress.h"
 #include "run/slots.h"
+#include "run/work.h"
 
 /* How often a task that is ready looks for a free slot. */
 #define SLOT_POLL_MS 25

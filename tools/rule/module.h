@@ -1,9 +1,10 @@
-/* What a build asks of a Python extension module. */
-#ifndef KMK_RULE_MODULE_CHECK_H
-#define KMK_RULE_MODULE_CHECK_H
+#ifndef KMK_RULE_MODULE_H
+#define KMK_RULE_MODULE_H
 
 #include "analysis/gate.h"
 #include "deps/python.h"
+
+/* What a build asks of a Python extension module. */
 
 /*
  * The symbols that the module needs and that neither Python nor one of `libraries` will supply.
