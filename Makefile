@@ -4,7 +4,7 @@
 PREFIX ?= /usr/local
 CFLAGS ?= -O2
 VERSION := $(shell sed -n 's/.*KMK_VERSION "\(.*\)"/\1/p' tools/base/version.h)
-TOOL_SOURCES := $(sort $(wildcard tools/*.c tools/*/*.c))
+TOOL_SOURCES := $(sort $(filter-out tools/assets/%,$(wildcard tools/*.c tools/*/*.c)))
 TOOL_FLAGS := -std=c11 -D_GNU_SOURCE -Itools -pthread
 OWN_GOALS := install uninstall dist test test-matrix lint bench fuzz build/test
 
@@ -19,7 +19,7 @@ endif
 
 .PHONY: $(OWN_GOALS) test-gpu clean
 
-build/tool/kmk: $(TOOL_SOURCES) $(wildcard tools/*/*.h)
+build/tool/kmk: $(TOOL_SOURCES) $(wildcard tools/*/*.h tools/assets/*)
 	@mkdir -p $(@D)
 	@printf '#include "%s"\n' $(TOOL_SOURCES:tools/%=%) >$@.c
 	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $@.c -o $@ -ldl

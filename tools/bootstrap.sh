@@ -15,6 +15,7 @@ compile_helper() {
 	[ "$parts" -le 4 ] || parts=4
 	count=0
 	for source in "$tools"/*.c "$tools"/*/*.c; do
+		case ${source#"$tools"/} in assets/*) continue ;; esac
 		echo "#include \"${source#"$tools"/}\"" >>"$work/part$((count % parts)).c"
 		count=$((count + 1))
 	done
@@ -26,7 +27,7 @@ compile_helper() {
 	[ ! -e "$work/failed" ] && TMPDIR=$work $compiler "$work"/part*.o -o "$work/kmk" -pthread -ldl
 }
 
-sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] 2>/dev/null | cksum)
+sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] "$tools"/assets/* 2>/dev/null | cksum)
 name=kmk-${sum% *}
 if [ ! -x "$state/$name" ]; then
 	# run-PID folders are swept once their process is gone.

@@ -1,6 +1,7 @@
 #include "base/json.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -44,6 +45,121 @@ void json_add_list(struct buffer *json, const struct list *list)
 		json_add_string(json, list->items[i]);
 	}
 	buffer_add(json, "]");
+}
+
+static void json_break_line(struct json *json)
+{
+	buffer_add(json->out, "\n");
+	for (int i = 0; i < json->indent; i++)
+		buffer_add(json->out, "  ");
+}
+
+/* Writes what comes before a value, and returns where the value goes. */
+static struct buffer *json_lead(struct json *json, const char *key)
+{
+	struct json_level *level = &json->levels[json->depth];
+
+	if (json->depth && level->filled)
+		buffer_add(json->out, level->rows ? "," : ", ");
+	if (level->rows)
+		json_break_line(json);
+	level->filled = true;
+	if (key) {
+		json_add_string(json->out, key);
+		buffer_add(json->out, ": ");
+	}
+	return json->out;
+}
+
+static void json_open(struct json *json, const char *key, const char *brackets, bool rows)
+{
+	buffer_add_bytes(json_lead(json, key), brackets, 1);
+	if (++json->depth == JSON_MOST_LEVELS)
+		abort();
+	json->levels[json->depth] = (struct json_level){brackets[1], rows, false};
+	json->indent += rows;
+}
+
+void json_object(struct json *json, const char *key)
+{
+	json_open(json, key, "{}", false);
+}
+
+void json_array(struct json *json, const char *key)
+{
+	json_open(json, key, "[]", false);
+}
+
+void json_rows(struct json *json, const char *key)
+{
+	json_open(json, key, "[]", true);
+}
+
+void json_end(struct json *json)
+{
+	const struct json_level *level = &json->levels[json->depth--];
+
+	json->indent -= level->rows;
+	if (level->rows && level->filled)
+		json_break_line(json);
+	buffer_add_bytes(json->out, &level->closer, 1);
+	if (!json->depth)
+		buffer_add(json->out, "\n");
+}
+
+void json_finish(struct json *json)
+{
+	while (json->depth)
+		json_end(json);
+}
+
+void json_text(struct json *json, const char *key, const char *text)
+{
+	json_add_string(json_lead(json, key), text);
+}
+
+void json_texts(struct json *json, const char *key, const struct list *texts)
+{
+	json_array(json, key);
+	for (size_t i = 0; i < texts->count; i++)
+		json_text(json, NULL, texts->items[i]);
+	json_end(json);
+}
+
+/* A large library has millions of fields, and printf would take most of the time. */
+void json_integer(struct json *json, const char *key, long long number)
+{
+	char digits[24], *first = digits + sizeof(digits);
+	unsigned long long rest = (unsigned long long)number;
+
+	rest = number < 0 ? -rest : rest;
+	do
+		*--first = (char)('0' + rest % 10);
+	while (rest /= 10);
+	if (number < 0)
+		*--first = '-';
+	buffer_add_bytes(json_lead(json, key), first, (size_t)(digits + sizeof(digits) - first));
+}
+
+void json_count(struct json *json, const char *key, long long count)
+{
+	if (count < 0)
+		json_text(json, key, NULL);
+	else
+		json_integer(json, key, count);
+}
+
+void json_decimal(struct json *json, const char *key, double number, int digits)
+{
+	if (isfinite(number))
+		buffer_printf(json_lead(json, key), "%.*f", digits, number);
+	else
+		json_text(json, key, NULL);
+}
+
+void json_bool(struct json *json, const char *key, bool value)
+{
+	buffer_add(json_lead(json, key), value ? "true" : "false");
 }
 
 enum { JSON_DEPTH_LIMIT = 64 };

@@ -195,6 +195,37 @@ char *replaced(const char *text, const char *from, const char *to)
 	return result.data;
 }
 
+char *text_filled(const char *text, ...)
+{
+	struct buffer filled = {0};
+
+	for (;;) {
+		const char *first = NULL, *value = NULL;
+		size_t length = 0;
+		va_list pairs;
+
+		va_start(pairs, text);
+		for (const char *mark; (mark = va_arg(pairs, const char *));) {
+			const char *found = strstr(text, mark),
+				   *its_value = va_arg(pairs, const char *);
+
+			if (found && (!first || found < first)) {
+				first = found;
+				value = its_value;
+				length = strlen(mark);
+			}
+		}
+		va_end(pairs);
+		if (!first)
+			break;
+		buffer_add_bytes(&filled, text, (size_t)(first - text));
+		buffer_add(&filled, value);
+		text = first + length;
+	}
+	buffer_add(&filled, text);
+	return buffer_text(&filled);
+}
+
 bool equal(const char *a, const char *b)
 {
 	return strcmp(a, b) == 0;

@@ -33,6 +33,8 @@ char *copy_span(const char *text, size_t size) __attribute__((returns_nonnull));
 char *trimmed(const char *text);
 char *lowered(const char *text);
 char *replaced(const char *text, const char *from, const char *to);
+/* Takes pairs of a mark and its value, up to a NULL. A value is never searched for marks. */
+char *text_filled(const char *text, ...) __attribute__((sentinel, returns_nonnull));
 
 bool equal(const char *a, const char *b);
 bool starts_with(const char *text, const char *prefix);

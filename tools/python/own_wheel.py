@@ -42,5 +42,7 @@ class SourcesWithKmk(sdist):
 
     def make_release_tree(self, base_dir: str, files: list[str]) -> None:
         named = ["Makefile", "kernels.mk", "docs/kmk.1", "tools/python/own_wheel.py"]
-        sources = sorted(str(path) for path in Path("tools").rglob("*.[ch]"))
+        sources = sorted(
+            map(str, {*Path("tools").rglob("*.[ch]"), *Path("tools/assets").glob("*.*")})
+        )
         super().make_release_tree(base_dir, [*files, *named, *sources])

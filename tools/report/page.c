@@ -4,11 +4,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/asset.h"
 #include "base/json.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/version.h"
-#include "report/page_assets.h"
+
+ASSET(page_style, "report.css");
+ASSET(page_script, "report.js");
 
 enum { PAGE_LANE_HEIGHT = 28, PAGE_AXIS_HEIGHT = 22, PAGE_MOST_TICKS = 10 };
 enum { PAGE_MOST_TILES = 200, PAGE_MOST_CHANGES = 200 };
@@ -404,14 +407,6 @@ static void page_add_facts(struct buffer *page, const struct survey *survey, uin
 	buffer_add(page, "</div>\n");
 }
 
-static void page_add_asset(struct buffer *page, const char *element, const char *const *lines)
-{
-	buffer_printf(page, "<%s>\n", element);
-	for (; *lines; lines++)
-		buffer_printf(page, "%s\n", *lines);
-	buffer_printf(page, "</%s>\n", element);
-}
-
 char *page_text(const struct survey *survey)
 {
 	const struct plan *plan = survey->plan;
@@ -424,7 +419,7 @@ char *page_text(const struct survey *survey)
 	              "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
 	              "<title>%s: kernels report</title>\n",
 	              project);
-	page_add_asset(&page, "style", page_style);
+	buffer_printf(&page, "<style>\n%s</style>\n", page_style);
 	buffer_printf(
 		&page,
 		"</head><body>\n<h1>%s</h1>\n<p>A %s build with %s, by kernels.mk " KMK_VERSION
@@ -440,7 +435,7 @@ char *page_text(const struct survey *survey)
 		page_add_timeline(&page, survey, &timeline);
 	page_add_outputs(&page, survey);
 	page_add_data(&page, survey);
-	page_add_asset(&page, "script", page_script);
+	buffer_printf(&page, "<script>\n%s</script>\n", page_script);
 	buffer_add(&page, "</body></html>\n");
 	free(timeline.slots);
 	return page.data;

@@ -6,6 +6,7 @@
 #include "graph/job.h"
 #include "state/record.h"
 
+/* assets/kernels.rs has the alignment too. */
 enum { EMBED_ALIGNMENT = 64, EMBED_ANY_GPU = 99999 };
 
 struct embedded {
@@ -33,5 +34,10 @@ struct embedding {
 
 /* The images of an embedding job. */
 struct embedding embedding_of(const struct job *job);
+
+/* The text of kernels_embed.h, of kernels_embed.c and of kernels.rs. */
+char *embed_c_header(const struct embedding *embedding);
+char *embed_c_source(const struct embedding *embedding);
+char *embed_rust(const struct embedding *embedding);
 
 #endif
