@@ -25,7 +25,8 @@ static void edit_run_path(const struct linkage *linkage, const uint8_t *data, si
 		abort();
 	free(copy);
 	copy = copy_of(data, size);
-	run_path_replace(copy, size, "$ORIGIN/////", "$ORIGIN/..");
+	if (strlen(old) >= strlen("$ORIGIN/.."))
+		linkage_set_run_path(linkage, (unsigned char *)copy, "$ORIGIN/..");
 	free(copy);
 }
 

@@ -155,22 +155,3 @@ void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, co
 	offset += shift;
 	memcpy(entry + offsetof(Elf64_Dyn, d_un), &offset, sizeof(offset));
 }
-
-bool run_path_replace(char *bytes, size_t size, const char *old, const char *new)
-{
-	struct linkage linkage = {0};
-	struct elf elf;
-
-	if (strlen(new) > strlen(old) || elf_open((struct span){(const void *)bytes, size}, &elf))
-		return false;
-	linkage_read_run_path(&elf, &linkage);
-
-	const char *path = linkage.run_path, *found = path ? strstr(path, old) : NULL;
-	if (!found)
-		return false;
-
-	char *folders = format("%.*s%s%s", (int)(found - path), path, new, found + strlen(old));
-	linkage_set_run_path(&linkage, (unsigned char *)bytes, folders);
-	free(folders);
-	return true;
-}

@@ -25,7 +25,5 @@ struct linkage {
 const char *linkage_read(struct span file, struct linkage *linkage);
 /* Changes the run path of the file that was read. The new one may be empty, but not longer. */
 void linkage_set_run_path(const struct linkage *linkage, unsigned char *file, const char *folders);
-/* Replaces a part of a file's run path. False if `old` is not there, or is shorter than `new`. */
-bool run_path_replace(char *bytes, size_t size, const char *old, const char *new);
 
 #endif

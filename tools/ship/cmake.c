@@ -120,7 +120,7 @@ static char *cmake_beside(const char *file)
 }
 
 static void cmake_add_headers(struct cmake_usage *usage, const struct plan *plan,
-                              const struct binary *library, const struct places *places)
+                              const struct binary *library, const struct install_dirs *places)
 {
 	struct list own = consumer_header_includes(library);
 	struct list toolkit = consumer_toolkit_includes(plan, library);
@@ -178,7 +178,7 @@ static bool cmake_needs_device_link(const struct job *job)
 }
 
 static struct cmake_usage cmake_usage_of(const struct plan *plan, const struct job *job,
-                                         const struct places *places)
+                                         const struct install_dirs *places)
 {
 	const struct binary *library = job->binary;
 	struct list flags = consumer_public_flags(library, places);
@@ -209,7 +209,9 @@ static void cmake_add_target(struct buffer *text, const struct job *job, const c
 	              "\nadd_library(\"%s\" %s IMPORTED)\n"
 	              "set_target_properties(\"%s\" PROPERTIES\n  IMPORTED_LOCATION \"%s\"",
 	              target, job->rule->archive ? "STATIC" : "SHARED", target,
-	              cmake_beside(job->file));
+	              cmake_beside(job->installed_as && !strchr(job->installed_as, '/')
+	                                   ? job->installed_as
+	                                   : job->file));
 	if (!job->rule->archive)
 		buffer_printf(text, "\n  IMPORTED_SONAME \"%s\"", job->binary->soname);
 	if (cmake_needs_device_link(job))
@@ -223,7 +225,7 @@ static void cmake_add_target(struct buffer *text, const struct job *job, const c
 }
 
 static char *cmake_config(const struct plan *plan, const struct binary *library,
-                          const struct places *places)
+                          const struct install_dirs *places)
 {
 	const char *name = library->name, *target = concat(name, "::", name, NULL);
 	const struct job *forms[] = {library->shared, library->archive};
@@ -239,8 +241,11 @@ static char *cmake_config(const struct plan *plan, const struct binary *library,
 		              "project\")\n"
 		              "  return()\nendif()\n",
 		              name, name);
-	buffer_add(&text, "get_filename_component(_kernels_mk_libdir "
-	                  "\"${CMAKE_CURRENT_LIST_DIR}/../..\" REALPATH)\n");
+	buffer_printf(&text,
+	              "get_filename_component(_kernels_mk_libdir "
+	              "\"${CMAKE_CURRENT_LIST_DIR}/%s\" REALPATH)\n",
+	              places ? path_relative(path_join(places->cmake, name), places->libdir)
+	                     : "../..");
 	for (size_t i = 0; i < COUNT_OF(forms); i++) {
 		if (!forms[i])
 			continue;
@@ -254,7 +259,7 @@ static char *cmake_config(const struct plan *plan, const struct binary *library,
 }
 
 void cmake_files_add(struct cmake_files *files, const struct plan *plan,
-                     const struct binary *library, const struct places *places)
+                     const struct binary *library, const struct install_dirs *places)
 {
 	const char *stem = format(CMAKE_FOLDER "/%s/%sConfig", library->name, library->name);
 

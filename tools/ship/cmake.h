@@ -14,7 +14,7 @@ struct cmake_files {
 
 /* Adds those of one library, if it was built. `places` is NULL for the build folder. */
 void cmake_files_add(struct cmake_files *files, const struct plan *plan,
-                     const struct binary *library, const struct places *places);
+                     const struct binary *library, const struct install_dirs *places);
 
 /* Whether the build folder has the files of the libraries that it has, and no others. */
 bool cmake_files_are_current(const struct plan *plan);

@@ -19,7 +19,7 @@ static const char *pc_file_escaped(const char *word, const char *what)
 	return buffer_text(&text);
 }
 
-static const char *pc_file_from_prefix(const struct places *places, const char *folder,
+static const char *pc_file_from_prefix(const struct install_dirs *places, const char *folder,
                                        const char *what)
 {
 	const char *below = path_below(folder, places->prefix);
@@ -43,7 +43,7 @@ static bool pc_file_loader_searches(const char *folder)
 	       (equal(path_folder(folder), "/lib") && strstr(folder, "-linux-"));
 }
 
-char *pc_file_text(const struct places *places, const struct plan *plan,
+char *pc_file_text(const struct install_dirs *places, const struct plan *plan,
                    const struct binary *library)
 {
 	const struct job *linked = library->shared ? library->shared : library->archive;
@@ -52,11 +52,13 @@ char *pc_file_text(const struct places *places, const struct plan *plan,
 	struct list public_flags = consumer_public_flags(library, true);
 	struct buffer text = {0};
 
-	buffer_printf(&text, "prefix=%s\n", pc_file_escaped(places->prefix, "PREFIX"));
+	buffer_printf(&text, "prefix=%s\n",
+	              places->in_wheel ? "${pcfiledir}/../.."
+	                               : pc_file_escaped(places->prefix, "PREFIX"));
 	buffer_printf(&text, "libdir=%s\nincludedir=%s\nkernelsdir=${libdir}/kernels/%s\n\n",
 	              pc_file_from_prefix(places, places->libdir, "LIBDIR"),
 	              pc_file_from_prefix(places, places->includedir, "INCLUDEDIR"),
-	              pc_file_escaped(places->package, "KERNELS_PACKAGE"));
+	              pc_file_escaped(places->package ? places->package : "", "KERNELS_PACKAGE"));
 	buffer_printf(&text, "Name: %s\nDescription: The %s CUDA library\nVersion: %s\n",
 	              library->name, library->name, library->version ? library->version : "0");
 	buffer_add(&text, "Cflags: -I${includedir}");

@@ -6,7 +6,7 @@
 #include "ship/places.h"
 
 /* The text of the library's .pc file. Dies on a path that such a file cannot hold. */
-char *pc_file_text(const struct places *places, const struct plan *plan,
+char *pc_file_text(const struct install_dirs *places, const struct plan *plan,
                    const struct binary *library);
 
 #endif

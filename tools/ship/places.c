@@ -60,9 +60,10 @@ static const char *places_package(void)
 	return name;
 }
 
-struct places places_load(void)
+struct install_dirs places_load(void)
 {
-	struct places places = {.destdir = places_variable("DESTDIR"), .package = places_package()};
+	struct install_dirs places = {.destdir = places_variable("DESTDIR"),
+	                              .package = places_package()};
 
 	places.destdir = places.destdir ? path_clean(places.destdir) : "";
 	places.prefix = places_folder("PREFIX", working_folder(), "/usr/local");
@@ -70,5 +71,7 @@ struct places places_load(void)
 	places.libdir = places_folder("LIBDIR", places.prefix, "lib");
 	places.includedir = places_folder("INCLUDEDIR", places.prefix, "include");
 	places.images = path_join(places.libdir, concat("kernels/", places.package, NULL));
+	places.cmake = path_join(places.libdir, "cmake");
+	places.pkgconfig = path_join(places.libdir, "pkgconfig");
 	return places;
 }

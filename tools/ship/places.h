@@ -2,15 +2,18 @@
 #ifndef KMK_SHIP_PLACES_H
 #define KMK_SHIP_PLACES_H
 
+#include <stdbool.h>
+
 /* The folders are absolute, and without DESTDIR. */
-struct places {
+struct install_dirs {
 	const char *destdir; /* or "" */
 	const char *prefix, *bindir, *libdir, *includedir;
 	const char *package;
-	const char *images; /* LIBDIR/kernels/PACKAGE */
+	const char *images, *cmake, *pkgconfig;
+	bool in_wheel;
 };
 
 /* From the environment, where the recipe put them. Dies on a value that cannot be used. */
-struct places places_load(void);
+struct install_dirs places_load(void);
 
 #endif
