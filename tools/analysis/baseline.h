@@ -9,24 +9,24 @@
 #include "base/json.h"
 #include "base/text.h"
 
-#define SAVED_SCHEMA 1
+#define BASELINE_SCHEMA 1
 
-struct saved_options {
+struct baseline_options {
 	bool headers_only;
 	int threads; /* these two as for kernel_occupancy */
 	long dynamic_shared;
 };
 
 /* One image as an object, with a line for each kernel. */
-void saved_add_image(struct buffer *json, const struct image *image,
-                     const struct saved_options *options);
+void baseline_add_image(struct json *json, const struct image *image,
+                        const struct baseline_options *options);
 
 /*
  * Refuses JSON with no schema number or a newer one. This function and the next return NULL, or
  * an allocated phrase that says what is wrong.
  */
-char *saved_check_schema(const struct json_value *root);
+char *baseline_check_schema(const struct json_value *root);
 /* Reads what `kmk diff` compares from one item of "files". The path is borrowed. */
-char *saved_read_file(const struct json_value *file, struct input *input);
+char *baseline_read_file(const struct json_value *file, struct input *input);
 
 #endif

@@ -228,54 +228,49 @@ void listing_add_diff_text(struct buffer *out, const struct listing *old, const 
 	view_free_opcodes(&gained);
 }
 
-static void view_add_json_row(struct buffer *out, struct listing_row row, bool with_change)
+static void view_add_json_row(struct json *json, struct listing_row row, bool with_change)
 {
 	const struct listing_line *line = row.line;
 
-	buffer_add(out, "\n    {\"text\": ");
-	json_add_string(out, line->text);
-	buffer_printf(out, line->address != UNKNOWN ? ", \"address\": %ld" : ", \"address\": null",
-	              line->address);
-	buffer_add(out, ", \"file\": ");
-	json_add_string(out, line->file);
-	buffer_printf(out, line->file ? ", \"line\": %ld" : ", \"line\": null", line->number);
-	if (with_change) {
-		buffer_add(out, ", \"change\": ");
-		json_add_string(out, row.mark == '-'   ? "removed"
-		                     : row.mark == '+' ? "added"
-		                                       : NULL);
-	}
-	buffer_add(out, "}");
+	json_object(json, NULL);
+	json_text(json, "text", line->text);
+	json_count(json, "address", line->address);
+	json_text(json, "file", line->file);
+	json_count(json, "line", line->file ? line->number : UNKNOWN);
+	if (with_change)
+		json_text(json, "change",
+		          row.mark == '-'   ? "removed"
+		          : row.mark == '+' ? "added"
+		                            : NULL);
+	json_end(json);
 }
 
-void listing_add_json(struct buffer *out, const struct listing *listing,
+void listing_add_json(struct json *json, const struct listing *listing,
                       const struct listing_diff *diff)
 {
 	struct view_opcodes opcodes = view_opcodes(listing, NULL);
 
-	buffer_add(out, "\n  {\"path\": ");
-	json_add_string(out, listing->path);
-	buffer_printf(out, ", \"arch\": \"%s\", \"name\": ", listing->arch);
-	json_add_string(out, listing->symbol);
-	buffer_add(out, ", \"demangled\": ");
-	json_add_string(out, demangled(listing->symbol));
-	buffer_printf(out, ", \"instructions\": %ld, \"opcodes\": {", opcodes.total);
-	for (size_t i = 0; i < opcodes.count; i++) {
-		buffer_add(out, i ? ", " : "");
-		json_add_string(out, opcodes.items[i]->name);
-		buffer_printf(out, ": %ld", opcodes.items[i]->count);
+	json_object(json, NULL);
+	json_text(json, "path", listing->path);
+	json_text(json, "arch", listing->arch);
+	json_text(json, "name", listing->symbol);
+	json_text(json, "demangled", demangled(listing->symbol));
+	json_integer(json, "instructions", opcodes.total);
+	json_object(json, "opcodes");
+	for (size_t i = 0; i < opcodes.count; i++)
+		json_integer(json, opcodes.items[i]->name, opcodes.items[i]->count);
+	json_end(json);
+	if (diff) {
+		json_integer(json, "removed", diff->removed);
+		json_integer(json, "added", diff->added);
+		json_integer(json, "renamed", diff->renamed);
 	}
-	buffer_add(out, "}");
-	if (diff)
-		buffer_printf(out, ", \"removed\": %zu, \"added\": %zu, \"renamed\": %zu",
-		              diff->removed, diff->added, diff->renamed);
-	buffer_add(out, ", \"lines\": [");
-	for (size_t i = 0; i < (diff ? diff->count : listing->count); i++) {
-		buffer_add(out, i ? "," : "");
+	json_rows(json, "lines");
+	for (size_t i = 0; i < (diff ? diff->count : listing->count); i++)
 		view_add_json_row(
-			out, diff ? diff->rows[i] : (struct listing_row){' ', &listing->lines[i]},
+			json, diff ? diff->rows[i] : (struct listing_row){' ', &listing->lines[i]},
 			diff);
-	}
-	buffer_add(out, "\n  ]}");
+	json_end(json);
+	json_end(json);
 	view_free_opcodes(&opcodes);
 }

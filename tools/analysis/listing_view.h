@@ -3,6 +3,7 @@
 #define KMK_ANALYSIS_LISTING_VIEW_H
 
 #include "analysis/listing_diff.h"
+#include "base/json.h"
 #include "base/text.h"
 
 /* A heading, each line under the source line that it came from, and a count of opcodes. */
@@ -11,7 +12,7 @@ void listing_add_text(struct buffer *out, const struct listing *listing);
 void listing_add_diff_text(struct buffer *out, const struct listing *old, const struct listing *new,
                            const struct listing_diff *diff);
 /* One JSON object. With a `diff`, its lines are the rows of that. */
-void listing_add_json(struct buffer *out, const struct listing *listing,
+void listing_add_json(struct json *json, const struct listing *listing,
                       const struct listing_diff *diff);
 
 #endif

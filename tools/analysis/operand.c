@@ -245,7 +245,7 @@ static const struct json_value *subjects_add_path(const char *path, enum binary_
 
 	struct json_value root;
 	subject_check(path, json_parse(input.mapping.data, input.mapping.size, &root));
-	subject_check(path, saved_check_schema(&root));
+	subject_check(path, baseline_check_schema(&root));
 	input_close(&input);
 	if (json_member(&root, "files")->type == JSON_ARRAY)
 		return json_member(&root, "files");
@@ -282,6 +282,6 @@ struct subjects subjects_load(const char *path)
 
 	subjects_read(&subjects);
 	for (size_t i = 0; files && i < files->count; i++)
-		subject_check(path, saved_read_file(&files->items[i], subjects_add(&subjects)));
+		subject_check(path, baseline_read_file(&files->items[i], subjects_add(&subjects)));
 	return subjects;
 }

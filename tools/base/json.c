@@ -85,6 +85,12 @@ void json_object(struct json *json, const char *key)
 	json_open(json, key, "{}", false);
 }
 
+void json_document(struct json *json, int schema)
+{
+	json_object(json, NULL);
+	json_integer(json, "schema", schema);
+}
+
 void json_array(struct json *json, const char *key)
 {
 	json_open(json, key, "[]", false);

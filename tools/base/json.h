@@ -23,6 +23,8 @@ struct json {
 	} levels[JSON_MOST_LEVELS];
 };
 
+/* Opens the outermost object, with the number of its schema. */
+void json_document(struct json *json, int schema);
 /* In all of these, `key` names a member of an object, and is NULL anywhere else. */
 void json_object(struct json *json, const char *key);
 void json_array(struct json *json, const char *key);

@@ -261,17 +261,15 @@ int gpus_driver_version(void)
 
 static void probe_print_json(const struct gpus *gpus, const struct list *names)
 {
-	struct buffer json = {0};
+	struct json json = {.out = &(struct buffer){0}};
 
-	buffer_add(&json, "{\"schema\": 1, \"archs\": ");
-	json_add_list(&json, names);
-	buffer_add(&json, ", \"driver\": ");
-	json_add_string(&json, gpus->driver ? cuda_version_name(gpus->driver) : NULL);
-	buffer_add(&json, ", \"cause\": ");
-	json_add_string(&json, gpus->cause);
-	buffer_add(&json, ", \"reason\": ");
-	json_add_string(&json, gpus->reason);
-	printf("%s}\n", json.data);
+	json_document(&json, 1);
+	json_texts(&json, "archs", names);
+	json_text(&json, "driver", gpus->driver ? cuda_version_name(gpus->driver) : NULL);
+	json_text(&json, "cause", gpus->cause);
+	json_text(&json, "reason", gpus->reason);
+	json_finish(&json);
+	fputs(json.out->data, stdout);
 }
 
 int probe_command(int argc, char **argv)

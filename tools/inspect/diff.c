@@ -101,28 +101,39 @@ static bool diff_is_regression(const struct change *change, const struct diff_ru
 	                            : growth > tolerance.amount;
 }
 
-static void diff_add_json_side(struct buffer *out, const struct change *change, long amount,
-                               const char *text)
+static void diff_add_json_side(struct json *json, const char *key, const struct change *change,
+                               long amount, const char *text)
 {
 	if (change->kind < CHANGE_AMOUNTS && amount != UNKNOWN)
-		buffer_printf(out, "%ld", amount);
+		json_integer(json, key, amount);
 	else
-		json_add_string(out, text);
+		json_text(json, key, text);
 }
 
-static void diff_add_json(struct buffer *out, const struct change *change, bool is_regression)
+static void diff_add_json(struct buffer *out, const struct changes *changes,
+                          const struct diff_rules *rules, size_t regressions)
 {
-	buffer_add(out, "\n  {\"path\": ");
-	json_add_string(out, change->path);
-	buffer_add(out, ", \"arch\": ");
-	json_add_string(out, change->arch);
-	buffer_add(out, ", \"kernel\": ");
-	json_add_string(out, change->kernel);
-	buffer_printf(out, ", \"change\": \"%s\", \"old\": ", change_names[change->kind]);
-	diff_add_json_side(out, change, change->old_amount, change->old_text);
-	buffer_add(out, ", \"new\": ");
-	diff_add_json_side(out, change, change->new_amount, change->new_text);
-	buffer_printf(out, ", \"regression\": %s}", is_regression ? "true" : "false");
+	struct json json = {.out = out};
+
+	json_document(&json, 1);
+	json_rows(&json, "changes");
+	for (size_t i = 0; i < changes->count; i++) {
+		const struct change *change = &changes->items[i];
+
+		json_object(&json, NULL);
+		json_text(&json, "path", change->path);
+		json_text(&json, "arch", change->arch);
+		json_text(&json, "kernel", change->kernel);
+		json_text(&json, "change", change_names[change->kind]);
+		diff_add_json_side(&json, "old", change, change->old_amount, change->old_text);
+		diff_add_json_side(&json, "new", change, change->new_amount, change->new_text);
+		json_bool(&json, "regression", diff_is_regression(change, rules));
+		json_end(&json);
+	}
+	json_end(&json);
+	json_integer(&json, "compared", changes->compared);
+	json_integer(&json, "regressions", regressions);
+	json_finish(&json);
 }
 
 static void diff_add_side(struct table *table, const struct change *change, long amount,
@@ -166,21 +177,16 @@ int diff_command(int argc, char **argv)
 		die("%s has no built file with the name of %s; name the two files to compare",
 		    paths[old.is_binary], paths[!old.is_binary]);
 
-	buffer_add(&out, json ? "{\"schema\": 1, \"changes\": [" : "");
 	for (size_t i = 0; i < changes.count; i++) {
 		bool is_regression = diff_is_regression(&changes.items[i], &rules);
 
 		regressions += is_regression;
-		buffer_add(&out, json && i ? "," : "");
-		if (json)
-			diff_add_json(&out, &changes.items[i], is_regression);
-		else
+		if (!json)
 			diff_add_row(&table, &changes.items[i], is_regression);
 	}
 	table_finish(&table, "", &out);
 	if (json)
-		buffer_printf(&out, "\n], \"compared\": %zu, \"regressions\": %zu}\n",
-		              changes.compared, regressions);
+		diff_add_json(&out, &changes, &rules, regressions);
 	else
 		buffer_printf(&out, "%zu kernel%s compared: %zu change%s, %zu regression%s\n",
 		              changes.compared, changes.compared == 1 ? "" : "s", changes.count,

@@ -35,7 +35,7 @@ static const char inspect_usage[] =
 	"  kmk inspect build/libops.so --arch sm_90 --kernel 'gemm*' --block 128\n";
 
 struct inspect_request {
-	struct saved_options view;
+	struct baseline_options view;
 	struct selection wanted;
 	bool params;
 };
@@ -201,19 +201,29 @@ static void inspect_add_file(struct buffer *out, const struct inspect_request *r
 }
 
 static void inspect_add_json(struct buffer *out, const struct inspect_request *request,
-                             const struct input *input)
+                             const struct subjects *subjects)
 {
-	buffer_add(out, "\n  {\"path\": ");
-	json_add_string(out, input->path);
-	buffer_printf(out, ", \"format\": \"%s\", \"size\": %zu, \"images\": [",
-	              input_format_name(input->format), input->mapping.size);
-	for (size_t i = 0; i < input->count; i++) {
-		buffer_add(out, i ? ",\n" : "\n");
-		saved_add_image(out, &input->images[i], &request->view);
-		if (out->size > INSPECT_PRINT_AT)
-			print_buffer(out);
+	struct json json = {.out = out};
+
+	json_document(&json, BASELINE_SCHEMA);
+	json_rows(&json, "files");
+	for (size_t file = 0; file < subjects->count; file++) {
+		const struct input *input = &subjects->items[file];
+
+		json_object(&json, NULL);
+		json_text(&json, "path", input->path);
+		json_text(&json, "format", input_format_name(input->format));
+		json_integer(&json, "size", input->mapping.size);
+		json_rows(&json, "images");
+		for (size_t i = 0; i < input->count; i++) {
+			baseline_add_image(&json, &input->images[i], &request->view);
+			if (out->size > INSPECT_PRINT_AT)
+				print_buffer(out);
+		}
+		json_end(&json);
+		json_end(&json);
 	}
-	buffer_add(out, "\n  ]}");
+	json_finish(&json);
 }
 
 static long inspect_amount(const struct arguments *arguments, const char *name, uint64_t least,
@@ -272,12 +282,11 @@ int inspect_command(int argc, char **argv)
 	subjects_note_unbuilt(&subjects);
 
 	if (json)
-		buffer_printf(&out, "{\"schema\": %d, \"files\": [", SAVED_SCHEMA);
-	for (size_t i = 0; i < subjects.count; i++) {
-		buffer_add(&out, !i ? "" : json ? "," : "\n");
-		(json ? inspect_add_json : inspect_add_file)(&out, &request, &subjects.items[i]);
+		inspect_add_json(&out, &request, &subjects);
+	for (size_t i = 0; !json && i < subjects.count; i++) {
+		buffer_add(&out, i ? "\n" : "");
+		inspect_add_file(&out, &request, &subjects.items[i]);
 	}
-	buffer_add(&out, json ? "\n]}\n" : "");
 	print_buffer(&out);
 	if (images || (!request.wanted.archs.count && !request.wanted.globs.count))
 		return 0;

@@ -92,17 +92,21 @@ static struct list runs_on_sort_operands(const struct list *operands, struct arc
 	return paths;
 }
 
-static void runs_on_add_json(struct buffer *out, int gpu, const struct fit *fit)
+static void runs_on_add_json(struct json *json, const struct runs_on_question *question,
+                             const struct fit *fits)
 {
-	buffer_printf(out,
-	              "\n  {\"arch\": \"sm_%d\", \"runs\": \"%s\", \"ok\": %s, \"images\": ", gpu,
-	              fit_name(fit->grade), fit_passes(fit) ? "true" : "false");
-	json_add_list(out, &fit->images);
-	buffer_add(out, ", \"reason\": ");
-	json_add_string(out, fit->reason);
-	buffer_add(out, ", \"missing\": ");
-	json_add_list(out, &fit->missing);
-	buffer_add(out, "}");
+	json_rows(json, "gpus");
+	for (size_t i = 0; i < question->gpus.count; i++) {
+		json_object(json, NULL);
+		json_text(json, "arch", format("sm_%d", question->gpus.items[i].number));
+		json_text(json, "runs", fit_name(fits[i].grade));
+		json_bool(json, "ok", fit_passes(&fits[i]));
+		json_texts(json, "images", &fits[i].images);
+		json_text(json, "reason", fits[i].reason);
+		json_texts(json, "missing", &fits[i].missing);
+		json_end(json);
+	}
+	json_end(json);
 }
 
 static void runs_on_add_row(struct table *table, int gpu, const struct fit *fit)
@@ -135,35 +139,16 @@ static void runs_on_add_answers(struct buffer *out, const struct runs_on_questio
 	struct table table = {.headings = "GPU SUCH_AS RUNS FROM WHY"};
 	struct buffer missing = {0};
 
-	buffer_add(out, question->json ? "\"gpus\": [" : "");
 	for (size_t i = 0; i < question->gpus.count; i++) {
 		int gpu = question->gpus.items[i].number;
 
-		if (question->json) {
-			buffer_add(out, i ? "," : "");
-			runs_on_add_json(out, gpu, &fits[i]);
-			continue;
-		}
 		runs_on_add_row(&table, gpu, &fits[i]);
 		if (fits[i].missing.count && (fits[i].grade == FIT_PARTIAL || !question->survey))
 			runs_on_add_missing(&missing, gpu, &fits[i].missing);
 	}
 	table_finish(&table, "", out);
-	buffer_add(out, question->json ? "\n]}" : buffer_text(&missing));
+	buffer_add(out, buffer_text(&missing));
 	buffer_free(&missing);
-}
-
-static void runs_on_add_heading(struct buffer *out, const char *path, bool json, bool is_first)
-{
-	if (json) {
-		buffer_add(out, is_first ? "\n{\"path\": " : ",\n{\"path\": ");
-		json_add_string(out, path);
-		buffer_add(out, ", ");
-	} else {
-		buffer_add(out, is_first ? "" : "\n");
-		buffer_add_printable(out, path);
-		buffer_add(out, ":\n");
-	}
 }
 
 /* Several files get an answer each, and JSON also gets the worst. True if all pass. */
@@ -175,15 +160,17 @@ static bool runs_on_report(const struct list *paths, const struct subjects *subj
 		   *worst = allocate(count * sizeof(*worst));
 	bool several = paths->count > 1 || !subjects->is_binary, all_pass = true;
 	struct buffer out = {0};
+	struct json json = {.out = &out};
 
 	if (question->json) {
-		buffer_add(&out, "{\"schema\": 1, \"path\": ");
-		json_add_string(&out, paths->count == 1 ? paths->items[0] : NULL);
-		buffer_add(&out, ", \"driver\": ");
-		json_add_string(&out, question->driver.version && !question->driver.past_tables
-		                              ? cuda_version_name(question->driver.version)
-		                              : NULL);
-		buffer_add(&out, several ? ", \"files\": [" : ", ");
+		json_document(&json, 1);
+		json_text(&json, "path", paths->count == 1 ? paths->items[0] : NULL);
+		json_text(&json, "driver",
+		          question->driver.version && !question->driver.past_tables
+		                  ? cuda_version_name(question->driver.version)
+		                  : NULL);
+		if (several)
+			json_rows(&json, "files");
 	}
 	for (size_t file = 0; file < subjects->count; file++) {
 		for (size_t i = 0; i < count; i++) {
@@ -194,16 +181,25 @@ static bool runs_on_report(const struct list *paths, const struct subjects *subj
 			    (fit_passes(&worst[i]) && !fit_passes(&fits[i])))
 				worst[i] = fits[i];
 		}
+		if (several && question->json) {
+			json_object(&json, NULL);
+			json_text(&json, "path", subjects->items[file].path);
+			runs_on_add_json(&json, question, fits);
+			json_end(&json);
+		} else if (several) {
+			buffer_add(&out, file ? "\n" : "");
+			buffer_add_printable(&out, subjects->items[file].path);
+			buffer_add(&out, ":\n");
+		}
+		if (!question->json)
+			runs_on_add_answers(&out, question, fits);
+	}
+	if (question->json) {
 		if (several)
-			runs_on_add_heading(&out, subjects->items[file].path, question->json,
-			                    !file);
-		runs_on_add_answers(&out, question, fits);
+			json_end(&json);
+		runs_on_add_json(&json, question, worst);
+		json_finish(&json);
 	}
-	if (question->json && several) {
-		buffer_add(&out, "\n], ");
-		runs_on_add_answers(&out, question, worst);
-	}
-	buffer_add(&out, question->json ? "\n" : "");
 	print_buffer(&out);
 	free(fits);
 	free(worst);

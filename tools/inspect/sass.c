@@ -38,6 +38,7 @@ struct sass_run {
 	bool ptx, exact, json;
 	const char *nvdisasm; /* once it is needed */
 	struct buffer out;
+	struct json writer;
 	size_t shown, unchanged;
 	bool failed;
 };
@@ -88,10 +89,10 @@ static void sass_print(struct sass_run *run, const struct listing *old, const st
 	bool same = old && !diff.removed && !diff.added;
 
 	run->unchanged += same;
-	if (!same)
-		buffer_add(&run->out, !run->shown++ ? "" : run->json ? "," : "\n");
+	if (!same && run->shown++ && !run->json)
+		buffer_add(&run->out, "\n");
 	if (!same && run->json)
-		listing_add_json(&run->out, new, old ? &diff : NULL);
+		listing_add_json(&run->writer, new, old ? &diff : NULL);
 	else if (!same && old)
 		listing_add_diff_text(&run->out, old, new, &diff);
 	else if (!same)
@@ -199,17 +200,23 @@ int sass_command(int argc, char **argv)
 	if (!images)
 		return sass_complain(&run, &arguments.operands);
 
-	buffer_add(&run.out, run.json ? "{\"schema\": 1, \"kernels\": [" : "");
+	if (run.json) {
+		run.writer.out = &run.out;
+		json_document(&run.writer, 1);
+		json_rows(&run.writer, "kernels");
+	}
 	sass_list(&run, &old, &olds);
 	sass_list(&run, &new, against ? &news : NULL);
 	if (against && !run.failed)
 		sass_compare(&run, &olds, &news);
-	if (run.json)
-		buffer_printf(&run.out, against ? "\n], \"unchanged\": %zu}\n" : "\n]}\n",
-		              run.unchanged);
-	else if (run.unchanged)
+	if (run.json && against) {
+		json_end(&run.writer);
+		json_integer(&run.writer, "unchanged", run.unchanged);
+	} else if (run.unchanged) {
 		buffer_printf(&run.out, "%s%zu kernel%s the same code\n", run.shown ? "\n" : "",
 		              run.unchanged, run.unchanged == 1 ? " has" : "s have");
+	}
+	json_finish(&run.writer);
 	print_buffer(&run.out);
 	return run.failed ? EXIT_CHECK_FAILED : 0;
 }

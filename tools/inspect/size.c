@@ -73,32 +73,32 @@ static void size_add_table(struct buffer *out, const struct size_division *divis
 	table_finish(&table, "", out);
 }
 
-static void size_add_amounts(struct buffer *out, const struct part *part)
+/* Ends the object. */
+static void size_add_amounts(struct json *json, const struct part *part)
 {
-	buffer_printf(out, "\"stored_size\": %" PRIu64 ", \"size\": %" PRIu64 ", \"count\": %zu}",
-	              part->stored, part->size, part->count);
+	json_integer(json, "stored_size", part->stored);
+	json_integer(json, "size", part->size);
+	json_integer(json, "count", part->count);
+	json_end(json);
 }
 
-static void size_add_json(struct buffer *out, const struct size_division *division)
+static void size_add_json(struct json *json, const struct size_division *division)
 {
-	buffer_printf(out, ",\n\"%s\": [", division->key);
+	json_rows(json, division->key);
 	for (size_t i = 0; i < division->parts->count; i++) {
 		const struct part *part = division->parts->items[i];
 		char *plain = division->of_symbols ? demangle(part->name) : NULL;
 
-		buffer_add(out, i ? ",\n  {\"name\": " : "\n  {\"name\": ");
-		json_add_string(out, part->name);
-		if (division->of_symbols) {
-			buffer_add(out, ", \"demangled\": ");
-			json_add_string(out, plain ? plain : part->name);
-		}
-		buffer_add(out, ", ");
-		size_add_amounts(out, part);
+		json_object(json, NULL);
+		json_text(json, "name", part->name);
+		if (division->of_symbols)
+			json_text(json, "demangled", plain ? plain : part->name);
+		size_add_amounts(json, part);
 		free(plain);
-		if (out->size > SIZE_PRINT_AT)
-			print_buffer(out);
+		if (json->out->size > SIZE_PRINT_AT)
+			print_buffer(json->out);
 	}
-	buffer_add(out, "]");
+	json_end(json);
 }
 
 static void size_add_summary(struct buffer *out, const struct breakdown *sizes, uint64_t file_size)
@@ -128,22 +128,24 @@ static void size_print(const struct breakdown *sizes, uint64_t file_size, size_t
 	         sizes->duplicates.count},
 	};
 	struct buffer out = {0};
+	struct json writer = {.out = &out};
 
 	if (json) {
-		buffer_printf(&out, "{\"schema\": 1, \"file_size\": %" PRIu64 ",\n\"total\": {",
-		              file_size);
-		size_add_amounts(&out, &sizes->total);
-		buffer_add(&out, ",\n\"wasted\": {");
-		size_add_amounts(&out, &sizes->wasted);
+		json_document(&writer, 1);
+		json_integer(&writer, "file_size", file_size);
+		json_object(&writer, "total");
+		size_add_amounts(&writer, &sizes->total);
+		json_object(&writer, "wasted");
+		size_add_amounts(&writer, &sizes->wasted);
 	} else {
 		size_add_summary(&out, sizes, file_size);
 	}
 	for (size_t i = 0; i < COUNT_OF(divisions); i++)
 		if (json)
-			size_add_json(&out, &divisions[i]);
+			size_add_json(&writer, &divisions[i]);
 		else
 			size_add_table(&out, &divisions[i], &sizes->total, rows);
-	buffer_add(&out, json ? "}\n" : "");
+	json_finish(&writer);
 	print_buffer(&out);
 }
 

@@ -30,9 +30,9 @@ static const char symbols_usage[] =
 
 struct symbols_report {
 	bool json, failed;
-	size_t count;
 	struct table table;
 	struct buffer out;
+	struct json writer;
 };
 
 static int symbols_order(const void *a, const void *b)
@@ -45,10 +45,9 @@ static int symbols_order(const void *a, const void *b)
 
 static void symbols_start_item(struct symbols_report *report, const char *name)
 {
-	buffer_add(&report->out, report->count++ ? ",\n  {\"name\": " : "\n  {\"name\": ");
-	json_add_string(&report->out, name);
-	buffer_add(&report->out, ", \"demangled\": ");
-	json_add_string(&report->out, demangled(name));
+	json_object(&report->writer, NULL);
+	json_text(&report->writer, "name", name);
+	json_text(&report->writer, "demangled", demangled(name));
 }
 
 static void symbols_add_row(struct symbols_report *report, const char *kind, const char *where,
@@ -73,13 +72,11 @@ static void symbols_list_host(struct symbols_report *report, struct host_symbols
 
 		if (report->json) {
 			symbols_start_item(report, symbol->name);
-			buffer_printf(
-				&report->out,
-				", \"kind\": \"%s\", \"weak\": %s, \"hidden\": %s, \"member\": ",
-				kind, symbol->weak ? "true" : "false",
-				symbol->hidden ? "true" : "false");
-			json_add_string(&report->out, member);
-			buffer_add(&report->out, "}");
+			json_text(&report->writer, "kind", kind);
+			json_bool(&report->writer, "weak", symbol->weak);
+			json_bool(&report->writer, "hidden", symbol->hidden);
+			json_text(&report->writer, "member", member);
+			json_end(&report->writer);
 		} else {
 			symbols_add_row(report,
 			                concat(symbol->hidden ? "hidden " : "",
@@ -115,15 +112,14 @@ static void symbols_list_kernels(struct symbols_report *report, const struct inp
 			continue;
 		}
 		symbols_start_item(report, names.items[i]);
-		buffer_add(&report->out, ", \"archs\": ");
-		json_add_list(&report->out, &archs);
-		buffer_add(&report->out, "}");
+		json_texts(&report->writer, "archs", &archs);
+		json_end(&report->writer);
 	}
 }
 
 /* The user asked for this very check, so one that cannot be made does not pass. */
 static void symbols_add_check(struct symbols_report *report, const char *path, const char *check,
-                              const char *name, const struct verdict *verdict, const char *result)
+                              const char *name, const struct verdict *verdict, const int *result)
 {
 	const char *status = verdict->failures.count    ? "failed"
 	                     : verdict->unchecked.count ? "unchecked"
@@ -137,16 +133,20 @@ static void symbols_add_check(struct symbols_report *report, const char *path, c
 		report->failed = true;
 	}
 	if (!report->json) {
-		buffer_printf(&report->out, "%s%s", result ? result : "", result ? "\n" : "");
+		if (result)
+			buffer_printf(&report->out, "%d\n", *result);
 		return;
 	}
-	buffer_printf(&report->out,
-	              "%s\n  {\"check\": \"%s\", \"name\": ", report->count++ ? "," : "", check);
-	json_add_string(&report->out, name);
-	buffer_printf(&report->out, ", \"status\": \"%s\", \"result\": %s, \"message\": ", status,
-	              result ? result : "null");
-	json_add_string(&report->out, why);
-	buffer_add(&report->out, "}");
+	json_object(&report->writer, NULL);
+	json_text(&report->writer, "check", check);
+	json_text(&report->writer, "name", name);
+	json_text(&report->writer, "status", status);
+	if (result)
+		json_integer(&report->writer, "result", *result);
+	else
+		json_text(&report->writer, "result", NULL);
+	json_text(&report->writer, "message", why);
+	json_end(&report->writer);
 }
 
 /* Among several files, it is enough that one has the kernel. */
@@ -225,21 +225,20 @@ static void symbols_check(struct symbols_report *report, const struct arguments 
 		else
 			continue;
 		symbols_add_check(report, arguments->operands.items[0], check, name, &verdict,
-		                  called ? format("%d", result) : NULL);
+		                  called ? &result : NULL);
 	}
 }
 
 static void symbols_start_array(struct symbols_report *report, const char *key)
 {
 	if (report->json)
-		buffer_printf(&report->out, ", \"%s\": [", key);
-	report->count = 0;
+		json_rows(&report->writer, key);
 }
 
-static void symbols_end_array(struct symbols_report *report)
+static void symbols_end(struct symbols_report *report)
 {
 	if (report->json)
-		buffer_add(&report->out, report->count ? "\n]" : "]");
+		json_end(&report->writer);
 }
 
 static void symbols_list(struct symbols_report *report, const struct input *input)
@@ -249,10 +248,10 @@ static void symbols_list(struct symbols_report *report, const struct input *inpu
 	subject_check(input->path, names_read_symbols(input, &symbols));
 	symbols_start_array(report, "symbols");
 	symbols_list_host(report, &symbols);
-	symbols_end_array(report);
+	symbols_end(report);
 	symbols_start_array(report, "kernels");
 	symbols_list_kernels(report, input);
-	symbols_end_array(report);
+	symbols_end(report);
 	table_finish(&report->table, "", &report->out);
 }
 
@@ -261,17 +260,17 @@ static void symbols_list_each(struct symbols_report *report, const struct subjec
 	symbols_start_array(report, "files");
 	for (size_t i = 0; i < subjects->count; i++) {
 		if (report->json) {
-			buffer_add(&report->out, i ? ",\n{\"path\": " : "\n{\"path\": ");
-			json_add_string(&report->out, subjects->items[i].path);
+			json_object(&report->writer, NULL);
+			json_text(&report->writer, "path", subjects->items[i].path);
 		} else {
 			buffer_add(&report->out, i ? "\n" : "");
 			buffer_add_printable(&report->out, subjects->items[i].path);
 			buffer_add(&report->out, ":\n");
 		}
 		symbols_list(report, &subjects->items[i]);
-		buffer_add(&report->out, report->json ? "}" : "");
+		symbols_end(report);
 	}
-	symbols_end_array(report);
+	symbols_end(report);
 }
 
 static void symbols_need_library(const char *path, const struct subjects *subjects)
@@ -311,19 +310,20 @@ int symbols_command(int argc, char **argv)
 		symbols_need_library(path, &subjects);
 
 	if (report.json) {
-		buffer_add(&report.out, "{\"schema\": 1, \"path\": ");
-		json_add_string(&report.out, path);
+		report.writer.out = &report.out;
+		json_document(&report.writer, 1);
+		json_text(&report.writer, "path", path);
 	}
 	if (checks) {
 		symbols_start_array(&report, "checks");
 		symbols_check(&report, &arguments, &subjects);
-		symbols_end_array(&report);
+		symbols_end(&report);
 	} else if (subjects.is_binary) {
 		symbols_list(&report, subjects.items);
 	} else {
 		symbols_list_each(&report, &subjects);
 	}
-	buffer_add(&report.out, report.json ? "}\n" : "");
+	json_finish(&report.writer);
 	print_buffer(&report.out);
 	return report.failed ? EXIT_CHECK_FAILED : 0;
 }

@@ -70,7 +70,7 @@ static size_t page_index(struct page_texts *texts, const char *text)
 }
 
 /* The order of the cells is the script's. */
-static void page_add_kernel_data(struct buffer *json, const struct inventory_kernel *entry,
+static void page_add_kernel_data(struct json *json, const struct inventory_kernel *entry,
                                  struct page_texts *texts)
 {
 	const struct kernel *kernel = entry->kernel;
@@ -90,16 +90,26 @@ static void page_add_kernel_data(struct buffer *json, const struct inventory_ker
 	                        kernel->shared,
 	                        occupancy_of(entry->image, kernel)};
 
+	json_array(json, NULL);
 	for (size_t i = 0; i < COUNT_OF(labels); i++)
-		buffer_printf(json, "%s%zu", i ? "," : "[", page_index(texts, labels[i]));
+		json_integer(json, NULL, page_index(texts, labels[i]));
 	for (size_t i = 0; i < COUNT_OF(figures); i++)
-		buffer_printf(json, ",%ld", figures[i]);
+		json_integer(json, NULL, figures[i]);
 	for (size_t i = 0; i < COUNT_OF(notes); i++)
-		buffer_printf(json, ",%zu", page_index(texts, notes[i]));
-	buffer_add(json, "]");
+		json_integer(json, NULL, page_index(texts, notes[i]));
+	json_end(json);
 }
 
-static void page_add_template_data(struct buffer *json, const struct parts *templates)
+static void page_add_tile_data(struct json *json, const char *name, uint64_t stored, size_t count)
+{
+	json_array(json, NULL);
+	json_text(json, NULL, name);
+	json_integer(json, NULL, stored);
+	json_integer(json, NULL, count);
+	json_end(json);
+}
+
+static void page_add_template_data(struct json *json, const struct parts *templates)
 {
 	struct part rest = {0};
 	size_t shown = 0;
@@ -113,31 +123,31 @@ static void page_add_template_data(struct buffer *json, const struct parts *temp
 			part_grow(&rest, *part);
 			continue;
 		}
-		buffer_add(json, shown++ ? ",[" : "[");
-		json_add_string(json, part->name);
-		buffer_printf(json, ",%" PRIu64 ",%zu]", part->stored, part->count);
+		shown++;
+		page_add_tile_data(json, part->name, part->stored, part->count);
 	}
 	if (rest.stored)
-		buffer_printf(json, ",[\"(smaller templates)\",%" PRIu64 ",0]", rest.stored);
+		page_add_tile_data(json, "(smaller templates)", rest.stored, 0);
 }
 
 static void page_add_data(struct buffer *page, const struct survey *survey)
 {
 	struct page_texts texts = {0};
-	struct buffer json = {0};
+	struct json json = {.out = &(struct buffer){0}};
 
-	buffer_add(&json, "{\"kernels\":[");
-	for (size_t i = 0; i < survey->inventory.kernel_count; i++) {
-		buffer_add(&json, i ? ",\n" : "");
+	json_object(&json, NULL);
+	json_rows(&json, "kernels");
+	for (size_t i = 0; i < survey->inventory.kernel_count; i++)
 		page_add_kernel_data(&json, &survey->inventory.kernels[i], &texts);
-	}
-	buffer_add(&json, "],\n\"templates\":[");
+	json_end(&json);
+	json_array(&json, "templates");
 	page_add_template_data(&json, &survey->sizes.templates);
-	buffer_add(&json, "],\n\"texts\":");
-	json_add_list(&json, &texts.texts);
+	json_end(&json);
+	json_texts(&json, "texts", &texts.texts);
+	json_finish(&json);
 	/* With no "<" in it, no name can end the element. */
-	buffer_printf(page, "<script type=\"application/json\" id=\"data\">%s}</script>\n",
-	              replaced(json.data, "<", "\\u003c"));
+	buffer_printf(page, "<script type=\"application/json\" id=\"data\">%s</script>\n",
+	              replaced(json.out->data, "<", "\\u003c"));
 }
 
 static void page_add_kernels(struct buffer *page, const struct survey *survey)

@@ -143,7 +143,7 @@ struct list clang_cuda_command(const struct list *base, const struct job *job)
 #define COMPDB_NAME "compile_commands.json"
 
 struct compdb {
-	struct buffer json;
+	struct json json;
 	struct map listed;
 	struct list cuda_base;
 };
@@ -175,14 +175,11 @@ static void compdb_add(struct compdb *compdb, const struct job *job, const char 
 	if (!equal(path, job->unit->path))
 		list_add(&argv, "-Wno-pragma-once-outside-header");
 	list_add_all(&argv, "-c", path, NULL);
-	buffer_add(&compdb->json, compdb->listed.count > 1 ? ",\n" : "\n");
-	buffer_add(&compdb->json, "  {\"directory\": ");
-	json_add_string(&compdb->json, working_folder());
-	buffer_add(&compdb->json, ", \"file\": ");
-	json_add_string(&compdb->json, file);
-	buffer_add(&compdb->json, ", \"arguments\": ");
-	json_add_list(&compdb->json, &argv);
-	buffer_add(&compdb->json, "}");
+	json_object(&compdb->json, NULL);
+	json_text(&compdb->json, "directory", working_folder());
+	json_text(&compdb->json, "file", file);
+	json_texts(&compdb->json, "arguments", &argv);
+	json_end(&compdb->json);
 }
 
 /* Left to itself, clangd borrows flags from a file with a similar name, and drops the language. */
@@ -208,9 +205,11 @@ int compdb_goal(struct plan *plan)
 		die("%s needs the toolkit's headers: %s", COMPDB_NAME, plan->toolkit.problem);
 
 	struct compdb compdb = {.cuda_base = clang_cuda_base(plan)};
+	struct buffer text = {0};
 	struct jobs listed = {0};
 
-	buffer_add(&compdb.json, "[");
+	compdb.json.out = &text;
+	json_rows(&compdb.json, NULL);
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		struct job *job = plan->jobs.items[i];
 		size_t before = compdb.listed.count;
@@ -223,8 +222,8 @@ int compdb_goal(struct plan *plan)
 	/* A header that both kinds of source include may hold device code. */
 	compdb_add_headers(&compdb, &listed, false);
 	compdb_add_headers(&compdb, &listed, true);
-	buffer_add(&compdb.json, "\n]\n");
-	side_file_write(&plan->config, COMPDB_NAME, compdb.json.data);
+	json_finish(&compdb.json);
+	side_file_write(&plan->config, COMPDB_NAME, text.data);
 	progress_say("kernels: wrote %s", path_join(plan->config.build, COMPDB_NAME));
 	return 0;
 }

@@ -57,14 +57,7 @@ struct jobs manifest_jobs(const struct plan *plan)
 	return jobs;
 }
 
-static void manifest_add_field(struct buffer *json, const char *name, const char *value)
-{
-	buffer_printf(json, ", \"%s\": ", name);
-	json_add_string(json, value);
-}
-
-static void manifest_add_output(struct buffer *json, const struct job *job,
-                                enum manifest_place place)
+static void manifest_add_output(struct json *json, const struct job *job, enum manifest_place place)
 {
 	const struct record *record = job->record;
 	bool has_file = !is_member(job) && record->sha256 &&
@@ -76,36 +69,39 @@ static void manifest_add_output(struct buffer *json, const struct job *job,
 	path = job->installed_as ? job->installed_as : path;
 	struct list archs = list_split(has_file && record->archs ? record->archs : "", " ");
 
-	buffer_add(json, "  {\"name\": ");
-	json_add_string(json, job->name);
-	manifest_add_field(json, "path", is_member(job) ? NULL : path);
-	manifest_add_field(json, "kind", job->rule->name);
-	manifest_add_field(json, "status", status_name(record->status));
-	manifest_add_field(json, "reason", record->reason);
-	buffer_add(json, ", \"archs\": ");
-	json_add_list(json, &archs);
-	buffer_printf(json, ", \"size\": %s", has_file ? format("%" PRIu64, record->size) : "null");
-	manifest_add_field(json, "sha256", has_file ? record->sha256 : NULL);
-	manifest_add_field(json, "source", job->unit ? job->unit->source : NULL);
-	manifest_add_field(json, "library", is_member(job) ? job->binary->name : NULL);
+	json_object(json, NULL);
+	json_text(json, "name", job->name);
+	json_text(json, "path", is_member(job) ? NULL : path);
+	json_text(json, "kind", job->rule->name);
+	json_text(json, "status", status_name(record->status));
+	json_text(json, "reason", record->reason);
+	json_texts(json, "archs", &archs);
+	json_count(json, "size", has_file ? (long long)record->size : -1);
+	json_text(json, "sha256", has_file ? record->sha256 : NULL);
+	json_text(json, "source", job->unit ? job->unit->source : NULL);
+	json_text(json, "library", is_member(job) ? job->binary->name : NULL);
 	if (job_variant(job))
-		manifest_add_field(json, "variant", job_variant(job));
-	buffer_add(json, record->partial ? ", \"partial\": true}" : "}");
+		json_text(json, "variant", job_variant(job));
+	if (record->partial)
+		json_bool(json, "partial", true);
+	json_end(json);
 }
 
 char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manifest_place place)
 {
-	struct buffer json = {0};
+	struct buffer text = {0};
+	struct json json = {.out = &text};
 
-	buffer_add(&json, MANIFEST_START);
-	json_add_string(&json, plan->toolkit.problem ? NULL : plan->toolkit.version);
-	buffer_add(&json, "}, \"outputs\": [");
-	for (size_t i = 0; i < jobs->count; i++) {
-		buffer_add(&json, i ? ",\n" : "\n");
+	/* These first members are MANIFEST_START. */
+	json_document(&json, 1);
+	json_object(&json, "toolkit");
+	json_text(&json, "version", plan->toolkit.problem ? NULL : plan->toolkit.version);
+	json_end(&json);
+	json_rows(&json, "outputs");
+	for (size_t i = 0; i < jobs->count; i++)
 		manifest_add_output(&json, jobs->items[i], place);
-	}
-	buffer_add(&json, "\n]}\n");
-	return json.data;
+	json_finish(&json);
+	return text.data;
 }
 
 static uint64_t manifest_key(const struct plan *plan)
