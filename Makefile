@@ -1,12 +1,14 @@
 # make builds kernels/ through kernels.mk. The other goals are the project's own:
-# install, uninstall, dist, test, test-gpu, test-matrix, lint, bench, fuzz and clean.
+# install, uninstall, dist, test, test-quick, test-slow, test-gpu, test-matrix, lint, bench, fuzz
+# and clean.
 
 PREFIX ?= /usr/local
 CFLAGS ?= -O2
 VERSION := $(shell sed -n 's/.*KMK_VERSION "\(.*\)"/\1/p' tools/base/version.h)
 TOOL_SOURCES := $(sort $(filter-out tools/assets/%,$(wildcard tools/*.c tools/*/*.c)))
 TOOL_FLAGS := -std=c11 -D_GNU_SOURCE -Itools -pthread
-OWN_GOALS := install uninstall dist test test-matrix lint bench fuzz build/test
+OWN_GOALS := install uninstall dist test test-quick test-slow test-matrix lint bench fuzz build/test \
+	test-programs
 
 # These goals need no toolkit, and `sudo make install` should leave no state behind.
 ifneq ($(if $(MAKECMDGOALS),$(filter-out $(OWN_GOALS),$(MAKECMDGOALS)),kernels),)
@@ -42,13 +44,38 @@ dist:
 	git -c tar.umask=022 archive --prefix=kernels.mk-$(VERSION)/ -o build/kernels.mk-$(VERSION).tar HEAD
 	gzip -9nf build/kernels.mk-$(VERSION).tar
 
-# What the tests and the benchmark run: an installed copy.
-build/test: build/tool/kmk
-	@$(call install_to,$<,755,$@/bin/kmk)
-	@$(call install_to,kernels.mk,644,$@/include/kernels.mk)
+# The tests run an installed copy that is made from objects, so that an edit costs one compile.
+TOOL_OBJECTS := $(TOOL_SOURCES:%.c=build/tool/%.o)
+UNIT_OBJECTS := $(patsubst %.c,build/tool/%.o,$(wildcard tests/unit/*.c))
+
+ifeq ($(MAKECMDGOALS),test-programs)
+test-programs: build/test/bin/kmk build/test/unit build/test/include/kernels.mk
+
+$(TOOL_OBJECTS) $(UNIT_OBJECTS): build/tool/%.o: %.c
+	@mkdir -p $(@D)
+	$(CC) $(TOOL_FLAGS) $(CPPFLAGS) $(CFLAGS) -MMD -MP -c $< -o $@
+
+$(patsubst %.c,build/tool/%.o,$(shell grep -l ^ASSET $(TOOL_SOURCES))): $(wildcard tools/assets/*)
+-include $(TOOL_OBJECTS:.o=.d) $(UNIT_OBJECTS:.o=.d)
+
+build/test/bin/kmk: $(TOOL_OBJECTS)
+build/test/unit: $(filter-out %/tools/main.o,$(TOOL_OBJECTS)) $(UNIT_OBJECTS)
+build/test/bin/kmk build/test/unit:
+	@mkdir -p $(@D)
+	$(CC) -pthread $(CFLAGS) $(LDFLAGS) $^ -o $@ -ldl
+
+build/test/include/kernels.mk: kernels.mk
+	@$(call install_to,$<,644,$@)
+endif
+
+build/test:
+	@$(MAKE) -s $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) test-programs
 
 test: build/test
 	@tests/run $(TESTS)
+
+test-quick test-slow: build/test
+	@tests/run --$(@:test-%=%)
 
 test-gpu: kernels-test
 
@@ -58,8 +85,9 @@ test-matrix: build/test
 lint:
 	@tests/lint
 
-bench: build/test
-	@tests/bench/run --prefix build/test $(BENCH)
+bench:
+	@$(MAKE) -s install DESTDIR= PREFIX=build/bench
+	@tests/bench/run --prefix build/bench $(BENCH)
 
 fuzz:
 	@tests/fuzz/run $(FUZZ)
