@@ -6,88 +6,9 @@
 #     scan.sources   = scan/scan.cu scan/api.c
 #     include kernels.mk
 #
-# An "arch" is a GPU architecture, such as sm_80. The "host compiler" is gcc or clang.
-#
-# What to build, under build/. If you set none of these, kernels/**/*.cu become cubins.
-#   KERNELS_CUBIN         Sources or globs. Each gives NAME.sm_NN.cubin for every arch,
-#                         and NAME.cubin for the lowest.
-#   KERNELS_PTX           Sources. Each gives NAME.ptx, for the lowest arch.
-#   KERNELS_FATBIN        Sources. Each gives NAME.fatbin.
-#   KERNELS_OBJECT        Sources. Each gives NAME.o.
-#   KERNELS_SHARED        Names of libraries. Each gives libNAME.so.
-#   KERNELS_STATIC        Names of libraries. Each gives libNAME.a.
-#   KERNELS_PROGRAM       Names of programs, or sources that are each a program.
-#   KERNELS_TEST          Programs that kernels-test builds and runs. They are never installed.
-#   KERNELS_PYTHON        Names of modules, such as pkg._C, for the Python that PYTHON names.
-#   KERNELS_EMBED         c, rust or both: write source code that holds the cubins, PTX and fatbins.
-#   KERNELS_EXCLUDE       Globs to take out of every list. !GLOB in a list acts on that list alone.
-#
-# For the whole build
-#   KERNELS_FLAGS         nvcc flags for every source.
-#   KERNELS_DEFAULT_ARCH  The archs to use when none is asked for and no GPU is found.
-#   KERNELS_MISSING_NVCC  With no nvcc: error, skip (write empty outputs) or fetch (with pip).
-#   KERNELS_SKIP          1 writes empty outputs, even if there is an nvcc.
-#   KERNELS_CUDA_SEARCH   The last places to look for a toolkit (/usr/local/cuda* /opt/cuda).
-#   KERNELS_STRICT        1 makes it an error to skip anything, or to guess an arch.
-#   KERNELS_LAUNCHER      A command to put before the compiler, such as ccache or sccache.
-#   KERNELS_MEMORY        The memory that parallel compiles may use together (what is free).
-#   KERNELS_SPLIT         1 spreads the compile of one source over idle cores.
-#   KERNELS_ONLY          In what is recompiled, compile only these kernels: gemv_* or gemm:N=128.
-#   KERNELS_STEPS         0 makes one plain nvcc call for each output, and reuses none of its steps.
-#   KERNELS_STORE         The folder that keeps the results of nvcc's steps (in the build folder).
-#   KERNELS_STORE_SIZE    The most that this folder may hold (2G).
-#   KERNELS_SHARE_PTX     0 compiles PTX for every arch, even where it would be the same.
-#   KERNELS_PACKAGE       Cubins and PTX are installed in LIBDIR/kernels/ under this name.
-#   KERNELS_HOOKS         Your targets that also do the work of kernels.mk. The default is
-#                         "all clean", and you can add check, install and uninstall.
-#   KERNELS_TEST_FILTER   Names or globs of the only tests to build and run.
-#   KERNELS_RUNNER        A command to put before each test, such as compute-sanitizer.
-#   KERNELS_TIMEOUT       The seconds that each test may take (300).
-#
-# For you to read
-#   KERNELS_OUTPUTS       After the include, every output but the tests.
-#   KERNELS_ARCHS         The archs of the build, such as "sm_80 sm_90 compute_90".
-#   KERNELS_MIN_ARCH      The number of the lowest, such as 80.
-#   KERNELS_CUDA_VERSION  The toolkit's release, such as 13.0.
-#
-# A setting is a key on a source, a pattern, or a library or program, as in src/k.cu.flags,
-# src/%.cu.flags or scan.flags. Flags add up. For other keys, the most specific setting wins.
-#   .flags                More flags for nvcc.
-#   .host_flags           More flags for the host compiler.
-#   .try_flags            Flags for the host compiler, each used only if it is accepted.
-#   .std                  The standard of CUDA and C++ files alike, such as c++20.
-#   .needs                Files or targets to make before the compile.
-#   .arch                 The archs to build for, whatever ARCH says.
-#   .min_arch             The oldest arch that the source can be built for.
-#   .split                1 turns on KERNELS_SPLIT for these sources.
-#   .entries              Kernels that the output must hold.
-#   .max_regs .max_stack .max_shared .max_spills .max_instructions
-#                         Budgets. The build fails if a kernel exceeds one.
-#   .variants             Macros to build every combination of, as in TILE=16,32 T=float,half.
-#   .optional             1 skips what does not compile, and a variant that exceeds a budget.
-# Keys for sources and patterns only
-#   .name                 The output's name. % stands for what the pattern's % matched.
-#   .each_arch            1 makes KERNELS_PTX also write NAME.compute_NN.ptx for every arch.
-#   .if_present           1 allows the source not to exist.
-# Keys for libraries, programs and modules. A program that is one source takes them on that source.
-#   .sources              Its .cu, .c, .cc, .cpp and .cxx files, or globs.
-#   .libs                 What to link: your own libraries, cublas, openmp, torch and the like.
-#   .optional_libs        Libraries to link if they are found. Finding mpi defines HAVE_MPI.
-#   .packages             Libraries by their pkg-config names.
-#   .ldflags              Flags for the link.
-#   .cudart               How the CUDA runtime is linked: static (the default), shared or none.
-#   .rdc                  1 lets device code call functions in other files. "open" also leaves
-#                         the link of an archive's device code to its user.
-#   .public_flags         nvcc flags for a library and for everything that uses it.
-#   .rpath                The folders where the loader looks for shared libraries, or none.
-#   .exports              Symbols that must be defined. A .so exports these alone.
-#   .verify               A function to call after the link, to see that the .so loads.
-#   .version .headers     A library's version, such as 1.2.0, and the headers to install with it.
-#   .max_glibc            The newest glibc that the linked file may need, such as 2.28.
-#   .abi3                 The oldest Python that a module serves with the stable ABI, such as 3.10.
-#   .args .timeout        A test's arguments, and the seconds that it may take.
-#
-# `make kernels-help` lists the targets, and what you can set on the command line.
+# Under build/, that gives NAME.ptx for each source, and libscan.so. Other lists are KERNELS_CUBIN,
+# KERNELS_FATBIN, KERNELS_OBJECT, KERNELS_STATIC and KERNELS_PROGRAM. `make kernels-help` and
+# `man kmk` explain every variable, key and target.
 #
 # Every other name in this file has a hyphen, so that a bare `export` passes it over.
 
@@ -163,15 +84,14 @@ kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx
 kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
 	$(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
 
-# What nvcc and gcc read from the environment without being told to.
-kmk-unasked := PTXAS_FLAGS OCG_FLAGS CUDAFE_FLAGS NVVM_FLAGS NVLINK_FLAGS LLVMC_FLAGS CPATH \
-	C_INCLUDE_PATH CPLUS_INCLUDE_PATH GCC_EXEC_PREFIX COMPILER_PATH LIBRARY_PATH LD_RUN_PATH \
-	SOURCE_DATE_EPOCH
+# This list and the others here are held to tools/config/names.c by tests/ship/names.bats.
 kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBLE_DEVICES \
 	NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT CUDAHOSTCXX CUDNN_HOME NCCL_HOME CONDA_PREFIX \
 	VIRTUAL_ENV PYTHONPATH PATH HOME VPATH NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS \
 	CUDA_TARGET_ROOT MPICXX MPI_HOME PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR \
-	NVCC_CCBIN $(kmk-unasked)
+	NVCC_CCBIN PTXAS_FLAGS OCG_FLAGS CUDAFE_FLAGS NVVM_FLAGS NVLINK_FLAGS LLVMC_FLAGS CPATH \
+	C_INCLUDE_PATH CPLUS_INCLUDE_PATH GCC_EXEC_PREFIX COMPILER_PATH LIBRARY_PATH LD_RUN_PATH \
+	SOURCE_DATE_EPOCH
 kmk-host-inputs = $(if $(strip $(kmk-binaries) $(call kmk-value,KERNELS_OBJECT) \
 	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS PYTHON)
 
@@ -188,8 +108,7 @@ kmk-first-half = kmk-request 1$(call kmk-entries,$(kmk-options) $(kmk-inputs)) \
 	$(call kmk-entry,.assignments,make,$(if $(filter undefined,$(origin MAKEOVERRIDES)),,$(MAKEOVERRIDES))) \
 	$(call kmk-entry,.makefile,make,$(kmk-makefile)) \
 	$(call kmk-entry,.makefiles,make,$(MAKEFILE_LIST)) \
-	$(call kmk-entry,.shell,make,$(SHELL)) \
-	$(call kmk-entry,.unasked,make,$(kmk-unasked))
+	$(call kmk-entry,.shell,make,$(SHELL))
 kmk-second-half = $(call kmk-entries,$(kmk-declared) $(kmk-host-inputs)) \
 	$(call kmk-entry,.inputs,make,$(kmk-inputs) $(kmk-host-inputs)) \
 	$(call kmk-entry,.source-lists,make,$(filter %.sources,$(.VARIABLES)))

@@ -1,64 +1,67 @@
 #include <signal.h>
 #include <stdio.h>
 
-#include "base/list.h"
+#include "base/file.h"
+#include "base/json.h"
 #include "base/memory.h"
-#include "base/text.h"
+#include "base/path.h"
 #include "base/version.h"
+#include "config/help.h"
 #include "config/notices.h"
 #include "cuda/probe.h"
 #include "goal/recipes.h"
 #include "inspect/commands.h"
-#include "ship/include_path.h"
 
+static int path_command(struct arguments arguments)
+{
+	const char *prefix = path_folder(path_folder(path_real("/proc/self/exe")));
+	const char *path = path_join(prefix, "include/kernels.mk");
+	struct json json = {.out = &(struct buffer){0}};
+
+	if (arguments.operands.count)
+		die("path does not take '%s'; see kmk path --help", arguments.operands.items[0]);
+	if (!file_exists(path))
+		die("there is no %s to go with this kmk; install both, with `make install` or pip",
+		    path);
+	json_document(&json, 1);
+	json_text(&json, "path", path);
+	json_finish(&json);
+	fputs(arguments_get(&arguments, "--json") ? json.out->data : concat(path, "\n", NULL),
+	      stdout);
+	return 0;
+}
+
+/* What runs each command of config/names.c. */
 static const struct subcommand {
 	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *help; /* NULL for one that only kernels.mk calls */
+	int (*run)(struct arguments arguments);
 } subcommands[] = {
-	{"probe", probe_command, "print the archs of the visible GPUs"},
-	{"inspect", inspect_command, "list a binary's cubins and PTX, and what each kernel uses"},
-	{"sass", sass_command, "show a kernel's machine code or PTX, or how it changed"},
-	{"size", size_command, "show where a binary's bytes are, by arch, template and kernel"},
-	{"symbols", symbols_command, "list or check host symbols and kernels"},
-	{"runs-on", runs_on_command, "tell which GPUs can run a binary"},
-	{"diff", diff_command, "compare two builds, and fail on a regression"},
-	{"path", path_command, "print the path of kernels.mk"},
-	{"make", make_command, NULL},
+	{"probe", probe_command}, {"inspect", inspect_command}, {"sass", sass_command},
+	{"size", size_command},   {"symbols", symbols_command}, {"runs-on", runs_on_command},
+	{"diff", diff_command},   {"path", path_command},
 };
-
-static void print_subcommands(FILE *stream)
-{
-	fputs("usage: kmk COMMAND [ARGUMENT]...\n\n", stream);
-	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-		if (subcommands[i].help)
-			fprintf(stream, "  %-9s %s\n", subcommands[i].name, subcommands[i].help);
-	fputs("\nEach takes --help and --json. kmk --version prints the release.\n"
-	      "The exit status is 0 for success, 1 if a check failed or there is no GPU,\n"
-	      "and 2 for wrong arguments or unreadable input.\n",
-	      stream);
-}
 
 static int run_subcommand(int argc, char **argv)
 {
 	struct list names = {0};
 
 	if (argc < 1) {
-		print_subcommands(stderr);
+		fputs(help_for_kmk(), stderr);
 		return EXIT_BAD_INPUT;
 	}
-	if (one_of(argv[0], "--help -h help")) {
-		print_subcommands(stdout);
-		return 0;
-	}
+	if (one_of(argv[0], "--help -h help"))
+		return fputs(help_for_kmk(), stdout) < 0;
 	if (equal(argv[0], "--version"))
 		return puts("kmk " KMK_VERSION) < 0;
-	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-		if (equal(argv[0], subcommands[i].name))
-			return subcommands[i].run(argc, argv);
-	for (size_t i = 0; i < COUNT_OF(subcommands); i++)
-		if (subcommands[i].help)
-			list_add(&names, subcommands[i].name);
+	if (equal(argv[0], "make"))
+		return make_command(argc, argv);
+	for (const struct command_name *command = command_names; command->name; command++) {
+		list_add(&names, command->name);
+		for (size_t i = 0; equal(argv[0], command->name) && i < COUNT_OF(subcommands); i++)
+			if (equal(argv[0], subcommands[i].name))
+				return subcommands[i].run(arguments_read(
+					argc, argv, command->options, help_for_command(command)));
+	}
 	die("there is no command '%s'%s; see kmk --help", argv[0], suggestion(&names, argv[0]));
 }
 

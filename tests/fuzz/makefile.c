@@ -25,7 +25,6 @@ static void fuzz_text(char *text)
 	struct list lines = guard_lines(&sources);
 	require(lines.count && strstr(lines.items[lines.count - 1], "%.cu "));
 
-	list_add(&request.make.unasked, "CPATH");
 	for (const char *line; (line = next_line(&text));) {
 		const char *directive = private_export_directive(line);
 

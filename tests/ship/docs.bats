@@ -80,21 +80,6 @@ sample_project() {
 	diff cargo-2.rust "$FIXTURES/build-1.rs"
 }
 
-@test "the reference has every variable, key and target, and the man page every option" {
-	local name command
-	makefile
-	for name in $({ make kernels-help && sed '/^[^#]/q' "$ROOT/kernels.mk"; } |
-		grep -oE '\bKERNELS_[A-Z_]+|\bkernels-[a-z]+| \.[a-z_]{4,}' | sort -u); do
-		grep -qF -- "\`$name" "$ROOT/docs/reference.md" || fail "docs/reference.md lacks $name"
-	done
-	for command in inspect sass size symbols runs-on diff; do
-		for name in $(kmk "$command" --help | grep -oE -- '--[a-z-]+'); do
-			grep -qF -- "${name//-/\\-}" "$ROOT/docs/kmk.1" || fail "docs/kmk.1 lacks $name"
-			grep -qF -- "$name" "$ROOT/docs/kmk.md" || fail "docs/kmk.md lacks $name"
-		done
-	done
-}
-
 @test "the man page renders without a warning" {
 	need_tool man
 	run -0 --separate-stderr man --warnings -l "$ROOT/docs/kmk.1"

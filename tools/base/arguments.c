@@ -1,54 +1,64 @@
 #include "base/arguments.h"
 
+#include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 
-static _Noreturn void arguments_refuse(const char *command, const char *name, const char *known)
+static _Noreturn void arguments_refuse(const char *command, const char *name,
+                                       const struct list *known)
 {
-	struct list names = list_split(known, " ");
-	const char *nearest = list_nearest(&names, name);
+	const char *nearest = list_nearest(known, name);
 
+	if (list_has(known, name))
+		die("%s takes no value; see kmk %s --help", name, command);
 	if (nearest)
 		die("%s has no option %s; did you mean %s?", command, name, nearest);
 	die("%s has no option %s; see kmk %s --help", command, name, command);
 }
 
-struct arguments arguments_read(int argc, char **argv, const char *usage, const char *flags,
-                                const char *valued)
+struct arguments arguments_read(int argc, char **argv, const struct option_name *options,
+                                const char *usage)
 {
 	struct arguments arguments = {0};
-	bool ended = false;
+	struct list known = {0};
 
-	for (int i = 1; i < argc; i++) {
-		const char *word = argv[i], *sign = strchr(word, '=');
-		const char *name = sign ? copy_span(word, (size_t)(sign - word)) : word;
+	while (options[known.count].name)
+		list_add(&known, options[known.count].name);
 
-		if (ended || word[0] != '-' || !word[1]) {
-			list_add(&arguments.operands, word);
-		} else if (equal(word, "--")) {
-			ended = true;
-		} else if (one_of(word, "--help -h")) {
+	struct option *longs = allocate((known.count + 1) * sizeof(*longs));
+	for (size_t i = 0; i < known.count; i++)
+		longs[i] = (struct option){.name = options[i].name + 2,
+		                           .has_arg = options[i].value ? required_argument
+		                                                       : no_argument};
+	optind = 0;
+	/* "-" hands over each operand in its place, even under POSIXLY_CORRECT. */
+	for (int at = 1, found; (found = getopt_long(argc, argv, "-:", longs, NULL)) != -1;
+	     at = optind) {
+		const char *name = copy_span(argv[at], strcspn(argv[at], "="));
+
+		if (found == 1) {
+			list_add(&arguments.operands, optarg);
+			continue;
+		}
+		if (one_of(argv[at], "--help -h")) {
 			fputs(usage, stdout);
 			exit(0);
-		} else if (one_of(name, flags)) {
-			if (sign)
-				die("%s takes no value; see kmk %s --help", name, argv[0]);
-			list_add(&arguments.names, name);
-			list_add(&arguments.values, "");
-		} else if (one_of(name, valued)) {
-			const char *value = sign ? sign + 1 : ++i < argc ? argv[i] : "";
-
-			if (!*value)
-				die("%s needs a value; see kmk %s --help", name, argv[0]);
-			list_add(&arguments.names, name);
-			list_add(&arguments.values, value);
-		} else {
-			arguments_refuse(argv[0], name, concat(flags, " ", valued, NULL));
 		}
+		/* An abbreviation in a script would break as soon as a release added an option. */
+		if (found == '?' || !list_has(&known, name))
+			arguments_refuse(argv[0], name, &known);
+		if (found == ':' || (optarg && !*optarg))
+			die("%s needs a value; see kmk %s --help", name, argv[0]);
+		list_add(&arguments.names, name);
+		list_add(&arguments.values, optarg ? optarg : "");
 	}
+	for (int i = optind; i < argc; i++)
+		list_add(&arguments.operands, argv[i]);
+	free(longs);
 	return arguments;
 }
 

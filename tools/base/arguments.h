@@ -5,6 +5,12 @@
 #include "base/list.h"
 #include "base/message.h"
 
+struct option_name {
+	const char *name;  /* with its dashes */
+	const char *value; /* what the help calls its value, or NULL if it takes none */
+	const char *help;
+};
+
 struct arguments {
 	struct list operands;
 	/* Each option as it was given, and its value at the same index. */
@@ -12,11 +18,11 @@ struct arguments {
 };
 
 /*
- * `flags` and `valued` are option names with spaces between. Exits after --help, which prints
- * `usage`, and after a wrong option.
+ * argv[0] is the command's name, and `options` ends with a NULL name. Exits after --help, which
+ * prints `usage`, and after a wrong option.
  */
-struct arguments arguments_read(int argc, char **argv, const char *usage, const char *flags,
-                                const char *valued);
+struct arguments arguments_read(int argc, char **argv, const struct option_name *options,
+                                const char *usage);
 /* Every value given for an option that may be repeated, in order. */
 struct list arguments_all(const struct arguments *arguments, const char *name);
 /* The last value given, "" for a flag, or NULL. */

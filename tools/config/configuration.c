@@ -8,23 +8,20 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "config/names.h"
 #include "config/tool_words.h"
 #include "cuda/target.h"
-
-#define KNOWN_VARIABLES                                                                            \
-	"KERNELS_CUBIN KERNELS_PTX KERNELS_FATBIN KERNELS_OBJECT KERNELS_SHARED KERNELS_STATIC "   \
-	"KERNELS_PROGRAM KERNELS_TEST KERNELS_RUNNER KERNELS_TIMEOUT KERNELS_TEST_FILTER "         \
-	"KERNELS_EXCLUDE KERNELS_FLAGS KERNELS_DEFAULT_ARCH KERNELS_MISSING_NVCC KERNELS_STRICT "  \
-	"KERNELS_EMBED KERNELS_LAUNCHER KERNELS_MEMORY KERNELS_SPLIT KERNELS_SHARE_PTX "           \
-	"KERNELS_STEPS KERNELS_STORE KERNELS_STORE_SIZE KERNELS_ONLY "                             \
-	"KERNELS_HOOKS KERNELS_ARCH KERNELS_DEBUG KERNELS_VERBOSE KERNELS_BUILD_DIR "              \
-	"KERNELS_CUDA_SEARCH KERNELS_PACKAGE KERNELS_SKIP KERNELS_PYTHON"
 
 enum { USUAL_TIMEOUT = 300, LONGEST_TIMEOUT = 1000000 };
 
 struct list known_variables(void)
 {
-	return list_split(KNOWN_VARIABLES, " ");
+	struct list all = variables_with(0, VAR_READ_ONLY), ours = {0};
+
+	for (size_t i = 0; i < all.count; i++)
+		if (starts_with(all.items[i], "KERNELS_"))
+			list_add(&ours, all.items[i]);
+	return ours;
 }
 
 bool make_can_hold(const char *path, bool with_spaces)
@@ -79,8 +76,7 @@ static void check_variable_names(struct list *errors)
 		if (!starts_with(variable->name, "KERNELS_") ||
 		    variable->origin == FROM_ENVIRONMENT || list_has(&known, variable->name))
 			continue;
-		if (one_of(variable->name,
-		           "KERNELS_OUTPUTS KERNELS_ARCHS KERNELS_MIN_ARCH KERNELS_CUDA_VERSION"))
+		if (variable_is(variable->name, VAR_READ_ONLY))
 			notice(errors, "%s is read-only; remove the assignment%s", variable->name,
 			       strstr(variable->name, "ARCH")
 			               ? ", and choose the archs with KERNELS_ARCH"
@@ -198,16 +194,15 @@ static void load_step_files(struct configuration *config)
 {
 	const char *command =
 		request_value("NVCC") ? request_value("NVCC") : request_value("CUDACXX");
-	struct list words = {0};
+	struct list words = {0}, implicit = variables_with(VAR_IMPLICIT, 0);
 	struct flags flags = {0};
 
 	flags_parse(command ? command : "", &flags);
 	flags_add_files(&flags, true, &config->step_files);
 	list_extend(&config->step_files, &flags.option_files);
-	for (size_t i = 0; i < request.make.unasked.count; i++)
-		if (ends_with(request.make.unasked.items[i], "_FLAGS") &&
-		    request_value(request.make.unasked.items[i]))
-			words_split(request_value(request.make.unasked.items[i]), &words);
+	for (size_t i = 0; i < implicit.count; i++)
+		if (ends_with(implicit.items[i], "_FLAGS") && request_value(implicit.items[i]))
+			words_split(request_value(implicit.items[i]), &words);
 	tool_words_opened(&words, &config->step_files);
 }
 
@@ -249,7 +244,7 @@ static const char *export_directive(const char *line)
 	       !one_of(words.items[at], "export unexport .EXPORT_ALL_VARIABLES"))
 		at++;
 	for (size_t i = at + 1; i < words.count; i++)
-		if (list_has(&request.make.unasked, words.items[i]) || strchr(words.items[i], '$'))
+		if (variable_is(words.items[i], VAR_IMPLICIT) || strchr(words.items[i], '$'))
 			list_add(&named, words.items[i]);
 	if (at == words.count || (at + 1 < words.count && !named.count))
 		return NULL;
@@ -274,7 +269,7 @@ static uint64_t hash_export_lines(uint64_t key)
 
 static void load_environment(struct configuration *config, struct list *errors)
 {
-	struct list unasked = request.make.unasked, *environment = &config->environment;
+	struct list implicit = variables_with(VAR_IMPLICIT, 0), *environment = &config->environment;
 	bool in_makefile = false;
 
 	/* nvcc would paste the first three into its commands, but makefiles use those names. */
@@ -283,8 +278,8 @@ static void load_environment(struct configuration *config, struct list *errors)
 	                          " ");
 	if (request_value("PATH"))
 		list_add(environment, concat("PATH=", request_value("PATH"), NULL));
-	for (size_t i = 0; i < unasked.count; i++) {
-		const struct variable *variable = request_variable(unasked.items[i]);
+	for (size_t i = 0; i < implicit.count; i++) {
+		const struct variable *variable = request_variable(implicit.items[i]);
 
 		if (!variable || !*variable->value)
 			continue;

@@ -40,7 +40,6 @@ static const struct fact {
 	FACT(".makeflags", make.flags, FACT_WORDS),
 	FACT(".makefiles", make.makefiles, FACT_WORDS),
 	FACT(".inputs", make.inputs, FACT_WORDS),
-	FACT(".unasked", make.unasked, FACT_WORDS),
 	FACT(".source-lists", make.source_lists, FACT_WORDS),
 	FACT(".jobs", planned.jobs, FACT_NUMBER),
 	FACT(".stale", planned.stale, FACT_NUMBER),

@@ -26,7 +26,6 @@ struct make_facts {
 	const char *assignments; /* those on the command line, as MAKEOVERRIDES has them */
 	struct list goals, flags, makefiles;
 	struct list inputs;       /* the names of the outside variables that it passed on */
-	struct list unasked;      /* those of them that the compilers read by themselves */
 	struct list source_lists; /* every NAME.sources, declared or not, for spelling advice */
 };
 

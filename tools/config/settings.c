@@ -9,61 +9,6 @@
 #include "base/words.h"
 #include "config/request.h"
 
-enum key_place { ON_SOURCE = 1, ON_LIBRARY = 2, ON_BOTH = 3 };
-enum key_type {
-	AS_NAMES,
-	AS_WORDS,
-	AS_FLAGS,
-	AS_STANDARD,
-	AS_SWITCH,
-	AS_SIZE,
-	AS_RDC,
-	AS_VARIANTS
-};
-
-static const struct key_rule {
-	const char *name;
-	enum key_place place;
-	enum key_type type;
-} key_rules[KEY_COUNT] = {
-	[KEY_FLAGS] = {"flags", ON_BOTH, AS_FLAGS},
-	[KEY_HOST_FLAGS] = {"host_flags", ON_BOTH, AS_WORDS},
-	[KEY_TRY_FLAGS] = {"try_flags", ON_BOTH, AS_WORDS},
-	[KEY_STD] = {"std", ON_BOTH, AS_STANDARD},
-	[KEY_NEEDS] = {"needs", ON_BOTH, AS_WORDS},
-	[KEY_ARCH] = {"arch", ON_BOTH, AS_NAMES},
-	[KEY_MIN_ARCH] = {"min_arch", ON_BOTH, AS_NAMES},
-	[KEY_SPLIT] = {"split", ON_BOTH, AS_SWITCH},
-	[KEY_ENTRIES] = {"entries", ON_BOTH, AS_NAMES},
-	[KEY_MAX_REGS] = {"max_regs", ON_BOTH, AS_SIZE},
-	[KEY_MAX_STACK] = {"max_stack", ON_BOTH, AS_SIZE},
-	[KEY_MAX_SHARED] = {"max_shared", ON_BOTH, AS_SIZE},
-	[KEY_MAX_SPILLS] = {"max_spills", ON_BOTH, AS_SIZE},
-	[KEY_MAX_INSTRUCTIONS] = {"max_instructions", ON_BOTH, AS_SIZE},
-	[KEY_NAME] = {"name", ON_SOURCE, AS_NAMES},
-	[KEY_OPTIONAL] = {"optional", ON_BOTH, AS_SWITCH},
-	[KEY_IF_PRESENT] = {"if_present", ON_SOURCE, AS_SWITCH},
-	[KEY_SOURCES] = {"sources", ON_LIBRARY, AS_WORDS},
-	[KEY_RDC] = {"rdc", ON_LIBRARY, AS_RDC},
-	[KEY_EXPORTS] = {"exports", ON_LIBRARY, AS_NAMES},
-	[KEY_VERIFY] = {"verify", ON_LIBRARY, AS_NAMES},
-	[KEY_LIBS] = {"libs", ON_LIBRARY, AS_NAMES},
-	[KEY_OPTIONAL_LIBS] = {"optional_libs", ON_LIBRARY, AS_NAMES},
-	[KEY_PACKAGES] = {"packages", ON_LIBRARY, AS_NAMES},
-	[KEY_LDFLAGS] = {"ldflags", ON_LIBRARY, AS_WORDS},
-	[KEY_CUDART] = {"cudart", ON_LIBRARY, AS_NAMES},
-	[KEY_VERSION] = {"version", ON_LIBRARY, AS_NAMES},
-	[KEY_HEADERS] = {"headers", ON_LIBRARY, AS_WORDS},
-	[KEY_ABI3] = {"abi3", ON_LIBRARY, AS_NAMES},
-	[KEY_MAX_GLIBC] = {"max_glibc", ON_LIBRARY, AS_NAMES},
-	[KEY_PUBLIC_FLAGS] = {"public_flags", ON_LIBRARY, AS_FLAGS},
-	[KEY_RPATH] = {"rpath", ON_LIBRARY, AS_WORDS},
-	[KEY_ARGS] = {"args", ON_LIBRARY, AS_WORDS},
-	[KEY_TIMEOUT] = {"timeout", ON_LIBRARY, AS_NAMES},
-	[KEY_VARIANTS] = {"variants", ON_BOTH, AS_VARIANTS},
-	[KEY_EACH_ARCH] = {"each_arch", ON_SOURCE, AS_SWITCH},
-};
-
 bool is_cuda_source(const char *path)
 {
 	return one_of(path_extension(path), ".cu .CU");
@@ -144,31 +89,29 @@ static void subject_take(struct subject *subject, const struct variable *variabl
                          struct list *errors)
 {
 	const char *name = lowered(path_extension(variable->name) + 1);
-	size_t key = 0;
+	enum key key = key_named(name);
 
-	while (key < KEY_COUNT && !equal(name, key_rules[key].name))
-		key++;
 	if (key == KEY_COUNT) {
 		subject->unknown = variable->name;
 		return;
 	}
 	subject->variable = variable->name;
-	if (subject->named_binary && key_rules[key].place == ON_SOURCE) {
+	if (subject->named_binary && key_names[key].scope == ON_SOURCE) {
 		notice(errors,
 		       "%s: .%s is a key of a source or pattern, not of a library; set it on one "
 		       "of the sources",
 		       variable->name, name);
 		return;
 	}
-	if (!subject->named_binary && key_rules[key].place == ON_LIBRARY)
+	if (!subject->named_binary && key_names[key].scope == ON_BINARY)
 		subject->binary_key = variable->name;
-	if (!*variable->value && key_rules[key].type != AS_SWITCH)
+	if (!*variable->value && key_names[key].type != AS_SWITCH)
 		return;
 
 	struct setting *setting = allocate(sizeof(*setting));
 	const struct setting *twin = subject->settings[key];
 	*setting = (struct setting){.variable = variable->name, .value = variable->value};
-	const char *problem = setting_parse(setting, key_rules[key].type);
+	const char *problem = setting_parse(setting, key_names[key].type);
 	if (problem)
 		notice(errors, "%s %s", variable->name, problem);
 	else if (twin && !equal(twin->value, setting->value))
@@ -323,7 +266,7 @@ const struct layer *layer_with(const struct layers *layers, enum key key)
 			       "%s and %s tie for %s, since they match it equally closely; set "
 			       "%s.%s to choose",
 			       setting->variable, best->subject->settings[key]->variable,
-			       layers->source, layers->source, key_rules[key].name);
+			       layers->source, layers->source, key_names[key].name);
 	}
 	return best;
 }
@@ -394,7 +337,7 @@ static void report_unknown_key(const struct subject *subject, struct list *error
 	const char *key = path_extension(subject->unknown);
 
 	for (size_t i = 0; i < KEY_COUNT; i++)
-		list_add(&keys, concat(".", key_rules[i].name, NULL));
+		list_add(&keys, concat(".", key_names[i].name, NULL));
 	const char *advice = suggestion(&keys, key);
 	notice(errors, "%s: there is no key %s%s", subject->unknown, key,
 	       *advice ? advice : concat("; the keys are ", list_join(&keys, " "), NULL));

@@ -6,49 +6,10 @@
 
 #include "base/map.h"
 #include "config/flags.h"
+#include "config/names.h"
 #include "config/notices.h"
 #include "config/request.h"
 #include "config/variants.h"
-
-enum key {
-	KEY_FLAGS,
-	KEY_HOST_FLAGS,
-	KEY_TRY_FLAGS,
-	KEY_STD,
-	KEY_NEEDS,
-	KEY_ARCH,
-	KEY_MIN_ARCH,
-	KEY_SPLIT,
-	KEY_ENTRIES,
-	KEY_MAX_REGS,
-	KEY_MAX_STACK,
-	KEY_MAX_SHARED,
-	KEY_MAX_SPILLS,
-	KEY_MAX_INSTRUCTIONS,
-	KEY_NAME,
-	KEY_OPTIONAL,
-	KEY_IF_PRESENT,
-	KEY_SOURCES,
-	KEY_RDC,
-	KEY_EXPORTS,
-	KEY_VERIFY,
-	KEY_LIBS,
-	KEY_OPTIONAL_LIBS,
-	KEY_PACKAGES,
-	KEY_LDFLAGS,
-	KEY_CUDART,
-	KEY_VERSION,
-	KEY_HEADERS,
-	KEY_MAX_GLIBC,
-	KEY_ABI3,
-	KEY_PUBLIC_FLAGS,
-	KEY_RPATH,
-	KEY_ARGS,
-	KEY_TIMEOUT,
-	KEY_VARIANTS,
-	KEY_EACH_ARCH,
-	KEY_COUNT
-};
 
 /* The number of a .rdc setting. */
 enum { RDC_OFF, RDC_ON, RDC_OPEN };

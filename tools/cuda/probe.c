@@ -272,13 +272,8 @@ static void probe_print_json(const struct gpus *gpus, const struct list *names)
 	fputs(json.out->data, stdout);
 }
 
-int probe_command(int argc, char **argv)
+int probe_command(struct arguments arguments)
 {
-	static const char usage[] =
-		"usage: kmk probe [--json]\n\n"
-		"Prints the archs of the visible GPUs. With none, says why and exits 1.\n";
-	struct arguments arguments = arguments_read(argc, argv, usage, "--json", "");
-
 	if (arguments.operands.count)
 		die("probe does not take '%s'; see kmk probe --help", arguments.operands.items[0]);
 

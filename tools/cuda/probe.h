@@ -2,6 +2,7 @@
 #ifndef KMK_CUDA_PROBE_H
 #define KMK_CUDA_PROBE_H
 
+#include "base/arguments.h"
 #include "cuda/arch.h"
 
 struct gpus {
@@ -20,7 +21,7 @@ struct archs gpus_installed(void);
 /* The driver's CUDA version without starting it, or 0. */
 int gpus_driver_version(void);
 
-/* kmk probe. argv[0] is the command's name. */
-int probe_command(int argc, char **argv);
+/* kmk probe. Returns the exit status. */
+int probe_command(struct arguments arguments);
 
 #endif

@@ -1,4 +1,4 @@
-/* The kernels-NAME targets that each run one function. */
+/* The kernels-NAME targets that each run one function. config/names.c has their help. */
 #ifndef KMK_GOAL_CATALOG_H
 #define KMK_GOAL_CATALOG_H
 
@@ -15,13 +15,9 @@ struct goal {
 	const char *name;
 	enum goal_after after;
 	int (*run)(struct plan *plan); /* returns the exit status */
-	const char *help;
 };
 
 /* Ends with a NULL name. */
 extern const struct goal goal_table[];
-
-/* kernels-help, which needs no plan. Returns the exit status. */
-int help_goal(void);
 
 #endif

@@ -1,9 +1,13 @@
 #include "goal/recipes.h"
 
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/path.h"
+#include "config/help.h"
 #include "cuda/fetch.h"
 #include "goal/catalog.h"
 #include "goal/fact.h"
@@ -246,13 +250,27 @@ static int table_recipe(const char *name)
 	return goal->run(plan);
 }
 
+static int rewrite_man_page(const char *path)
+{
+	char *page = file_text(path);
+
+	page = page ? help_in_man_page(page) : NULL;
+	if (!page || !file_update(path, page, strlen(page)))
+		die("cannot rewrite %s: %s", path, strerror(errno));
+	return 0;
+}
+
 int make_command(int argc, char **argv)
 {
 	const char *verb = argc > 1 ? argv[1] : "";
 
 	message_prefix = "kernels.mk";
 	if (equal(verb, "help"))
-		return help_goal();
+		return fputs(help_for_make(), stdout) < 0;
+	if (equal(verb, "names"))
+		return fputs(help_as_list(), stdout) < 0;
+	if (equal(verb, "man") && argc > 2)
+		return rewrite_man_page(argv[2]);
 	if (equal(verb, "fetch")) {
 		fetch_toolkit();
 		return 0;

@@ -9,24 +9,6 @@
 #include "base/json.h"
 #include "base/table.h"
 
-static const char diff_usage[] =
-	"usage: kmk diff OLD NEW [OPTION]...\n\n"
-	"Shows how the kernels changed from OLD to NEW, and exits with 1 if any got\n"
-	"worse. Each side is a binary, a wheel, a folder, or a baseline that was saved\n"
-	"from kmk inspect --json. These changes fail:\n\n"
-	"  registers, stack, shared, spills  A kernel uses more of it.\n"
-	"  instructions, code_size           The same, but only if --tolerance names it.\n"
-	"  params                            Its parameters have other sizes or offsets.\n"
-	"  launch                            A launch that worked before may now fail.\n"
-	"  removed                           A kernel, an arch or a file is gone.\n\n"
-	"  --tolerance [WHAT=]N[%]  Allow this much growth in WHAT, or without WHAT in\n"
-	"                           each of registers, stack, shared and spills.\n"
-	"  --allow WHAT[,WHAT]...   Show these changes, but do not fail on them.\n"
-	"  --json                   Print JSON.\n\n"
-	"For example, to save a baseline once and compare each later build with it:\n"
-	"  kmk inspect --json build > baseline.json\n"
-	"  kmk diff baseline.json build --tolerance registers=5%\n";
-
 struct diff_rules {
 	struct diff_tolerance {
 		double amount;
@@ -158,10 +140,8 @@ static void diff_add_row(struct table *table, const struct change *change, bool 
 	table_add(table, change->kernel ? demangled(change->kernel) : "(all)");
 }
 
-int diff_command(int argc, char **argv)
+int diff_command(struct arguments arguments)
 {
-	struct arguments arguments =
-		arguments_read(argc, argv, diff_usage, "--json", "--tolerance --allow");
 	struct diff_rules rules = diff_read_rules(&arguments);
 	struct table table = {.headings = "VERDICT CHANGE OLD NEW FILE ARCH KERNEL"};
 	bool json = arguments_get(&arguments, "--json");

@@ -13,27 +13,6 @@
 
 enum { INSPECT_PRINT_AT = 1 << 16 };
 
-static const char inspect_usage[] =
-	"usage: kmk inspect [OPTION]... FILE...\n\n"
-	"Shows the device code in each FILE, and the registers, stack and shared memory\n"
-	"that each kernel uses. FILE is a cubin, PTX, fatbin, object, library, program,\n"
-	"wheel or folder. An image is one piece of device code in it, such as the cubin\n"
-	"for one arch. A ? stands for a value that the file does not record.\n\n"
-	"  --list           List the images without their kernels, which is quick.\n"
-	"  --arch ARCH      Show only the images for ARCH. sm_90 means machine code,\n"
-	"                   compute_90 means PTX, and 90 means both. It may be repeated.\n"
-	"  --kernel GLOB    Show only the kernels whose symbol or C++ name matches.\n"
-	"                   It may be repeated.\n"
-	"  --params         Show the offset and size of each parameter, in bytes.\n"
-	"  --block N        Work out occupancy for blocks of N threads. The default is\n"
-	"                   the kernel's launch bound, or else 256.\n"
-	"  --dynamic BYTES  Work out occupancy with this much dynamic shared memory.\n"
-	"  --all            Also show images that a program holds as data, and the\n"
-	"                   relocatable code that stays in a file after a device link.\n"
-	"  --json           Print JSON, which kmk diff takes as a baseline.\n\n"
-	"For example, to see the gemm kernels for sm_90 with blocks of 128 threads:\n"
-	"  kmk inspect build/libops.so --arch sm_90 --kernel 'gemm*' --block 128\n";
-
 struct inspect_request {
 	struct baseline_options view;
 	struct selection wanted;
@@ -254,11 +233,8 @@ static struct inspect_request inspect_read_request(const struct arguments *argum
 	return request;
 }
 
-int inspect_command(int argc, char **argv)
+int inspect_command(struct arguments arguments)
 {
-	struct arguments arguments =
-		arguments_read(argc, argv, inspect_usage, "--list --params --all --json",
-	                       "--arch --kernel --block --dynamic");
 	struct inspect_request request = inspect_read_request(&arguments);
 	bool json = arguments_get(&arguments, "--json");
 	struct subjects subjects = {0};

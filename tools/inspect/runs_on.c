@@ -14,26 +14,6 @@
 
 enum { RUNS_ON_NAMES_SHOWN = 10 };
 
-static const char runs_on_usage[] =
-	"usage: kmk runs-on FILE... [ARCH]... [OPTION]...\n\n"
-	"Tells whether the kernels in each FILE run on the GPUs of each ARCH, such as\n"
-	"sm_86, 86 or 8.6, and exits with 1 unless all do. FILE is a binary, a wheel or\n"
-	"a folder. With no ARCH, it asks about this machine's GPUs and driver. If there\n"
-	"is no GPU either, it lists every GPU that it knows, and exits with 0.\n\n"
-	"  native   Every kernel has machine code for the GPU.\n"
-	"  jit      Every kernel runs, but the driver must first compile or link some.\n"
-	"  link     The code still needs a device link. That passes only for an object\n"
-	"           or an archive.\n"
-	"  partial  Some kernels do not run, and they are listed.\n"
-	"  no       No kernel runs.\n"
-	"  unknown  The GPU, the driver or the file is newer than this kmk.\n\n"
-	"  --driver X.Y  Assume this driver, given by its CUDA version, such as 12.4, or\n"
-	"                by its release, such as 550.54.\n"
-	"  --all         List every GPU that kmk knows, even if this machine has one.\n"
-	"  --json        Print JSON.\n\n"
-	"For example, to ask about a T4 and an H100 with a driver for CUDA 12.4:\n"
-	"  kmk runs-on build/libops.so sm_75 sm_90 --driver 12.4\n";
-
 struct runs_on_question {
 	struct archs gpus;
 	struct driver driver;
@@ -225,10 +205,8 @@ static struct subjects runs_on_load(const struct list *paths)
 	return subjects;
 }
 
-int runs_on_command(int argc, char **argv)
+int runs_on_command(struct arguments arguments)
 {
-	struct arguments arguments =
-		arguments_read(argc, argv, runs_on_usage, "--all --json", "--driver");
 	const char *given = arguments_get(&arguments, "--driver");
 	bool all = arguments_get(&arguments, "--all");
 	struct runs_on_question question = {.json = arguments_get(&arguments, "--json")};

@@ -13,25 +13,6 @@
 #include "base/table.h"
 #include "cuda/toolkit_find.h"
 
-static const char sass_usage[] =
-	"usage: kmk sass [OPTION]... FILE...\n\n"
-	"Shows the machine code (SASS) of the kernels in each FILE, and counts their\n"
-	"opcodes. It needs NVIDIA's nvdisasm. Source lines are shown if FILE was built\n"
-	"with -lineinfo or -G. FILE is a binary, a wheel or a folder.\n\n"
-	"  --kernel GLOB  Show only the kernels whose symbol or C++ name matches.\n"
-	"                 It may be repeated.\n"
-	"  --arch ARCH    Show only the code for ARCH, such as 90. It may be repeated.\n"
-	"  --ptx          Show the PTX instead, which needs no nvdisasm.\n"
-	"  --against OLD  Show only what differs from the same kernel in the file OLD.\n"
-	"                 Addresses are ignored, and so are the numbers of registers\n"
-	"                 unless nothing else differs.\n"
-	"  --exact        With --against, never ignore the numbers of registers.\n"
-	"  --all          Also show code that a program holds as data, and the\n"
-	"                 relocatable code that stays in a file after a device link.\n"
-	"  --json         Print JSON.\n\n"
-	"For example, to see what an edit did to the kernel softmax:\n"
-	"  kmk sass build/libops.so --kernel softmax --against old/libops.so\n";
-
 struct sass_run {
 	struct selection wanted;
 	enum binary_scope scope;
@@ -174,10 +155,8 @@ static int sass_complain(const struct sass_run *run, const struct list *paths)
 	return EXIT_CHECK_FAILED;
 }
 
-int sass_command(int argc, char **argv)
+int sass_command(struct arguments arguments)
 {
-	struct arguments arguments = arguments_read(
-		argc, argv, sass_usage, "--ptx --exact --all --json", "--kernel --arch --against");
 	struct sass_run run = {.wanted = selection_read(&arguments),
 	                       .ptx = arguments_get(&arguments, "--ptx"),
 	                       .exact = arguments_get(&arguments, "--exact"),

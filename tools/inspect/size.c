@@ -14,21 +14,6 @@
 
 enum { SIZE_USUAL_ROWS = 10, SIZE_PRINT_AT = 1 << 16 };
 
-static const char size_usage[] =
-	"usage: kmk size [OPTION]... FILE...\n\n"
-	"Shows how many bytes of device code each file, arch, archive member, template\n"
-	"and kernel takes, and how many go to kernels that a file holds more than once.\n"
-	"STORED is the bytes in the file, and UNPACKED is the bytes after decompression.\n"
-	"FILE is a binary, a wheel or a folder.\n\n"
-	"  --top N      Show the N largest rows of each table, or all of them for 0.\n"
-	"               The default is 10.\n"
-	"  --arch ARCH  Count only the code for ARCH. sm_90 means machine code,\n"
-	"               compute_90 means PTX, and 90 means both. It may be repeated.\n"
-	"  --all        Also count device code that a program holds as data.\n"
-	"  --json       Print JSON, which has every row.\n\n"
-	"For example, to find the five templates that take the most room in a wheel:\n"
-	"  kmk size dist/*.whl --top 5\n";
-
 struct size_division {
 	const char *key, *headings;
 	const struct parts *parts;
@@ -149,10 +134,8 @@ static void size_print(const struct breakdown *sizes, uint64_t file_size, size_t
 	print_buffer(&out);
 }
 
-int size_command(int argc, char **argv)
+int size_command(struct arguments arguments)
 {
-	struct arguments arguments =
-		arguments_read(argc, argv, size_usage, "--all --json", "--top --arch");
 	struct selection wanted = selection_read(&arguments);
 	const char *top = arguments_get(&arguments, "--top");
 	uint64_t rows = SIZE_USUAL_ROWS, file_size = 0;

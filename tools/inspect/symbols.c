@@ -13,21 +13,6 @@
 #include "base/memory.h"
 #include "base/table.h"
 
-static const char symbols_usage[] =
-	"usage: kmk symbols FILE [OPTION]...\n\n"
-	"Lists the host functions and variables that FILE exports, and its kernels.\n"
-	"FILE is a binary, a wheel or a folder. If any checks are given, it makes those\n"
-	"instead, and exits with 1 unless all pass. A check may be repeated. NAME is the\n"
-	"exact symbol, so a C++ name must be given in its mangled form.\n\n"
-	"  --require NAME  Check that the host code exports NAME.\n"
-	"  --entry NAME    Check that NAME is a kernel, for every arch in FILE.\n"
-	"  --load          Check that the shared library loads. This runs its code, in\n"
-	"                  a child process.\n"
-	"  --call NAME     Load it, call int NAME(void), and print the result.\n"
-	"  --json          Print JSON.\n\n"
-	"For example, to check a library before a release:\n"
-	"  kmk symbols build/libscan.so --require scan_run --entry scan_f32 --load\n";
-
 struct symbols_report {
 	bool json, failed;
 	struct table table;
@@ -287,10 +272,8 @@ static void symbols_need_library(const char *path, const struct subjects *subjec
 		subject_check(path, "--load and --call need a shared library");
 }
 
-int symbols_command(int argc, char **argv)
+int symbols_command(struct arguments arguments)
 {
-	struct arguments arguments = arguments_read(argc, argv, symbols_usage, "--load --json",
-	                                            "--require --entry --call");
 	struct symbols_report report = {.json = arguments_get(&arguments, "--json"),
 	                                .table.headings = "KIND IN NAME"};
 	bool loads = arguments_get(&arguments, "--load") || arguments_get(&arguments, "--call");

@@ -8,11 +8,10 @@
 #include "base/sealed.h"
 #include "base/words.h"
 #include "compiler/command.h"
+#include "config/names.h"
 #include "state/stale.h"
 
 #define INVOCATION_HEADING "kmk-invocation 1"
-#define CHOOSE_TOOLKIT "NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT CUDAHOSTCXX NVCC_CCBIN PATH"
-#define CHOOSE_ARCHS "ARCH KERNELS_ARCH CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST"
 
 enum { MOST_WORDS_SHOWN = 12 };
 
@@ -65,7 +64,7 @@ static struct invocation invocation_now(const struct job *job, const char *gpus)
 
 		if (variable->origin == FROM_ENVIRONMENT)
 			add_given(&now.given, variable->name, variable->value);
-		if (*variable->value && list_has(&request.make.unasked, variable->name))
+		if (*variable->value && variable_is(variable->name, VAR_IMPLICIT))
 			list_add(&now.variables,
 			         concat(variable->name, "=", variable->value, NULL));
 	}
@@ -225,8 +224,8 @@ static bool change_is_asked_for(const struct invocation *old, const bool differs
 	for (size_t i = 0; i < fresh.count; i++) {
 		const char *name = assigned_name(fresh.items[i]);
 
-		toolkit = toolkit || one_of(name, CHOOSE_TOOLKIT);
-		archs = archs || one_of(name, CHOOSE_ARCHS) || ends_with(name, ".arch") ||
+		toolkit = toolkit || variable_is(name, VAR_TOOLKIT);
+		archs = archs || variable_is(name, VAR_ARCHS) || ends_with(name, ".arch") ||
 		        ends_with(name, ".min_arch");
 	}
 	return fresh.count && (toolkit || !differs[BY_TOOLCHAIN]) && (archs || !differs[BY_ARCHS]);
