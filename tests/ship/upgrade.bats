@@ -1,21 +1,16 @@
 #!/usr/bin/env bats
-# A project that was built, saved and installed with the first release goes on with this one.
+# A project that was built, saved and installed with an earlier release goes on with this one.
 # shellcheck disable=SC2016 # the dollars are jq's
 load ../helper
 
-FIRST_RELEASE=5186e07
-
-setup() {
-	enter_test_folder
-	git -C "$ROOT" cat-file -e "$FIRST_RELEASE^{commit}" 2>/dev/null ||
-		skip "this checkout lacks the history back to the first release"
+# carries_over COMMIT: the Makefile, build folder, manifest, baseline and installs of that release.
+carries_over() {
+	git -C "$ROOT" cat-file -e "$1^{commit}" 2>/dev/null || skip "this checkout lacks the history back to $1"
 	mkdir ../release
-	git -C "$ROOT" archive "$FIRST_RELEASE" Makefile kernels.mk tools docs/kmk.1 | tar -xC ../release
+	git -C "$ROOT" archive "$1" Makefile kernels.mk tools docs/kmk.1 | tar -xC ../release
 	make -sC ../release install PREFIX="$PWD/../first" CFLAGS=-O0
 	export ARCH=80
-}
 
-@test "its Makefile, build folder, manifest, baseline and installs all carry over" {
 	local old=(-I ../first/include) new=(-I "$INSTALLED/include") name
 	for name in image dropped member; do kernel $name.cu; done
 	put include/a.h 'int a(void);'
@@ -50,4 +45,20 @@ setup() {
 
 	build "${new[@]}" kernels-clean BUILD_DIR=../old-build
 	[[ ! -e ../old-build ]]
+}
+
+@test "what 0.1.0 stored carries over" {
+	carries_over 5186e07
+}
+
+@test "what 0.2.0 stored carries over" {
+	carries_over c28aa1b
+}
+
+@test "kmk, the crate and the changelog name the same version" {
+	local version
+	version=$(sed -n 's/^## //p' "$ROOT/CHANGELOG.md" | head -n 1)
+	run -0 kmk --version
+	assert_equal "${output##* }" "$version"
+	grep -q "^version = \"$version\"" "$ROOT/Cargo.toml"
 }

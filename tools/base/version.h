@@ -2,6 +2,6 @@
 #ifndef KMK_BASE_VERSION_H
 #define KMK_BASE_VERSION_H
 
-#define KMK_VERSION "0.1.0"
+#define KMK_VERSION "0.3.0"
 
 #endif
