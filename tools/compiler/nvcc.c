@@ -78,7 +78,7 @@ static struct list unit_flag_words(const struct job *job)
 {
 	struct list host = {0};
 
-	if (!job->rule->image)
+	if (rule_has_host_code(job->rule))
 		list_extend(&host, packager_flags(job));
 	list_extend(&host, &job->unit->host_flags);
 	return flag_words_for_nvcc(&job->unit->flags, &host, NVCC_COMPILES);
@@ -122,7 +122,7 @@ static void add_compile_flags(const struct job *job, struct command *command)
 		                    ? includes.items[i]
 		                    : flag_passed_on("-Xcompiler", includes.items[i]),
 		            NULL);
-	if (!job->rule->image) {
+	if (rule_has_host_code(job->rule)) {
 		add_host_flags(command, WORD_FLAG, packager_flags(job));
 		command_add(command, WORD_FLAG, "-Xcompiler=-fPIC", NULL);
 	}
@@ -159,7 +159,7 @@ struct command nvcc_compile_command(const struct job *job)
 	add_compile_flags(job, &command);
 	for (size_t i = 0; i < job->archs.count; i++)
 		nvcc_add_arch(&archs, job->archs.items[i], job->archs.items[i],
-		              !job->rule->image && job->unit->flags.lto);
+		              rule_has_host_code(job->rule) && job->unit->flags.lto);
 	command_extend(&command, WORD_ARCH, &archs);
 	command_add(&command, WORD_PHASE, job->rule->phase, NULL);
 	command_extend(&command, WORD_PLUMBING, &dependencies);
@@ -178,7 +178,7 @@ struct command nvcc_compile_command(const struct job *job)
 	command_add(&command, WORD_SOURCE, job->unit->path, NULL);
 	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
 	/* ccache takes a command without -c for a link. nvcc obeys the earlier phase. */
-	if (job->rule->image && launcher_is(job, "ccache"))
+	if (!rule_has_host_code(job->rule) && launcher_is(job, "ccache"))
 		command_add(&command, WORD_PLUMBING, "-c", NULL);
 	return command;
 }

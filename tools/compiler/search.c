@@ -268,7 +268,7 @@ struct search search_of(const struct job *job)
 	struct search search = {.folders = sorting.classes[FOR_QUOTES],
 	                        .quoted_only = sorting.classes[FOR_QUOTES].count,
 	                        .included = sorting.classes[FORCED],
-	                        .has_stub = !job->rule->by_host && !job->rule->image};
+	                        .has_stub = !job->rule->by_host && rule_has_host_code(job->rule)};
 
 	/* nvcc adds its main folder with -I, and the rest with -isystem. */
 	for (size_t i = 0; !job->rule->by_host && i < toolkit->count; i++)

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory.h"
 #include "base/path.h"
 #include "goal/catalog.h"
 #include "goal/drift.h"
@@ -214,11 +215,12 @@ static void emit_job(struct makefile *makefile, struct job *job)
 
 static void emit_image_patterns(struct makefile *makefile, const char *prerequisite)
 {
-	struct list kinds = list_split("cubin ptx fatbin", " ");
-
-	for (size_t i = 0; i < kinds.count; i++) {
-		add_make_path(&makefile->text, path_join(makefile->plan->config.build,
-		                                         concat("%.", kinds.items[i], NULL)));
+	for (size_t i = 0; i < COUNT_OF(all_rules); i++) {
+		if (rule_has_host_code(all_rules[i]))
+			continue;
+		add_make_path(&makefile->text,
+		              path_join(makefile->plan->config.build,
+		                        concat("%", all_rules[i]->extension, NULL)));
 		buffer_printf(&makefile->text, ": %s .kmk-force %s; %s$(call kmk-job,$@,)" NL,
 		              prerequisite, makefile->begins ? "| .kmk-begin " : "",
 		              recipe_mark(makefile));

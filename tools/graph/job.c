@@ -33,7 +33,7 @@ const char *job_title(const struct job *job)
 		return unit_title(job->unit);
 	if (job->rule->per_arch && job->archs.count)
 		return format("%s (%s)", job->name, arch_name("sm_", job->archs.items[0]));
-	if (job->kind == JOB_PTX && job->unit->each_arch && job->archs.count)
+	if (job->rule->one_arch && job->unit->each_arch && job->archs.count)
 		return format("%s (%s)", job->name, arch_name("compute_", job->archs.items[0]));
 	return job->name;
 }
@@ -61,7 +61,7 @@ char *job_temporary(const struct job *job, const char *name)
 bool job_writes_byproducts(const struct job *job)
 {
 	return job->rule->compiles && job_runs_tools(job) &&
-	       ((job->unit->byproducts && !job->rule->image) ||
+	       ((job->unit->byproducts && rule_has_host_code(job->rule)) ||
 	        (!job->rule->by_host && flags_have(&job->unit->flags, MEANS_TRACE)));
 }
 

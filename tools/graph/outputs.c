@@ -22,65 +22,75 @@ static struct archs only_arch(struct arch arch, bool real)
 	return one;
 }
 
-static struct job *add_cubin_for(struct plan *plan, struct unit *unit, struct arch arch)
+/* NAME.sm_NN.EXT or NAME.compute_NN.EXT. */
+static struct job *add_for_arch(struct plan *plan, enum job_kind kind, struct unit *unit,
+                                struct arch arch)
 {
-	const char *file = concat(unit->name, arch_name(".sm_", arch), ".cubin", NULL);
+	const struct rule *rule = plan->rules[kind];
+	const char *file =
+		concat(unit->name, arch_name(rule->per_arch ? ".sm_" : ".compute_", arch),
+	               rule->extension, NULL);
 	struct job *job = map_get(&plan->by_file, file);
 
 	if (job && job->unit == unit)
 		return job;
-	job = job_add(plan, JOB_CUBIN, file, unit);
-	job->archs = only_arch(arch, true);
+	job = job_add(plan, kind, file, unit);
+	job->archs = only_arch(arch, rule->per_arch);
 	return job;
 }
 
-static void add_cubins(struct plan *plan, struct unit *unit)
+/* A copy is listed as what it is a copy of. */
+static struct job *add_copy(struct plan *plan, const char *file, struct job *original)
 {
-	const char *file = concat(unit->name, ".cubin", NULL);
-	struct job *lowest = NULL;
+	static struct rule copies[JOB_KIND_COUNT];
+	struct job *job = job_new(plan, JOB_COPY, file, original->unit);
+	struct rule *rule = &copies[original->kind];
 
-	for (size_t i = 0; i < unit->archs.count; i++) {
-		struct job *job = unit->archs.items[i].real
-		                          ? add_cubin_for(plan, unit, unit->archs.items[i])
-		                          : NULL;
-
-		lowest = lowest ? lowest : job;
-	}
-	if (unit->gpu_too_new)
-		notice(&plan->notices.errors,
-		       "a cubin cannot be built: %s; use that toolkit, build a fatbin or PTX, or "
-		       "set ARCH",
-		       plan->choice.gpu_too_new);
-	else if (!lowest && unit->archs.count && !unit->skip)
-		notice(&plan->notices.errors,
-		       "%s is wanted as a cubin, but its archs are all PTX only; add one such as "
-		       "sm_80",
-		       unit->source);
-	if (lowest)
-		job_depend(job_add(plan, JOB_COPY, file, unit), lowest);
-	else
-		job_add(plan, JOB_CUBIN, file, unit)->archs = (struct archs){0};
+	*rule = *job->rule;
+	rule->name = original->rule->name;
+	rule->placeholder = original->rule->placeholder;
+	rule->image = original->rule->image;
+	job->rule = rule;
+	job_depend(job_enter(plan, job), original);
+	return job;
 }
 
-static void add_ptx(struct plan *plan, struct unit *unit)
+static void check_machine_code(struct plan *plan, const struct rule *rule, const struct unit *unit,
+                               bool has_any)
 {
-	const char *file = concat(unit->name, ".ptx", NULL);
+	if (unit->gpu_too_new)
+		notice(&plan->notices.errors,
+		       "a %s cannot be built: %s; use that toolkit, build a fatbin or PTX, or "
+		       "set ARCH",
+		       rule->name, plan->choice.gpu_too_new);
+	else if (!has_any && unit->archs.count && !unit->skip)
+		notice(&plan->notices.errors,
+		       "%s is wanted as a %s, but its archs are all PTX only; add one such as "
+		       "sm_80",
+		       unit->source, rule->name);
+}
+
+/* See `one_arch` and `per_arch` in struct rule. */
+static void fan_out(struct plan *plan, enum job_kind kind, struct unit *unit)
+{
+	const struct rule *rule = plan->rules[kind];
+	const char *file = concat(unit->name, rule->extension, NULL);
 	struct job *lowest = NULL;
 
-	for (size_t i = 0; unit->each_arch && i < unit->archs.count; i++) {
+	for (size_t i = 0; rule->one_arch && i < unit->archs.count; i++) {
 		struct arch arch = unit->archs.items[i];
-		struct job *job = job_add(
-			plan, JOB_PTX,
-			concat(unit->name, arch_name(".compute_", arch), ".ptx", NULL), unit);
+		bool wanted = rule->per_arch ? arch.real : unit->each_arch;
+		struct job *job = wanted ? add_for_arch(plan, kind, unit, arch) : NULL;
 
-		job->archs = only_arch(arch, false);
 		lowest = lowest ? lowest : job;
 	}
+	if (rule->per_arch)
+		check_machine_code(plan, rule, unit, lowest);
 
-	struct job *job = job_add(plan, lowest ? JOB_PTX_COPY : JOB_PTX, file, unit);
-	if (lowest)
-		job_depend(job, lowest);
-	if (unit->archs.count)
+	struct job *job = lowest ? add_copy(plan, file, lowest) : job_add(plan, kind, file, unit);
+	if (rule->per_arch && !lowest)
+		job->archs = (struct archs){0};
+	else if (rule->one_arch && !rule->per_arch && unit->archs.count)
 		job->archs = only_arch(unit->archs.items[0], false);
 }
 
@@ -125,13 +135,7 @@ void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, 
 		                           "code under another name needs -x cu in its .flags");
 		return;
 	}
-	const char *file = concat(unit->name, plan->rules[kind]->extension, NULL);
-	if (kind == JOB_CUBIN)
-		add_cubins(plan, unit);
-	else if (kind == JOB_PTX)
-		add_ptx(plan, unit);
-	else
-		job_add(plan, kind, file, unit);
+	fan_out(plan, kind, unit);
 }
 
 void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words)
@@ -177,7 +181,7 @@ static void add_extra(struct plan *plan, const char *file)
 		kind++;
 	if (kind == JOB_KIND_COUNT)
 		return;
-	bool one_arch = kind == JOB_CUBIN && starts_with(path_extension(name), ".sm_") &&
+	bool one_arch = plan->rules[kind]->per_arch && starts_with(path_extension(name), ".sm_") &&
 	                arch_parse(path_extension(name) + 1, &arch);
 	if (one_arch)
 		*strrchr(name, '.') = '\0';
@@ -185,7 +189,7 @@ static void add_extra(struct plan *plan, const char *file)
 	const char *source = source_named(plan, name);
 	struct unit *unit = source ? lone_unit_named(plan, source, name) : NULL;
 	if (unit && one_arch) {
-		const struct job *job = add_cubin_for(plan, unit, arch);
+		const struct job *job = add_for_arch(plan, (enum job_kind)kind, unit, arch);
 		const char *problem = archs_unsupported(&plan->toolkit, &job->archs);
 
 		if (problem)

@@ -29,7 +29,6 @@ enum job_kind {
 	JOB_TEST,
 	JOB_EMBED,
 	JOB_COPY,
-	JOB_PTX_COPY,
 	JOB_SONAME,
 	JOB_KIND_COUNT
 };
@@ -54,17 +53,21 @@ struct rule {
 
 	bool compiles; /* from a unit */
 	bool by_host;  /* the output is host code alone, and nvcc has no part in it */
-	bool image;    /* the output is device code that the driver loads: cubin, PTX or fatbin */
-	bool one_arch; /* which is for a single arch, and has no host pass */
-	bool per_arch; /* a unit has one such job for each arch */
-	bool binary;   /* the output is one form of a binary */
-	bool module;   /* which Python imports, and pip installs */
-	bool library;  /* which other binaries may name in .libs */
-	bool program;  /* or which is run */
-	bool private;  /* and is never installed */
-	bool archive;  /* a library that is left to its user to link */
-	bool alias;    /* a second name for its one part: neither counted nor announced */
-	bool symlink;  /* which is a symbolic link */
+	bool image; /* the driver loads the output, and image/ reads it: a cubin, PTX or fatbin */
+	/*
+	 * How a unit fans out over its archs. With neither, one output holds them all. With
+	 * `one_arch`, NAME.EXT is for the lowest, and .each_arch adds NAME.compute_NN.EXT for each.
+	 * With `per_arch` too, there is always NAME.sm_NN.EXT for each arch of machine code.
+	 */
+	bool one_arch, per_arch;
+	bool binary;  /* the output is one form of a binary */
+	bool module;  /* which Python imports, and pip installs */
+	bool library; /* which other binaries may name in .libs */
+	bool program; /* or which is run */
+	bool private; /* and is never installed */
+	bool archive; /* a library that is left to its user to link */
+	bool alias;   /* a second name for its one part: neither counted nor announced */
+	bool symlink; /* which is a symbolic link */
 
 	const struct rule *for_ptx; /* the rule in its place if the source is PTX, or NULL */
 
@@ -82,5 +85,10 @@ struct rule {
 	/* Another job that should end first, since this one may reuse its work. May be NULL. */
 	struct job *(*leader)(const struct job *job);
 };
+
+static inline bool rule_has_host_code(const struct rule *rule)
+{
+	return !rule->image && !rule->one_arch;
+}
 
 #endif

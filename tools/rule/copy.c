@@ -28,18 +28,8 @@ static enum result copy_run(struct work *work)
 	return link_run(work, copy_step);
 }
 
+/* graph/outputs.c gives it the original's name and traits. */
 const struct rule copy_rule = {
-	.name = "cubin",
-	.image = true,
-	.alias = true,
-	.key = copy_key,
-	.run = copy_run,
-};
-
-const struct rule ptx_copy_rule = {
-	.name = "ptx",
-	.placeholder = PTX_PLACEHOLDER,
-	.image = true,
 	.alias = true,
 	.key = copy_key,
 	.run = copy_run,

@@ -14,7 +14,6 @@ const struct rule *const all_rules[JOB_KIND_COUNT] = {
 	[JOB_MODULE] = &module_rule,
 	[JOB_PROGRAM] = &program_rule,
 	[JOB_TEST] = &test_rule,
-	[JOB_PTX_COPY] = &ptx_copy_rule,
 	[JOB_EMBED] = &embed_rule,
 	[JOB_COPY] = &copy_rule,
 	[JOB_SONAME] = &soname_rule,

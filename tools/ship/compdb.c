@@ -132,7 +132,7 @@ struct list clang_cuda_command(const struct list *base, const struct job *job)
 	if (unit->flags.rdc)
 		list_add(&argv, "-fgpu-rdc");
 	add_clang_words(&argv, &handed);
-	if (!job->rule->image)
+	if (rule_has_host_code(job->rule))
 		add_clang_words(&argv, packager_flags(job));
 	add_clang_words(&argv, &unit->host_flags);
 	list_extend(&argv, &own);
