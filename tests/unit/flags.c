@@ -71,3 +71,28 @@ TEST(variants_are_every_combination_once)
 		CHECK(variant_like(&variants, &variant, &index) && index == i);
 	}
 }
+
+static const char *cpp_options_of(const char *text)
+{
+	struct list words = list_split(text, " "), read = {0};
+
+	for (size_t i = 0; i < words.count;) {
+		struct cpp_option option = cpp_option_at(&words, i);
+
+		list_add(&read, option.name ? concat(option.name, ":", option.value, NULL) : "?");
+		i += option.words;
+	}
+	return test_joined(read);
+}
+
+TEST(a_preprocessor_option_is_read_joined_apart_and_by_its_long_name)
+{
+	CHECK_TEXT(cpp_options_of("-Ia -I b --include-directory=c --include-path d -I"),
+	           "-I:a|-I:b|-I:c|-I:d|-I:");
+	CHECK_TEXT(cpp_options_of("-D -Ia -DA=1 --undefine-macro=A -O2 x"),
+	           "-D:-Ia|-D:A=1|-U:A|?|?");
+	CHECK_TEXT(cpp_options_of("--include-directory-after=a --include b --include-barrier"),
+	           "-idirafter:a|-include:b|?");
+	CHECK_TEXT(cpp_options_of("-isystem/a -isysroot b --sysroot=c"),
+	           "-isystem:/a|-isysroot:b|-isysroot:c");
+}

@@ -118,7 +118,7 @@ static void add_compile_flags(const struct job *job, struct command *command)
 
 	for (size_t i = 0; i < includes.count; i++)
 		command_add(command, WORD_FLAG,
-		            starts_with(includes.items[i], "-I")
+		            cpp_option_at(&includes, i).kind == CPP_FOLDER
 		                    ? includes.items[i]
 		                    : flag_passed_on("-Xcompiler", includes.items[i]),
 		            NULL);

@@ -150,30 +150,8 @@ const struct includes *includes_of(const char *path, bool roughly)
 #define MOVING_FLAGS                                                                               \
 	"--sysroot -isysroot -nostdinc -stdlib --gcc- -B -iprefix -iwith --target -target"
 
-enum folder_class { FOR_QUOTES, FOR_ALL, FOR_SYSTEM, FOR_LAST, FORCED, CLASS_COUNT };
-
-/* The longer of two flags that start alike comes first. */
-static const struct search_flag {
-	const char *name;
-	enum folder_class class;
-} search_flags[] = {
-	{"-iquote", FOR_QUOTES},
-	{"--include-directory-after", FOR_LAST},
-	{"--include-directory", FOR_ALL},
-	{"--include-path", FOR_ALL},
-	{"-I", FOR_ALL},
-	{"-isystem", FOR_SYSTEM},
-	{"--system-include", FOR_SYSTEM},
-	{"-idirafter", FOR_LAST},
-	{"--pre-include", FORCED},
-	{"--include", FORCED},
-	{"-include", FORCED},
-	{"--imacros", FORCED},
-	{"-imacros", FORCED},
-};
-
 struct sorting {
-	struct list classes[CLASS_COUNT];
+	struct list classes[CPP_KIND_COUNT]; /* -imacros counts as -include */
 	struct list moving;
 };
 
@@ -182,15 +160,13 @@ static size_t sort_word(struct sorting *sorting, const struct list *words, size_
 {
 	const char *word = words->items[at],
 		   *next = at + 1 < words->count ? words->items[at + 1] : "";
+	struct cpp_option option = cpp_option_at(words, at);
 
-	for (size_t i = 0; i < COUNT_OF(search_flags); i++) {
-		const char *value = after_prefix(word, search_flags[i].name);
-
-		if (!value)
-			continue;
-		list_add(&sorting->classes[search_flags[i].class],
-		         path_clean(*value ? value + (*value == '=') : next));
-		return !*value;
+	if (option.kind != CPP_OTHER && option.kind != CPP_SYSROOT) {
+		/* nvcc takes -I=FOLDER too. */
+		list_add(&sorting->classes[option.kind == CPP_MACROS ? CPP_INCLUDE : option.kind],
+		         path_clean(option.value + (option.words == 1 && *option.value == '=')));
+		return option.words - 1;
 	}
 	if (!starts_with_any(word, MOVING_FLAGS))
 		return 0;
@@ -219,9 +195,9 @@ static struct sorting sort_command(const struct job *job)
 	sort_words(&sorting, &host);
 	/* The device link compiles a stub with -I. among its flags. */
 	if (!job->rule->compiles)
-		list_add(&sorting.classes[FOR_ALL], ".");
+		list_add(&sorting.classes[CPP_FOLDER], ".");
 	else if (!job->rule->by_host)
-		list_add(&sorting.classes[FORCED], "cuda_runtime.h");
+		list_add(&sorting.classes[CPP_INCLUDE], "cuda_runtime.h");
 	sort_words(&sorting, &own);
 	return sorting;
 }
@@ -263,11 +239,12 @@ struct search search_of(const struct job *job)
 	struct sorting sorting = sort_command(job);
 	const struct list *toolkit = &job->toolkit->include_folders;
 	bool plain_c = job->unit && job->unit->language == LANGUAGE_C;
-	struct list *early = &sorting.classes[FOR_ALL], *late = &sorting.classes[FOR_SYSTEM];
+	struct list *early = &sorting.classes[CPP_FOLDER],
+		    *late = &sorting.classes[CPP_SYSTEM_FOLDER];
 	struct list host = host_folders(job, &sorting.moving, plain_c);
-	struct search search = {.folders = sorting.classes[FOR_QUOTES],
-	                        .quoted_only = sorting.classes[FOR_QUOTES].count,
-	                        .included = sorting.classes[FORCED],
+	struct search search = {.folders = sorting.classes[CPP_QUOTE_FOLDER],
+	                        .quoted_only = sorting.classes[CPP_QUOTE_FOLDER].count,
+	                        .included = sorting.classes[CPP_INCLUDE],
 	                        .has_stub = !job->rule->by_host && rule_has_host_code(job->rule)};
 
 	/* nvcc adds its main folder with -I, and the rest with -isystem. */
@@ -276,7 +253,7 @@ struct search search_of(const struct job *job)
 	add_variable_folders(early, "CPATH");
 	add_variable_folders(late, plain_c ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH");
 	list_extend(late, &host);
-	list_extend(late, &sorting.classes[FOR_LAST]);
+	list_extend(late, &sorting.classes[CPP_LAST_FOLDER]);
 	/* A folder that is named both ways keeps its place among the system's. */
 	for (size_t i = 0; i < early->count; i++)
 		if (!list_has(late, early->items[i]))

@@ -378,3 +378,35 @@ void flags_add_files(const struct flags *flags, bool device_link, struct list *f
 	if (flags_have(flags, MEANS_INPUT_FILE))
 		list_add_new(files, path_clean(flags_value(flags, MEANS_INPUT_FILE)));
 }
+
+struct cpp_option cpp_option_at(const struct list *words, size_t at)
+{
+	/* The usual spelling, then the long ones of gcc and nvcc. */
+	static const char *const spellings[CPP_KIND_COUNT][3] = {
+		[CPP_DEFINE] = {"-D", "--define-macro"},
+		[CPP_UNDEFINE] = {"-U", "--undefine-macro"},
+		[CPP_QUOTE_FOLDER] = {"-iquote"},
+		[CPP_FOLDER] = {"-I", "--include-directory", "--include-path"},
+		[CPP_SYSTEM_FOLDER] = {"-isystem", "--system-include"},
+		[CPP_LAST_FOLDER] = {"-idirafter", "--include-directory-after"},
+		[CPP_INCLUDE] = {"-include", "--include", "--pre-include"},
+		[CPP_MACROS] = {"-imacros", "--imacros"},
+		[CPP_SYSROOT] = {"-isysroot", "--sysroot"},
+	};
+	const char *word = words->items[at];
+	bool is_last = at + 1 == words->count;
+
+	for (enum cpp_kind kind = CPP_DEFINE; *word == '-' && kind < CPP_KIND_COUNT; kind++) {
+		const char *const *names = spellings[kind];
+
+		for (size_t i = 0; i < COUNT_OF(*spellings) && names[i]; i++) {
+			const char *rest = after_prefix(word, names[i]);
+
+			if (rest && !*rest && !is_last)
+				return (struct cpp_option){kind, *names, words->items[at + 1], 2};
+			if (rest && (i == 0 || !*rest || *rest++ == '='))
+				return (struct cpp_option){kind, *names, rest, 1};
+		}
+	}
+	return (struct cpp_option){.value = "", .words = 1};
+}

@@ -51,4 +51,28 @@ struct list flags_unjudged(const struct flags *flags);
 /* Adds the files that nvcc's steps read because of these flags; nvlink's too, for a device link. */
 void flags_add_files(const struct flags *flags, bool device_link, struct list *files);
 
+enum cpp_kind {
+	CPP_OTHER,
+	CPP_DEFINE,
+	CPP_UNDEFINE,
+	CPP_QUOTE_FOLDER, /* the four kinds of folder, in the order of the search */
+	CPP_FOLDER,
+	CPP_SYSTEM_FOLDER,
+	CPP_LAST_FOLDER,
+	CPP_INCLUDE,
+	CPP_MACROS,
+	CPP_SYSROOT,
+	CPP_KIND_COUNT
+};
+
+struct cpp_option {
+	enum cpp_kind kind;
+	const char *name;  /* its usual spelling, such as -I; NULL for CPP_OTHER */
+	const char *value; /* "" if the words end before it */
+	size_t words;      /* how many it takes up: 2 if the value stands apart, else 1 */
+};
+
+/* Reads -I, -D and their like at that index of a compiler's words, in any spelling. */
+struct cpp_option cpp_option_at(const struct list *words, size_t at);
+
 #endif

@@ -72,27 +72,30 @@ static bool cmake_can_define(const char *definition)
 static void cmake_add_host_flags(struct cmake_usage *usage, const struct list *words)
 {
 	for (size_t i = 0; i < words->count; i++) {
-		const char *word = words->items[i],
-			   *next = i + 1 < words->count ? words->items[i + 1] : "";
+		struct cpp_option option = cpp_option_at(words, i);
+		bool is_macro = option.kind == CPP_DEFINE || option.kind == CPP_UNDEFINE;
+		const char *word =
+			is_macro ? concat(option.name, option.value, NULL) : words->items[i];
 
-		if (one_of(word, "-I -isystem -D -U") && ++i < words->count)
-			word = concat(equal(word, "-isystem") ? "-I" : word, next, NULL);
-		if (starts_with(word, "-I")) {
+		if (option.kind == CPP_FOLDER ||
+		    (option.kind == CPP_SYSTEM_FOLDER && option.words == 2)) {
 			/* CMake refuses a folder that does not exist. */
-			if (is_folder(word + 2))
-				list_add_new(&usage->folders, cmake_escaped(word + 2));
-		} else if (starts_with(word, "-D") && cmake_can_define(word + 2)) {
-			list_add(&usage->definitions, cmake_escaped(word + 2));
-		} else if (equal(word, "-include") && ++i < words->count) {
+			if (is_folder(option.value))
+				list_add_new(&usage->folders, cmake_escaped(option.value));
+		} else if (option.kind == CPP_DEFINE && cmake_can_define(option.value)) {
+			list_add(&usage->definitions, cmake_escaped(option.value));
+		} else if (option.kind == CPP_INCLUDE && option.words == 2) {
 			cmake_add_option(usage, "C,CXX,CUDA",
-			                 concat("-include ", word_quote(next), NULL));
+			                 concat("-include ", word_quote(option.value), NULL));
 		} else {
 			cmake_add_option(usage, "C,CXX", word_quote(word));
 			cmake_add_option(usage, "CUDA",
-			                 word_quote(starts_with(word, "-U")
+			                 word_quote(option.kind == CPP_UNDEFINE
 			                                    ? word
 			                                    : flag_passed_on("-Xcompiler", word)));
+			option.words = is_macro ? option.words : 1;
 		}
+		i += option.words - 1;
 	}
 }
 

@@ -100,22 +100,13 @@ struct list clang_cuda_base(const struct plan *plan)
 /* The rest of gcc's flags do not change what the code means, and clang may not know them. */
 static void add_clang_words(struct list *argv, const struct list *words)
 {
-	struct list options = list_split(
-		"-D -U -I -isystem -iquote -idirafter -include -imacros -isysroot --sysroot", " ");
-
 	for (size_t i = 0; i < words->count; i++) {
-		const char *word = words->items[i];
+		struct cpp_option option = cpp_option_at(words, i);
 
-		if (list_has(&options, word) && i + 1 < words->count) {
-			list_add_all(argv, word, words->items[++i], NULL);
-			continue;
-		}
-
-		bool wanted = starts_with(word, "-Wp,-D") || starts_with(word, "-Wp,-U");
-		for (size_t j = 0; j < options.count; j++)
-			wanted = wanted || starts_with(word, options.items[j]);
-		if (wanted)
-			list_add(argv, word);
+		if (option.kind != CPP_OTHER || starts_with_any(words->items[i], "-Wp,-D -Wp,-U"))
+			list_add(argv, words->items[i]);
+		if (option.words == 2)
+			list_add(argv, words->items[++i]);
 	}
 }
 

@@ -198,19 +198,21 @@ struct list consumer_public_flags(const struct binary *library, bool installed)
 	struct list words = flag_words_for_host(&flags, "c"), kept = {0};
 
 	for (size_t i = 0; i < words.count; i++) {
-		const char *option = words.items[i];
+		struct cpp_option option = cpp_option_at(&words, i);
 
-		if (!one_of(option, "-I -isystem -include") || i + 1 == words.count) {
-			list_add(&kept, option);
+		if (option.words == 1 ||
+		    (option.kind != CPP_FOLDER && option.kind != CPP_SYSTEM_FOLDER &&
+		     option.kind != CPP_INCLUDE)) {
+			list_add(&kept, words.items[i]);
 			continue;
 		}
 
 		const char *path =
-			consumer_public_path(library, option, words.items[++i], installed);
-		if (path && equal(option, "-I"))
-			list_add_new(&kept, concat(option, path, NULL));
+			consumer_public_path(library, option.name, words.items[++i], installed);
+		if (path && option.kind == CPP_FOLDER)
+			list_add_new(&kept, concat(option.name, path, NULL));
 		else if (path)
-			list_add_all(&kept, option, path, NULL);
+			list_add_all(&kept, option.name, path, NULL);
 	}
 	return kept;
 }
