@@ -33,7 +33,8 @@ function sumUp(rows) {
   const all = [...rows[0]];
   for (const row of rows.slice(1)) {
     all[CODE] = row[CODE] < 0 ? all[CODE] : Math.max(all[CODE], 0) + row[CODE];
-    for (let at = INSTRUCTIONS; at <= SHARED; at++) all[at] = Math.max(all[at], row[at]);
+    for (const at of [INSTRUCTIONS, REGISTERS, STACK, SPILLS, SHARED])
+      all[at] = Math.max(all[at], row[at]);
     if (row[OCCUPANCY] >= 0 && (all[OCCUPANCY] < 0 || row[OCCUPANCY] < all[OCCUPANCY]))
       [all[OCCUPANCY], all[LIMITER]] = [row[OCCUPANCY], row[LIMITER]];
   }

@@ -85,6 +85,14 @@ static struct selection changes_of_interest(const struct job *job)
 	return wanted;
 }
 
+/* Tells a kernel from all others of the build: its output, which image of it, and which kernel. */
+static char *changes_key(const struct inventory_output *output, const struct image *image,
+                         const struct kernel *kernel)
+{
+	return format("%s %td %td", output->job->id, image - output->input.images,
+	              kernel - image->kernels);
+}
+
 /* `listed` leads from the address of a kernel to its entry in the inventory. */
 static void changes_add_output(struct build_changes *changes, const struct inventory_output *output,
                                const struct map *listed)
@@ -104,7 +112,9 @@ static void changes_add_output(struct build_changes *changes, const struct inven
 	for (const struct kernel_pair *pair = pairing.items;
 	     pair != END_OF(pairing.items, pairing.count); pair++) {
 		const struct inventory_kernel *entry =
-			map_get(listed, format("%p", (const void *)pair->new.kernel));
+			pair->new.kernel ? map_get(listed, changes_key(output, pair->new.image,
+		                                                       pair->new.kernel))
+					 : NULL;
 
 		/* PTX beside machine code would say the same again, and less well. */
 		if (pair->new.kernel ? !entry
@@ -146,9 +156,11 @@ struct build_changes changes_gather(const struct inventory *inventory)
 	struct build_changes changes = {0};
 	struct map listed = {0};
 
-	for (size_t i = 0; i < inventory->kernel_count; i++)
-		map_put(&listed, format("%p", (const void *)inventory->kernels[i].kernel),
-		        &inventory->kernels[i]);
+	for (size_t i = 0; i < inventory->kernel_count; i++) {
+		struct inventory_kernel *entry = &inventory->kernels[i];
+
+		map_put(&listed, changes_key(entry->output, entry->image, entry->kernel), entry);
+	}
 	for (size_t i = 0; i < inventory->output_count; i++) {
 		const struct inventory_output *output = &inventory->outputs[i];
 

@@ -114,16 +114,25 @@ struct selection code_selection(void)
 static const struct listings *code_list_image(const struct input *file, const struct image *image,
                                               const struct toolkit *toolkit)
 {
-	static struct map known;
+	static struct listed_image {
+		const struct image *image;
+		struct listings listings;
+		struct listed_image *next;
+	} * listed;
 	static const char *nvdisasm;
-	const char *key = format("%p", (const void *)image);
-	struct listings *listings = map_get(&known, key);
 	struct selection wanted = code_selection();
 	struct image part = *image;
+	struct listed_image *known = listed;
 
-	if (listings)
-		return listings;
-	map_put(&known, key, listings = allocate(sizeof(*listings)));
+	while (known && known->image != image)
+		known = known->next;
+	if (known)
+		return &known->listings;
+	known = allocate(sizeof(*known));
+	*known = (struct listed_image){.image = image, .next = listed};
+	listed = known;
+
+	struct listings *listings = &known->listings;
 	part.kernels = allocate(image->kernel_count * sizeof(*part.kernels));
 	part.kernel_count = part.function_count = part.member.size = 0;
 	for (size_t i = 0; i < image->kernel_count; i++)
