@@ -3,11 +3,13 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "compiler/flag_words.h"
 #include "config/link_options.h"
 #include "config/tool_words.h"
+#include "image/archive.h"
 
 /* GNU ld tries these by itself, after all that the compiler gives it. */
 #define LINKER_FOLDERS "/usr/local/lib64 /usr/local/lib"
@@ -135,6 +137,27 @@ static bool lies_in_any(const struct list *folders, const char *path)
 	return false;
 }
 
+/* The archive stays the same when a member is rebuilt. A member may be an archive itself. */
+static void add_thin_members(struct list *files)
+{
+	struct map opened = {0};
+
+	for (size_t i = 0; i < files->count; i++) {
+		const char *path = files->items[i];
+		struct mapping file;
+
+		if (!sight(path)->size || !map_mark(&opened, path_real(path)) ||
+		    !mapping_open(path, &file))
+			continue;
+
+		struct list members = thin_archive_paths((struct span){file.data, file.size});
+		mapping_close(&file);
+		for (size_t j = 0; j < members.count; j++)
+			list_add(files, path_clean(path_join(path_folder(path), members.items[j])));
+	}
+	map_free(&opened);
+}
+
 void link_search(const struct job *job, const struct command *command, struct list *files)
 {
 	bool by_nvlink = !job->rule->binary;
@@ -151,6 +174,7 @@ void link_search(const struct job *job, const struct command *command, struct li
 	for (size_t i = 0; i < words.libraries.count; i++)
 		search_library(&words.folders, words.libraries.items[i], by_nvlink, files);
 	list_extend(files, &words.files);
+	add_thin_members(files);
 	if (!words.linker || by_nvlink)
 		return;
 

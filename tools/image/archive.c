@@ -3,6 +3,8 @@
 #include <ctype.h>
 #include <limits.h>
 
+#include "base/text.h"
+
 enum { ARCHIVE_HEADER_SIZE = 60, ARCHIVE_NAME_SIZE = 16, ARCHIVE_SIZE_AT = 48 };
 
 /* Fields are decimal, padded with spaces. */
@@ -66,4 +68,23 @@ const char *archive_walk(struct span bytes, member_visitor *visit, void *context
 		problem = visit(name, content, context);
 	}
 	return problem;
+}
+
+/* Every path is in the table of long names, which follows the index of symbols, if there is one. */
+struct list thin_archive_paths(struct span bytes)
+{
+	struct span header, content, skipped;
+
+	if (!span_starts(bytes, "!<thin>\n") || !span_take(&bytes, strlen(ARCHIVE_MAGIC), &skipped))
+		return (struct list){0};
+	while (span_take(&bytes, ARCHIVE_HEADER_SIZE, &header) &&
+	       span_take(&bytes, archive_number(header, ARCHIVE_SIZE_AT, 58), &content)) {
+		if (span_starts(header, "// "))
+			return list_split(
+				replaced(copy_span((const char *)content.data, content.size), "/\n",
+			                 "\n"),
+				"\n");
+		span_take(&bytes, content.size % 2, &skipped);
+	}
+	return (struct list){0};
 }

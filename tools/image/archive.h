@@ -2,6 +2,7 @@
 #ifndef KMK_IMAGE_ARCHIVE_H
 #define KMK_IMAGE_ARCHIVE_H
 
+#include "base/list.h"
 #include "image/span.h"
 
 #define ARCHIVE_MAGIC "!<arch>\n"
@@ -11,5 +12,10 @@ typedef const char *member_visitor(struct span name, struct span content, void *
 
 /* Visits each member in order. Stops at the first problem in the archive or from the visitor. */
 const char *archive_walk(struct span bytes, member_visitor *visit, void *context);
+/*
+ * A thin archive holds no members, but their paths, which start from its own folder unless they
+ * are absolute. Empty for any other file.
+ */
+struct list thin_archive_paths(struct span bytes);
 
 #endif
