@@ -125,6 +125,82 @@ archive() {
 	done
 }
 
+@test "the members of a thin archive are inputs, however the link comes to it" {
+	local way n=0
+	member() { echo "int outside(void) { return $((n + 1)); }" | cc -fPIC -x c -c - -o 'ext/my objects/e.o'; }
+	mkdir -p 'ext/my objects'
+	member
+	ar csrDT ext/libe.a 'ext/my objects/e.o'
+	ar csrDT libabsolute.a "$PWD/ext/my objects/e.o"
+	put ext/libscript.a 'INPUT(ext/libe.a)'
+	put v.c 'int outside(void);' 'int value(void) { return outside(); }'
+	value_library 'a.ldflags = $(WAY)'
+	for way in '-Lext -le' libabsolute.a '-Lext -lscript' '-fuse-ld=gold ext/libe.a'; do
+		build WAY="$way"
+		n=$((n + 1)) && member
+		assert_value $((n + 1)) WAY="$way"
+	done
+	# A member of a plain archive that a thin one holds.
+	ar csrD ext/inner.a 'ext/my objects/e.o' && ar csrDT ext/libouter.a ext/inner.a
+	build WAY=ext/libouter.a
+	n=$((n + 1)) && member && ar csrD ext/inner.a 'ext/my objects/e.o'
+	assert_value $((n + 1)) WAY=ext/libouter.a
+}
+
+@test "a wrapper of the host compiler is known by what it would run now" {
+	need_tool clang
+	put v.c '#ifdef __clang__' 'int value(void) { return 100 + ADDED; }' '#else' 'int value(void) { return ADDED; }' '#endif'
+	put ../wrapper '#!/bin/sh' 'exec ${REAL_CXX:-g++} $(cat ../added) "$@"'
+	put ../outer '#!/bin/sh' "exec $PWD/../wrapper \"\$@\""
+	chmod +x ../wrapper ../outer
+	put ../added -DADDED=1
+	value_library "CUDAHOSTCXX = $PWD/../outer"
+	assert_value 1
+	REAL_CXX=g++ UNRELATED=1 assert_settled
+	put ../added -DADDED=2
+	assert_value 2
+	REAL_CXX=clang assert_value 102
+	put ../added -DADDED=2 -Wl,-soname,other
+	REAL_CXX=clang build
+	assert_line --partial 'SHARED liba.so'
+}
+
+@test "so is a wrapper that is a binary, as Open MPI's is" {
+	need_tool clang++
+	need_tool mpicxx.openmpi
+	put v.c '#ifdef __clang__' 'int value(void) { return 2; }' '#else' 'int value(void) { return 1; }' '#endif'
+	value_library 'CUDAHOSTCXX = mpicxx.openmpi'
+	OMPI_CXX=g++ assert_value 1
+	OMPI_CXX=clang++ assert_value 2
+}
+
+@test "so is a script that chooses nvcc, or adds to its flags" {
+	need_toolkit 12.8
+	put k.cu '__device__ int version = __CUDACC_VER_MAJOR__ * 1000 + ADDED;'
+	put ../nvcc '#!/bin/sh' 'exec "${REAL_NVCC:-nvcc}" -DADDED=${ADDED:-1} "$@"'
+	chmod +x ../nvcc
+	makefile 'KERNELS_PTX = k.cu' "NVCC = $PWD/../nvcc"
+	build
+	assert_settled
+	ADDED=2 build
+	grep -q 'version = 1.002' build/k.ptx
+	ln -s "$TOOLKIT" ../chosen
+	REAL_NVCC=$PWD/../chosen/bin/nvcc build
+	grep -q 'version = 12001' build/k.ptx
+}
+
+@test "an assembler that appears earlier on PATH rebuilds" {
+	put v.c '__asm__(".ifndef N\n.set N, 1\n.endif\n.data\nn: .long N\n.text");' \
+		'extern int n __attribute__((visibility("hidden")));' 'int value(void) { return n; }'
+	mkdir ../early
+	value_library
+	PATH=$PWD/../early:$PATH
+	assert_value 1
+	put ../early/as '#!/bin/sh' "exec $(command -v as) --defsym N=2 \"\$@\""
+	chmod +x ../early/as
+	assert_value 2
+}
+
 @test "a device archive that the flags name is an input of the device link" {
 	device_archive() {
 		put dev.cu "__device__ int outside() { return $1; }"

@@ -34,8 +34,12 @@ struct toolkit {
 	const char *target; /* what the host compiler builds for: "aarch64-linux-gnu" */
 	bool cross;         /* that is another CPU, so nothing that is built can run here */
 
+	/* A wrapper, such as mpicxx, may choose another compiler or other flags on each call. */
+	bool nvcc_wrapped, host_wrapped;
+	const char *wrapped_commands; /* a hash of what those would run; NULL if there are none */
+
 	struct stamped programs;
-	uint64_t identity; /* a hash of their content */
+	uint64_t identity; /* a hash of their content, and of those commands */
 };
 
 /* A cubin or PTX compile preprocesses its source once, for the device alone. */

@@ -9,6 +9,9 @@
 #include "cuda/fetch.h"
 #include "cuda/toolkit_find.h"
 
+/* A script that only starts a compiler is far shorter than the first, and may start another. */
+enum { LONGEST_SCRIPT = 4096, LONGEST_CHAIN = 8 };
+
 static int newest_first(const void *a, const void *b)
 {
 	return strverscmp(*(const char *const *)b, *(const char *const *)a);
@@ -158,4 +161,55 @@ void toolkit_find(struct toolkit *toolkit, variable_lookup *variable)
 	                          "  install the CUDA toolkit, set CUDA_HOME or NVCC, or use "
 	                          "KERNELS_MISSING_NVCC=fetch%s",
 	                          search, advice);
+}
+
+/*
+ * The program that a script hands over to, if that is all it does, and otherwise NULL. Debian's
+ * /usr/bin/nvcc is such a script: comments, and one line `exec /path/nvcc "$@"`.
+ */
+static const char *handed_to(char *script)
+{
+	const char *program = NULL;
+
+	for (const char *line; (line = next_line(&script));) {
+		struct list words = list_split(line, BLANKS);
+
+		if (!words.count || *words.items[0] == '#')
+			continue;
+
+		size_t place = equal(words.items[0], "exec");
+		if (program || words.count != place + 2 || !equal(words.items[place + 1], "\"$@\""))
+			return NULL;
+		program = replaced(words.items[place], "\"", "");
+	}
+	/* The shell would expand any other name, or look for it on PATH. */
+	return program && *program == '/' && !strpbrk(program, "$`\\'*?[;&|<>(")
+	               ? path_real(program)
+	               : NULL;
+}
+
+const char *binary_behind(const char *program, struct list *scripts)
+{
+	struct mapping file;
+
+	program = path_real(program);
+	for (int i = 0; i < LONGEST_CHAIN && program && mapping_open(program, &file); i++) {
+		bool is_binary = file.size > 4 && memcmp(file.data, "\177ELF", 4) == 0;
+		char *script = is_binary || file.size > LONGEST_SCRIPT
+		                       ? NULL
+		                       : copy_span((const char *)file.data, file.size);
+
+		mapping_close(&file);
+		if (is_binary)
+			return program;
+		if (i)
+			list_add(scripts, program);
+		program = script ? handed_to(script) : NULL;
+	}
+	return NULL;
+}
+
+bool is_compiler_cache(const char *real_path)
+{
+	return one_of(path_base(real_path), "ccache sccache");
 }

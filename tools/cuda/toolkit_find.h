@@ -8,5 +8,11 @@
 void toolkit_find(struct toolkit *toolkit, variable_lookup *variable);
 /* The site-packages/nvidia folders of the active Python environments. */
 struct list wheel_folders(variable_lookup *variable);
+/*
+ * The real path of the binary that a program is, or that it leads to through scripts which do
+ * nothing but start the next. NULL if one does more. `scripts` gains those after the first.
+ */
+const char *binary_behind(const char *program, struct list *scripts);
+bool is_compiler_cache(const char *real_path);
 
 #endif

@@ -12,9 +12,10 @@
 #include "base/words.h"
 #include "cuda/limits.h"
 #include "cuda/target.h"
+#include "cuda/toolkit_find.h"
 #include "cuda/toolkit_query.h"
 
-#define TOOLKIT_HEADING "kmk-toolkit 2"
+#define TOOLKIT_HEADING "kmk-toolkit 3"
 
 struct inquiry {
 	struct toolkit *toolkit;
@@ -42,15 +43,22 @@ static char *inquire(struct inquiry *inquiry, const struct list *program, const 
 	return NULL;
 }
 
-static char *nvcc_dry_run(struct inquiry *inquiry)
+static struct list nvcc_with_choices(const struct toolkit *toolkit)
 {
 	struct list nvcc = {0};
 
-	list_extend(&nvcc, &inquiry->toolkit->nvcc);
-	if (inquiry->toolkit->ccbin)
-		list_add_all(&nvcc, "-ccbin", inquiry->toolkit->ccbin, NULL);
-	if (inquiry->toolkit->target_folder)
-		list_add_all(&nvcc, "-target-dir", inquiry->toolkit->target_folder, NULL);
+	list_extend(&nvcc, &toolkit->nvcc);
+	if (toolkit->ccbin)
+		list_add_all(&nvcc, "-ccbin", toolkit->ccbin, NULL);
+	if (toolkit->target_folder)
+		list_add_all(&nvcc, "-target-dir", toolkit->target_folder, NULL);
+	return nvcc;
+}
+
+static char *nvcc_dry_run(struct inquiry *inquiry)
+{
+	struct list nvcc = nvcc_with_choices(inquiry->toolkit);
+
 	return inquire(inquiry, &nvcc, "--dryrun -ptx -x cu /dev/null -o /dev/null");
 }
 
@@ -313,6 +321,98 @@ static void watch_toolkit(struct inquiry *inquiry)
 		watch_program(toolkit, find_program(steps[i], inquiry->path));
 }
 
+/*
+ * What a compiler says that it would run to compile and link a program. `flags` ask for that, and
+ * for kept temporary files, whose names are then the same each time.
+ */
+static char *commands_shown(const struct inquiry *inquiry, struct list argv, const char *flags)
+{
+	struct list more = list_split(flags, " "), environment = {0};
+	struct outcome outcome;
+
+	list_extend(&argv, &more);
+	list_add_all(&argv, "/dev/null", "-o", "null", NULL);
+	list_extend(&environment, &inquiry->environment);
+	list_add(&environment, "LIBRARY_PATH");
+	process_run(&argv, &environment, &outcome);
+	return outcome.output.data;
+}
+
+static char *host_commands(const struct inquiry *inquiry, const struct toolkit *toolkit)
+{
+	struct list host = {0};
+
+	list_add(&host, toolkit->host);
+	return commands_shown(inquiry, host, "-### -save-temps -x c++");
+}
+
+/* The host compiler indents its commands. Of nvcc's variables, one says which toolkit it is. */
+static const char *ask_wrappers(const struct inquiry *inquiry, const struct toolkit *toolkit)
+{
+	char *host = toolkit->host_wrapped ? host_commands(inquiry, toolkit) : NULL;
+	char *nvcc = toolkit->nvcc_wrapped ? commands_shown(inquiry, nvcc_with_choices(toolkit),
+	                                                    "--dryrun --keep -x cu")
+	                                   : NULL;
+	struct buffer commands = {0};
+
+	if (!host && !nvcc)
+		return NULL;
+	for (const char *line; host && (line = next_line(&host));)
+		if (*line == ' ')
+			buffer_printf(&commands, "%s\n", line);
+	for (const char *line; nvcc && (line = next_line(&nvcc));)
+		if ((line = after_prefix(line, "#$ ")) &&
+		    (line[strcspn(line, "= ")] != '=' || starts_with(line, "_HERE_=")))
+			buffer_printf(&commands, "%s\n", line);
+	/* clang names the working folder, and a project may be moved. */
+	return hash_name(hash_text(0, replaced(buffer_text(&commands), working_folder(), ".")));
+}
+
+/* gcc gives its own name, and clang starts itself for the first step. */
+static const char *host_driver(const struct inquiry *inquiry)
+{
+	char *text = host_commands(inquiry, inquiry->toolkit);
+
+	for (const char *line; (line = next_line(&text));) {
+		const char *name = after_prefix(line, "COLLECT_GCC=");
+		struct list words = {0};
+
+		if (!name && starts_with(line, " \"") && words_split(line, &words))
+			name = words.items[0];
+		if (name)
+			return find_program(name, inquiry->path);
+	}
+	return NULL;
+}
+
+/* A cache runs the compiler that it is given, so it need not be asked again. */
+static bool is_wrapper(struct toolkit *toolkit, const char *called, const char *compiler)
+{
+	struct list scripts = {0};
+	const char *binary = called ? binary_behind(called, &scripts) : NULL;
+
+	for (size_t i = 0; i < scripts.count; i++)
+		watch_program(toolkit, scripts.items[i]);
+	return !binary || !compiler ||
+	       !(equal(binary, path_real(compiler)) ||
+	         (is_compiler_cache(binary) && equal(binary, path_real(called))));
+}
+
+static void find_wrappers(struct inquiry *inquiry)
+{
+	struct toolkit *toolkit = inquiry->toolkit;
+	const char *driver = host_driver(inquiry), *nvcc = toolkit->nvcc.items[0];
+
+	if (toolkit->nvcc.count > 1 && is_compiler_cache(path_real(nvcc)) &&
+	    *toolkit->nvcc.items[1] != '-')
+		nvcc = find_program(toolkit->nvcc.items[1], inquiry->path);
+	if (driver && !equal(path_real(driver), path_real(toolkit->host)))
+		watch_program(toolkit, driver);
+	toolkit->nvcc_wrapped = is_wrapper(toolkit, nvcc, path_join(toolkit->bin, "nvcc"));
+	toolkit->host_wrapped = is_wrapper(toolkit, toolkit->host, driver);
+	toolkit->wrapped_commands = ask_wrappers(inquiry, toolkit);
+}
+
 static void toolkit_save(const struct toolkit *toolkit, const char *path, const char *key)
 {
 	struct buffer lines = {0};
@@ -328,6 +428,9 @@ static void toolkit_save(const struct toolkit *toolkit, const char *path, const 
 	sealed_add(&lines, "ar", toolkit->ar);
 	sealed_add(&lines, "target", toolkit->target);
 	sealed_add(&lines, "target-folder", toolkit->target_folder);
+	sealed_add(&lines, "wrapped", toolkit->nvcc_wrapped ? "nvcc" : NULL);
+	sealed_add(&lines, "wrapped", toolkit->host_wrapped ? "host" : NULL);
+	sealed_add(&lines, "wrapped-commands", toolkit->wrapped_commands);
 	sealed_add_each(&lines, "include", &toolkit->include_folders);
 	sealed_add_each(&lines, "library", &toolkit->library_folders);
 	sealed_add_each(&lines, "stubs", &toolkit->stub_folders);
@@ -356,6 +459,10 @@ static void toolkit_read_field(struct toolkit *toolkit, const char *key, const c
 		toolkit->target = value;
 	else if (equal(key, "target-folder"))
 		toolkit->target_folder = value;
+	else if (equal(key, "wrapped"))
+		*(equal(value, "nvcc") ? &toolkit->nvcc_wrapped : &toolkit->host_wrapped) = true;
+	else if (equal(key, "wrapped-commands"))
+		toolkit->wrapped_commands = value;
 	else if (equal(key, "include"))
 		list_add(&toolkit->include_folders, value);
 	else if (equal(key, "library"))
@@ -372,9 +479,9 @@ static void toolkit_read_field(struct toolkit *toolkit, const char *key, const c
 		stamped_parse(&toolkit->programs, value);
 }
 
-static bool toolkit_load(struct toolkit *toolkit, const char *path, const char *wanted_key)
+static bool toolkit_load(const struct inquiry *inquiry, const char *path, const char *wanted_key)
 {
-	struct toolkit kept = *toolkit;
+	struct toolkit *toolkit = inquiry->toolkit, kept = *toolkit;
 	char *rest = sealed_read(path, TOOLKIT_HEADING);
 	const char *key, *value, *nvcc;
 	bool renewed = false;
@@ -384,7 +491,8 @@ static bool toolkit_load(struct toolkit *toolkit, const char *path, const char *
 		return false;
 	while ((key = sealed_next(&rest, &value)))
 		toolkit_read_field(&kept, key, value);
-	if (stamped_changed(&kept.programs, &renewed))
+	if (stamped_changed(&kept.programs, &renewed) ||
+	    (kept.wrapped_commands && !equal(kept.wrapped_commands, ask_wrappers(inquiry, &kept))))
 		return false;
 	*toolkit = kept;
 	toolkit->nvcc.items[0] = nvcc;
@@ -406,12 +514,17 @@ static char *toolkit_key(const struct inquiry *inquiry, bool any_host)
 {
 	const struct toolkit *toolkit = inquiry->toolkit;
 	const char *host = toolkit->ccbin ? toolkit->ccbin : "gcc";
-	const char *found = find_program(host, inquiry->path);
+	const char *names[] = {host, "as", "ld", "ar"};
 	uint64_t key = hash_list(hash_list(any_host, &toolkit->nvcc), &inquiry->environment);
 
 	key = hash_text(key, path_real(toolkit->nvcc.items[0]));
 	key = hash_text(key, toolkit->target_folder ? toolkit->target_folder : "");
-	return hash_name(hash_text(hash_text(key, host), found ? found : ""));
+	for (size_t i = 0; i < COUNT_OF(names); i++) {
+		const char *found = find_program(names[i], inquiry->path);
+
+		key = hash_text(hash_text(key, names[i]), found ? found : "");
+	}
+	return hash_name(key);
 }
 
 static bool toolkit_ask(struct inquiry *inquiry, bool any_host, const char *state)
@@ -433,6 +546,7 @@ static bool toolkit_ask(struct inquiry *inquiry, bool any_host, const char *stat
 	    !query_host(inquiry, any_host))
 		return false;
 	watch_toolkit(inquiry);
+	find_wrappers(inquiry);
 	for (size_t i = 0; i < toolkit->programs.count; i++)
 		toolkit->programs.items[i].stamp = stamp_take(toolkit->programs.items[i].path);
 	return true;
@@ -445,7 +559,7 @@ void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool
 
 	list_extend(&inquiry.environment, environment);
 	const char *key = toolkit_key(&inquiry, any_host);
-	if (!toolkit_load(toolkit, path, key)) {
+	if (!toolkit_load(&inquiry, path, key)) {
 		if (!toolkit_ask(&inquiry, any_host, path_folder(path)))
 			return;
 		toolkit_save(toolkit, path, key);
@@ -454,6 +568,8 @@ void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool
 	if (toolkit->target_folder)
 		list_add_all(&toolkit->nvcc, "-target-dir", toolkit->target_folder, NULL);
 	toolkit->identity = hash_text(0, toolkit->host_version);
+	if (toolkit->wrapped_commands)
+		toolkit->identity = hash_text(toolkit->identity, toolkit->wrapped_commands);
 	for (size_t i = 0; i < toolkit->programs.count; i++)
 		toolkit->identity =
 			hash_number(toolkit->identity, toolkit->programs.items[i].stamp.content);

@@ -6,7 +6,8 @@
 
 /*
  * Fills in all that toolkit_find left, or the problem. The answers are kept in the file `path`, and
- * asked for again only when a program changed. `environment` is as for process_run.
+ * asked for again only when a program changed, or what a wrapper would run. `environment` is as
+ * for process_run.
  */
 void toolkit_query(struct toolkit *toolkit, const struct list *environment, bool any_host,
                    const char *path);
