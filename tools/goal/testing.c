@@ -15,12 +15,6 @@
 /* The status by which a test says that it cannot run here, as under Automake and Meson. */
 enum { STATUS_OF_SKIP = 77 };
 
-struct test_run {
-	const struct plan *plan;
-	size_t passed, skipped;
-	struct list failed;
-};
-
 static void test_say(const char *word, const char *colour_code, const char *text)
 {
 	struct buffer line = {0};
@@ -39,20 +33,18 @@ static void test_show_output(const struct buffer *output)
 		write_all(STDOUT_FILENO, "\n", 1);
 }
 
-static void test_fail(struct test_run *run, const struct job *job, const char *cause)
+static enum test_result test_fail(const struct job *job, const char *cause)
 {
-	list_add(&run->failed, job->name);
 	test_say("FAIL", "1;31", format("%s: %s", job->name, cause));
+	return TEST_FAILED;
 }
 
-static void test_skip(struct test_run *run, const struct job *job, const char *reason)
+static enum test_result test_skip(const struct job *job, const char *reason)
 {
-	if (run->plan->config.strict) {
-		test_fail(run, job, format("KERNELS_STRICT refuses a skip: %s", reason));
-		return;
-	}
-	run->skipped++;
+	if (job->config->strict)
+		return test_fail(job, format("KERNELS_STRICT refuses a skip: %s", reason));
 	test_say("SKIP", "33", format("%s: %s", job->name, reason));
+	return TEST_SKIPPED;
 }
 
 static const char *last_words(struct buffer *output)
@@ -87,16 +79,17 @@ static struct list test_environment(const struct job *job)
 	return environment;
 }
 
-static void test_one(struct test_run *run, struct job *job)
+enum test_result test_one(struct job *job, const struct list *variables, bool quiet)
 {
 	const struct configuration *config = job->config;
 	struct list argv = {0}, environment = test_environment(job);
+	enum test_result result = TEST_PASSED;
 	struct outcome outcome;
 
-	if (job_record(job)->status != STATUS_BUILT) {
-		test_skip(run, job, job->record->reason ? job->record->reason : "it was not built");
-		return;
-	}
+	if (job_record(job)->status != STATUS_BUILT)
+		return test_skip(job,
+		                 job->record->reason ? job->record->reason : "it was not built");
+	list_extend(&environment, variables);
 	list_extend(&argv, &config->runner);
 	list_add(&argv, strchr(job->path, '/') ? job->path : concat("./", job->path, NULL));
 	list_extend(&argv, &job->binary->arguments);
@@ -109,23 +102,22 @@ static void test_one(struct test_run *run, struct job *job)
 	bool skipped = !outcome.timed_out && outcome.status == STATUS_OF_SKIP;
 	if (process_interrupted())
 		raise(process_interrupted());
-	run->passed += passed;
-	if (passed)
+	if (passed && !quiet)
 		test_say("PASS", "32",
 		         format("%s (%.1f s)", job->name, (double)(stopwatch_ms() - began) / 1000));
 	else if (skipped)
-		test_skip(run, job, last_words(&outcome.output));
-	else
-		test_fail(run, job, test_failure(job, &outcome));
+		result = test_skip(job, last_words(&outcome.output));
+	else if (!passed)
+		result = test_fail(job, test_failure(job, &outcome));
 	if (config->verbose || !(passed || skipped))
 		test_show_output(&outcome.output);
 	buffer_free(&outcome.output);
+	return result;
 }
 
-int test_goal(struct plan *plan)
+struct jobs tests_chosen(const struct plan *plan)
 {
 	const struct list *runner = &plan->config.runner;
-	struct test_run run = {.plan = plan};
 	struct jobs tests = {0};
 
 	for (size_t i = 0; i < plan->binary_count; i++)
@@ -143,14 +135,28 @@ int test_goal(struct plan *plan)
 	if (plan->toolkit.cross && !runner->count)
 		die("the tests are built for another CPU, so they cannot run here; set "
 		    "KERNELS_RUNNER to an emulator, or to a command that runs them on the target");
+	return tests;
+}
+
+int test_goal(struct plan *plan)
+{
+	struct jobs tests = tests_chosen(plan);
+	struct list failed = {0};
+	size_t passed = 0;
+
 	if (!plan->skip_all && !plan->toolkit.cross && !choice_gpus(&plan->choice)->archs.count)
 		warn("no GPU was found (%s), so a test that needs one will fail or skip",
 		     choice_gpus(&plan->choice)->reason);
-	for (size_t i = 0; i < tests.count; i++)
-		test_one(&run, tests.items[i]);
+	for (size_t i = 0; i < tests.count; i++) {
+		enum test_result result = test_one(tests.items[i], &(struct list){0}, false);
+
+		passed += result == TEST_PASSED;
+		if (result == TEST_FAILED)
+			list_add(&failed, tests.items[i]->name);
+	}
 	test_say("tests:", "0",
-	         format("%zu passed, %zu skipped, %zu failed%s%s", run.passed, run.skipped,
-	                run.failed.count, run.failed.count ? ": " : "",
-	                list_join(&run.failed, " ")));
-	return run.failed.count ? EXIT_CHECK_FAILED : 0;
+	         format("%zu passed, %zu skipped, %zu failed%s%s", passed,
+	                tests.count - passed - failed.count, failed.count, failed.count ? ": " : "",
+	                list_join(&failed, " ")));
+	return failed.count ? EXIT_CHECK_FAILED : 0;
 }
