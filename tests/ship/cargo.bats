@@ -90,6 +90,61 @@ assert_fresh() {
 	assert_output 42
 }
 
+@test "a library that only rustc links is watched, however the archive names it" {
+	need_tool cargo
+	vendor() {
+		put vendor/"$1".c "int $1(void) { return $2; }"
+		(cd vendor && cc -c -fPIC "$1".c && ar rc "lib$1.a" "$1".o)
+	}
+	for name in u v w; do vendor $name 1; done
+	put gpu/a.c 'int u(void), v(void), w(void);' 'int a(void) { return 100 * u() + 10 * v() + w(); }'
+	put src/main.rs 'extern "C" { fn a() -> i32; }' 'fn main() { println!("{}", unsafe { a() }); }'
+	makefile 'KERNELS_STATIC = a' 'a.sources = gpu/a.c' 'a.libs = v' 'a.ldflags = -Lvendor -lu vendor/libw.a'
+	cargo_build
+	assert_fresh
+	for step in u:211 v:221 w:222; do
+		vendor "${step%:*}" 2
+		cargo_build
+		assert_equal "$(target/debug/kernels-example)" "${step#*:}"
+	done
+}
+
+@test "a link that is pointed at an old file reruns the build: a header, one further on, a folder, one in the root" {
+	need_tool cargo
+	for n in 1 2 3 4 5; do put v$n/h.h "int version$n;"; done
+	mkdir include links
+	ln -s ../v1/h.h include/h.h
+	ln -s ../v2/h.h links/h.h
+	kernel gpu/a.cu '#include "../include/h.h"'
+	makefile 'KERNELS_PTX = gpu/a.cu' 'KERNELS_ARCH = 80'
+	relink() {
+		ln -sfn "$1" "$2"
+		cargo_build
+		grep -q "version$3" "$(target/debug/kernels-example)/a.ptx"
+	}
+	ln -s v4 current
+	ln -s v1/h.h root.h
+	cargo_build
+	relink ../links/h.h include/h.h 2
+	relink ../v3/h.h links/h.h 3
+	relink ../current/h.h include/h.h 4
+	relink v5 current 5
+	assert_fresh
+	relink ../root.h include/h.h 1
+	assert_line --partial 'cargo cannot watch the link root.h'
+	relink v2/h.h root.h 2
+}
+
+@test "the system's headers that a record lists are watched, and none of its folders" {
+	put gpu/a.c '#include <errno.h>' 'int a;'
+	makefile 'KERNELS_STATIC = a' 'a.sources = gpu/a.c'
+	build kernels-cargo ARCH=80
+	assert_line 'cargo:rerun-if-changed=/usr/include/errno.h'
+	while read -r path; do
+		assert [ ! -d "$path" ]
+	done < <(sed -n 's|^cargo:rerun-if-changed=\(/usr\)|\1|p' <<<"$output")
+}
+
 @test "the compiles share cargo's job slots, and a failure names the failed" {
 	need_tool cargo
 	(($(nproc) > 1)) || skip 'one core runs one compile at a time'
@@ -184,6 +239,35 @@ use_crate() {
 	cargo_build
 	run -0 target/debug/kernels-example
 	assert_output 'Some(true)'
+}
+
+@test "a later call in build.rs may add outputs or take another folder, but not replace those of the first" {
+	need_tool rustc
+	CARGO_MANIFEST_DIR=$INSTALLED/include rustc --edition 2021 --crate-type lib --crate-name kernels_mk "$ROOT/tools/cargo/lib.rs"
+	put build.rs 'fn main() {' 'kernels_mk::Build::new().folder("one").run();' 'let mut second = kernels_mk::Build::new();' \
+		'for arg in std::env::args().skip(1) { second.arg(arg); }' 'second.run();' '}'
+	rustc --edition 2021 --extern kernels_mk=libkernels_mk.rlib build.rs -o script
+	for folder in one two; do
+		kernel $folder/$folder.cu '#ifdef TILE' 'int tile;' '#endif'
+		put $folder/Makefile 'KERNELS_PTX = *.cu' 'KERNELS_STATIC = $(LIB)' '$(LIB).sources = *.cu' 'include kernels.mk'
+	done
+	sed -i '1i LIB = k\nKERNELS_EMBED = rust' one/Makefile
+	sed -i '1i LIB = other' two/Makefile
+	export OUT_DIR=$PWD/out KERNELS_ARCH=80
+	run -0 ./script -Ctwo
+	run -0 ./script -Ctwo
+	for second in '-Ctwo KERNELS_EMBED=rust' '-Ctwo LIB=k' '-Cone KERNELS_FLAGS=-DTILE=2' '-Cone KERNELS_EMBED='; do
+		rm -r out
+		# shellcheck disable=SC2086 # it is two arguments
+		run -1 ./script $second
+		assert_once 'which an earlier call in build.rs made, was replaced or removed'
+	done
+	run -0 ./script -Ctwo KERNELS_EMBED=rust 'BUILD_DIR=$(OUT_DIR)/other'
+	assert_equal "$(grep KERNELS_DIR <<<"$output")" "cargo:rustc-env=KERNELS_DIR=$(pwd -P)/out"
+	grep -q ONE_PTX out/kernels.rs
+	grep -q TWO_PTX out/other/kernels.rs
+	run -1 ./script -Ctwo LIB=k 'BUILD_DIR=$(OUT_DIR)/other'
+	assert_once 'an earlier call in build.rs made a libk.a too'
 }
 
 @test "with KERNELS_STORE, a release build runs none of the debug build's steps again" {

@@ -25,7 +25,7 @@ consume() {
 	makefile 'KERNELS_SHARED = s' 'KERNELS_STATIC = closed open' 's.sources = shared.cu' 's.version = 1.2.0' \
 		'closed.sources = closed/*.cu' 'closed.rdc = 1' 'open.sources = open.cu' 'open.rdc = open' \
 		'open.headers = include/open.cuh' \
-		"open.public_flags = -Iinclude --expt-relaxed-constexpr '-DTWICE(x)=2*x' '-DPAIR=1\\,2'"
+		"open.public_flags = -Iinclude --expt-relaxed-constexpr '-DTWICE(x)=2*x' -DPAIR=1,2"
 	build -j2 kernels-install ARCH=80-real PREFIX="$PWD/first"
 	mv first 'moved here'
 	rm -r build include
@@ -83,6 +83,30 @@ consume() {
 	[[ ! -e build ]]
 }
 
+@test "a package with any name loads, and has no component but itself" {
+	use_fake_nvcc
+	put k.c 'int k(void) { return 42; }'
+	makefile 'KERNELS_STATIC = ops größe grüße' 'ops.sources = k.c' 'größe.sources = k.c' 'grüße.sources = k.c'
+	build ARCH=80
+	put user/main.c 'int k(void);' 'int main(void) { return k() != 42; }'
+	put user/CMakeLists.txt <<-'END'
+		cmake_minimum_required(VERSION 3.18)
+		project(user C)
+		foreach(wish "COMPONENTS;nope" "COMPONENTS;ops" "OPTIONAL_COMPONENTS;nope" "COMPONENTS;ops;nope")
+		  find_package(ops QUIET ${wish})
+		  string(APPEND found ${ops_FOUND})
+		endforeach()
+		if(NOT found STREQUAL 0110 OR ops_nope_FOUND)
+		  message(FATAL_ERROR ${found})
+		endif()
+		find_package(größe REQUIRED)
+		find_package(grüße REQUIRED)
+		add_executable(user main.c)
+		target_link_libraries(user grc3b6c39fe::grc3b6c39fe grc3bcc39fe::grc3bcc39fe)
+	END
+	consume "$PWD/build/cmake"
+}
+
 @test "what CMake would drop or split arrives whole: macros with arguments or a #, and link folders with a space" {
 	use_fake_nvcc
 	put other.c 'int other(void) { return 40; }'
@@ -97,4 +121,22 @@ consume() {
 		'add_executable(user main.c)' 'target_link_libraries(user ops::ops)'
 	consume "$PWD/build/cmake"
 	assert_output '#42'
+}
+
+@test "macros with commas, odd brackets and backslashes reach C, C++ and CUDA as they reach our own sources" {
+	put say.h '#include <stdio.h>' '#define TEXT(...) #__VA_ARGS__' '#define OF(...) TEXT(__VA_ARGS__)' \
+		'#define SAY puts(OF(PAIR) " " OPEN " " SLASH " " OF(GONE) " " OF(BACK) " " OF(LAST) " " OF(NEXT))'
+	put ops.c 'int ops;'
+	makefile 'KERNELS_STATIC = ops next' 'ops.sources = ops.c' 'next.sources = ops.c' 'ops.headers = say.h' \
+		"ops.public_flags = -DPAIR='Pair<int,int>' '-DOPEN=\"[[;\"' '-DSLASH=\"\\\\\\\\ it'\\''s \`x\`\"' -DGONE -UGONE -UBACK -DBACK=2 -DLAST=3" \
+		"next.public_flags = '-DSHUT=]' '-DNEXT=(4)'"
+	build ARCH=80
+	put user/c.c '#include <say.h>' 'void c(void) { SAY; }'
+	put user/cxx.cpp '#include <say.h>' 'void cxx() { SAY; }'
+	put user/main.cu '#include <say.h>' 'extern "C" void c();' 'void cxx();' 'int main() { c(); cxx(); SAY; }'
+	put user/CMakeLists.txt 'cmake_minimum_required(VERSION 3.18)' 'project(user C CXX CUDA)' 'find_package(ops REQUIRED)' \
+		'find_package(next REQUIRED)' 'add_executable(user main.cu c.c cxx.cpp)' 'target_link_libraries(user ops::ops next::next)'
+	consume "$PWD/build/cmake" -DCMAKE_CUDA_ARCHITECTURES=80-real
+	assert_equal "${#lines[@]}" 3
+	assert_equal "$(uniq <<<"$output")" 'Pair<int,int> [[; \\ it'\''s `x` GONE 2 3 (4)'
 }

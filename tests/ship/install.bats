@@ -182,3 +182,20 @@ rdc_links_by_pkg_config() {
 @test "cc links an rdc archive and an rdc .so by their .pc files, under CUDA 13.0" {
 	rdc_links_by_pkg_config 13.0
 }
+
+@test "a header is included after an install as the public flags let it be before" {
+	need_tool pkg-config
+	for header in deps/json/json.hpp third/fmt/fmt.h ../common/util/util.h handed/x/x.h include/k/detail/deep.h cfg/first.h; do
+		put $header "#define $(basename "${header%.*}") 1"
+	done
+	library 'KERNELS_STATIC = k base' 'k.libs = base' 'base.sources = k.cu' 'base.headers = cfg/first.h' \
+		'base.public_flags = -include cfg/first.h' \
+		'k.public_flags = -I. -Iinclude -Iinclude/k/detail -I./deps/ -isystem $(CURDIR)/third -I../common -Xcompiler -iquote,handed' \
+		'k.headers += deps/json/json.hpp third/fmt/fmt.h ../common/util/util.h handed/x/x.h include/k/detail/deep.h'
+	put main.c '#include '{'<k/k.h>','<json/json.hpp>','<fmt/fmt.h>','<util/util.h>','"x/x.h"','<deep.h>'} \
+		'int main(void) { return answer() + json + fmt + util + x + deep + first != 48; }'
+	build kernels-install PREFIX="$PWD/p"
+	assert_tree p/include k/k.h json/json.hpp fmt/fmt.h util/util.h x/x.h k/detail/deep.h first.h
+	rm -r include deps third ../common handed cfg
+	link_and_run "$PWD/p" k
+}

@@ -59,3 +59,44 @@ run_usage() {
 	run cat usage
 	assert_output '## build/libk.so was skipped: no nvcc was found'
 }
+
+# Sets PC, CMAKE, CARGO and COMMAND to what each format says of the library top.
+describe_top() {
+	build kernels-install PREFIX="$PWD/p" "$@"
+	PC=$(<p/lib/pkgconfig/top.pc) CMAKE=$(<p/lib/cmake/top/topConfig.cmake)
+	CARGO=$(make kernels-cargo "$@" | grep '^cargo:\(cflags\|rustc-link-search\)=')
+	COMMAND=$(make kernels-usage "$@" | grep -A2 '^## build/libtop' | tail -1)
+}
+
+assert_all_say() {
+	for text in "$PC" "$CMAKE" "$CARGO" "$COMMAND"; do
+		[[ $text == *"$1"* ]] || fail "no $1 in: $text"
+	done
+}
+
+@test "every format names the toolkit's headers, a package's and the standard, however they are reached" {
+	need_tool pkg-config
+	need_toolkit 13.0
+	export CUDA_HOME=$TOOLKIT PKG_CONFIG_PATH=$BATS_TEST_TMPDIR/far
+	put ../far/far.pc 'Name: far' 'Description: far' 'Version: 1' "Cflags: -I$PKG_CONFIG_PATH -DFAR_ABI=2"
+	put ../far/far.h ''
+	put k.c 'int k;'
+	put include/top.h '#include "base.h"'
+	put include/base.h '#include <stddef.h>' '// #include <cuda.h>'
+	put include/private.h '#include <cuda.h>'
+	makefile 'KERNELS_SHARED = top base' 'top.sources = k.c' 'base.sources = k.c' 'top.libs = base' 'base.packages = far' \
+		'top.headers = include/top.h' 'base.headers = include/base.h' 'base.public_flags = -std=c++20'
+	describe_top
+	assert_all_say c++20
+	run -1 grep -F -e "$TOOLKIT" -e FAR_ABI <<<"$PC$CMAKE$CARGO$COMMAND"
+
+	for line in '#include <cuda_runtime_api.h>' '#  include"cuda.h"' '#include HEADER' '#include "private.h"' '#include <far.h>'; do
+		put include/base.h "$line"
+		describe_top
+		assert_all_say "$(realpath "$(dirname "$(find "$TOOLKIT/" -name cuda.h | head -1)")")"
+	done
+	assert_all_say FAR_ABI=2
+	assert_all_say "$PKG_CONFIG_PATH"
+	describe_top top.public_flags=-lcudart_static
+	assert_all_say "$(realpath "$(dirname "$(find "$TOOLKIT/" -name libcudart_static.a | head -1)")")"
+}

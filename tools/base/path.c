@@ -94,6 +94,11 @@ char *path_real(const char *path)
 	return real ? real : copy_text(path);
 }
 
+char *path_resolved(const char *path)
+{
+	return path_fold(path_absolute(path_real(path)));
+}
+
 char *path_real_folder(const char *path)
 {
 	return path_join(path_real(path_folder(path)), path_base(path));
@@ -107,6 +112,11 @@ const char *path_below(const char *path, const char *folder)
 	if (rest && equal(folder, "/"))
 		return rest;
 	return rest && *rest == '/' ? rest + 1 : NULL;
+}
+
+bool path_within(const char *path, const char *folder)
+{
+	return equal(path, folder) || path_below(path, folder);
 }
 
 char *path_relative(const char *from, const char *to)

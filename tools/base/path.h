@@ -20,10 +20,14 @@ char *path_fold(const char *path);
 char *path_absolute(const char *path);
 /* With links resolved; the path itself if it does not exist. */
 char *path_real(const char *path);
+/* Absolute, and without links or "..". The file need not exist. */
+char *path_resolved(const char *path);
 /* As path_real for the folder alone, so that a link keeps its own name. */
 char *path_real_folder(const char *path);
 /* What follows `folder/` in the path, or NULL. */
 const char *path_below(const char *path, const char *folder);
+/* Whether the path is that folder, or lies below it. */
+bool path_within(const char *path, const char *folder);
 /* The way from one folder to a path, both absolute and folded. It does not look at the disk. */
 char *path_relative(const char *from, const char *to);
 const char *working_folder(void);

@@ -13,9 +13,11 @@
 
 use std::env::var_os;
 use std::ffi::OsString;
+use std::fs::remove_file;
 use std::io::{stderr, BufRead, BufReader, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::{exit, Command, Stdio};
+use std::sync::Once;
 
 /// Builds what the Makefile beside `Cargo.toml` declares. See [`Build::run`].
 pub fn build() {
@@ -53,7 +55,8 @@ impl Build {
 
     /// Builds into `OUT_DIR`, and tells cargo what to link and when to run the script again.
     ///
-    /// If the build fails, the script exits. A panic would bury the compiler's errors.
+    /// A later call may not replace what an earlier one built. If the build fails, the script exits.
+    /// A panic would bury the compiler's errors.
     pub fn run(&self) {
         if let Err(problem) = self.make() {
             eprintln!("kernels.mk: error: {problem}");
@@ -65,6 +68,11 @@ impl Build {
         let out = var_os("OUT_DIR").ok_or("OUT_DIR is not set; call kernels_mk from build.rs")?;
         let mut make = Command::new(var_os("MAKE").unwrap_or_else(|| "make".into()));
 
+        // Each call notes its outputs in this file, and checks those of the calls before it.
+        static FIRST_CALL: Once = Once::new();
+        let calls = Path::new(&out).join(".kmk-calls");
+        FIRST_CALL.call_once(|| drop(remove_file(&calls)));
+
         if let Some(folder) = &self.folder {
             make.arg("-C").arg(folder);
         }
@@ -73,6 +81,7 @@ impl Build {
             .args(["-I", env!("CARGO_MANIFEST_DIR")])
             .args(&self.args)
             .env("KERNELS_BUILD_DIR", out)
+            .env("KMK_CARGO_CALLS", calls)
             .env("MAKEFLAGS", var_os("CARGO_MAKEFLAGS").unwrap_or_default())
             .env_remove("MAKELEVEL");
         // docs.rs has an nvcc, but neither the time nor a use for kernels.

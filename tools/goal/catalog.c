@@ -7,11 +7,8 @@
 #include "report/code.h"
 #include "report/report.h"
 #include "report/warnings.h"
-#include "ship/cargo.h"
-#include "ship/compdb.h"
-#include "ship/install.h"
+#include "ship/goals.h"
 #include "ship/sdist.h"
-#include "ship/usage.h"
 #include "ship/wheel.h"
 
 const struct goal goal_table[] = {

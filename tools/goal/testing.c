@@ -9,7 +9,6 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/words.h"
-#include "ship/consumer.h"
 #include "state/stale.h"
 
 /* The status by which a test says that it cannot run here, as under Automake and Meson. */
@@ -68,7 +67,7 @@ static const char *test_failure(const struct job *job, const struct outcome *out
 
 static struct list test_environment(const struct job *job)
 {
-	const char *build = consumer_path(job->config->build), *others = getenv("LD_LIBRARY_PATH");
+	const char *build = path_resolved(job->config->build), *others = getenv("LD_LIBRARY_PATH");
 	struct list environment = {0};
 
 	list_add(&environment, concat("KERNELS_DIR=", build, NULL));

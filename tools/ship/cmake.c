@@ -1,40 +1,19 @@
 #include "ship/cmake.h"
 
+#include <ctype.h>
 #include <string.h>
 
+#include "base/asset.h"
 #include "base/file.h"
-#include "base/memory.h"
 #include "base/path.h"
 #include "base/words.h"
-#include "compiler/flag_words.h"
-#include "ship/consumer.h"
 #include "state/side_file.h"
 
-#define CMAKE_LIBDIR "${_kernels_mk_libdir}"
+#define CMAKE_FOLDER "cmake"
 
-static const char cmake_version_rule[] =
-	"set(PACKAGE_VERSION_COMPATIBLE FALSE)\n"
-	"string(REGEX MATCH \"^[0-9]+\" major \"${PACKAGE_VERSION}\")\n"
-	"if(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION)\n"
-	"  return()\n"
-	"elseif(PACKAGE_FIND_VERSION_RANGE)\n"
-	"  if(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION_MAX OR\n"
-	"     (PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION_MAX AND\n"
-	"      PACKAGE_FIND_VERSION_RANGE_MAX MATCHES \"INCLUDE\"))\n"
-	"    set(PACKAGE_VERSION_COMPATIBLE TRUE)\n"
-	"  endif()\n"
-	"elseif(major EQUAL PACKAGE_FIND_VERSION_MAJOR)\n"
-	"  # The soname changes with the first number, and so does compatibility.\n"
-	"  set(PACKAGE_VERSION_COMPATIBLE TRUE)\n"
-	"endif()\n"
-	"if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)\n"
-	"  set(PACKAGE_VERSION_EXACT TRUE)\n"
-	"endif()\n";
-
-/* What a target asks of its users. Each item is escaped already. */
-struct cmake_usage {
-	struct list folders, definitions, options, links;
-};
+ASSET(cmake_config_template, "Config.cmake");
+ASSET(cmake_target_template, "Target.cmake");
+ASSET(cmake_version_template, "ConfigVersion.cmake");
 
 /* As text in a quoted argument that is then read as a list, and for generator expressions. */
 static char *cmake_escaped(const char *text)
@@ -49,231 +28,142 @@ static char *cmake_escaped(const char *text)
 	return buffer_text(&escaped);
 }
 
-/* SHELL: keeps CMake from dropping a word that it has seen before. */
-static void cmake_add_option(struct cmake_usage *usage, const char *languages, const char *words)
+static char *cmake_in_libdir(const char *name)
+{
+	return concat("${libdir}/", cmake_escaped(name), NULL);
+}
+
+/* CMake drops or splits other definitions, and puts all before any -U. Those go as options. */
+static bool cmake_can_define(const char *word, const struct usage *usage)
+{
+	if (!starts_with(word, "-D") || strpbrk(word, BLANKS "\"#$&'(),;<>[\\]`|") ||
+	    !list_has(&usage->cuda_flags, word))
+		return false;
+	return !list_has(&usage->c_flags,
+	                 concat("-U", copy_span(word + 2, strcspn(word + 2, "=")), NULL));
+}
+
+/* SHELL: makes one item of the words, so that CMake neither drops a repeat nor parts a pair. */
+static const char *cmake_options(const char *language, const struct list *words,
+                                 const struct usage *usage)
 {
 	struct buffer text = {0};
+	int brackets = 0;
 
-	for (const char *c = words; *c; c++)
-		buffer_add(&text, *c == '>'   ? "$<ANGLE-R>"
-		                  : *c == ',' ? "$<COMMA>"
-		                  : *c == '$' ? "$<1:$>"
-		                              : cmake_escaped(copy_span(c, 1)));
-	list_add(&usage->options,
-	         format("$<$<COMPILE_LANGUAGE:%s>:SHELL:%s>", languages, text.data));
-}
-
-/* CMake drops a definition that takes arguments or holds a #, so such a one goes as an option. */
-static bool cmake_can_define(const char *definition)
-{
-	return definition[strcspn(definition, "(=")] != '(' && !strchr(definition, '#');
-}
-
-static void cmake_add_host_flags(struct cmake_usage *usage, const struct list *words)
-{
 	for (size_t i = 0; i < words->count; i++) {
-		struct cpp_option option = cpp_option_at(words, i);
-		bool is_macro = option.kind == CPP_DEFINE || option.kind == CPP_UNDEFINE;
-		const char *word =
-			is_macro ? concat(option.name, option.value, NULL) : words->items[i];
-
-		if (option.kind == CPP_FOLDER ||
-		    (option.kind == CPP_SYSTEM_FOLDER && option.words == 2)) {
-			/* CMake refuses a folder that does not exist. */
-			if (is_folder(option.value))
-				list_add_new(&usage->folders, cmake_escaped(option.value));
-		} else if (option.kind == CPP_DEFINE && cmake_can_define(option.value)) {
-			list_add(&usage->definitions, cmake_escaped(option.value));
-		} else if (option.kind == CPP_INCLUDE && option.words == 2) {
-			cmake_add_option(usage, "C,CXX,CUDA",
-			                 concat("-include ", word_quote(option.value), NULL));
-		} else {
-			cmake_add_option(usage, "C,CXX", word_quote(word));
-			cmake_add_option(usage, "CUDA",
-			                 word_quote(option.kind == CPP_UNDEFINE
-			                                    ? word
-			                                    : flag_passed_on("-Xcompiler", word)));
-			option.words = is_macro ? option.words : 1;
-		}
-		i += option.words - 1;
-	}
-}
-
-/* Those of the .public_flags that mean nothing to the host compiler. */
-static void cmake_add_nvcc_flags(struct cmake_usage *usage, const struct flags *flags)
-{
-	for (size_t i = 0; i < flags->count; i++) {
-		enum meaning meaning = flags->items[i]->option->meaning;
-		struct flags one = {.items = &flags->items[i], .count = 1};
-
-		if (meaning != MEANS_PLAIN && meaning != MEANS_FOR_STEP)
+		if (cmake_can_define(words->items[i], usage))
 			continue;
-
-		struct list words = flag_words_for_nvcc(&one, NULL, NVCC_COMPILES);
-		if (words.count)
-			cmake_add_option(usage, "CUDA", words_join(&words));
+		buffer_add(&text, " ");
+		for (const char *c = words->items[i]; *c; c++) {
+			brackets += (*c == '[') - (*c == ']');
+			buffer_add(&text, strchr(BLANKS "\\'\"", *c) ? "\\\\" : "");
+			buffer_add(&text, *c == '>'   ? "$<ANGLE-R>"
+			                  : *c == '$' ? "$<1:$>"
+			                              : cmake_escaped(copy_span(c, 1)));
+		}
 	}
-	if (flags->standard)
-		cmake_add_option(usage, "CUDA", concat("-std=", flags->standard, NULL));
-}
-
-static char *cmake_beside(const char *file)
-{
-	return concat(CMAKE_LIBDIR "/", cmake_escaped(file), NULL);
-}
-
-static void cmake_add_headers(struct cmake_usage *usage, const struct plan *plan,
-                              const struct binary *library, const struct install_dirs *places)
-{
-	struct list own = consumer_header_includes(library);
-	struct list toolkit = consumer_toolkit_includes(plan, library);
-
-	if (!places)
-		cmake_add_host_flags(usage, &own);
-	else if (own.count)
-		list_add_new(&usage->folders,
-		             cmake_beside(path_relative(places->libdir, places->includedir)));
-	cmake_add_host_flags(usage, &toolkit);
-}
-
-/* CMake knows a link flag by its first characters, and hands it to the shell as it is. */
-static const char *cmake_link_flag(const char *flag)
-{
-	return strlen(flag) > 2 ? format("%.2s%s", flag, word_quote(flag + 2)) : flag;
+	/* Unless an item's brackets balance, it runs on into the next, and nothing escapes them. */
+	buffer_add(&text, brackets ? " -DKERNELS_MK_BRACKETS=" : "");
+	for (; brackets; brackets += brackets < 0 ? 1 : -1)
+		buffer_add(&text, equal(language, "CUDA")
+		                          ? (brackets < 0 ? "\\\\\\\\[" : "\\\\\\\\]")
+		                          : (brackets < 0 ? "[" : "]"));
+	return text.size ? format("$<$<COMPILE_LANGUAGE:%s>:SHELL:%s>;", language, text.data + 1)
+	                 : "";
 }
 
 /* A sibling is named by its path, from which CMake gives a run path and feeds its device link. */
-static void cmake_add_links(struct cmake_usage *usage, const struct job *job)
+static const char *cmake_libraries(const struct usage *usage)
 {
-	const struct binary *library = job->binary;
-	struct list words = consumer_dependencies(job);
+	const struct list *flags = &usage->link_flags;
+	struct list items = {0};
 
-	for (size_t i = 0; i < words.count; i++) {
-		const char *word = words.items[i],
-			   *link = *word == '-' ? cmake_link_flag(word) : word;
+	for (size_t i = 1; i < usage->library_count; i++)
+		list_add(&items, cmake_in_libdir(usage->libraries[i].file));
+	for (size_t i = 0; i < flags->count; i++) {
+		const char *word = flags->items[i];
 
 		/* CMake drops repeated items, so an option and its value must be one. */
-		if (equal(word, "-Xlinker") && i + 1 < words.count)
-			link = concat(word, " ", word_quote(words.items[++i]), NULL);
-		link = cmake_escaped(link);
-		for (size_t j = 0; j < library->sibling_count; j++) {
-			const struct sibling *sibling = &library->siblings[j];
-			const struct job *form = sibling->as_archive ? sibling->binary->archive
-			                                             : sibling->binary->shared;
-
-			if (equal(word, consumer_own_flag(form)))
-				link = cmake_beside(form->file);
-		}
-		list_add(&usage->links, link);
+		if (equal(word, "-Xlinker") && i + 1 < flags->count)
+			word = concat(word, " ", word_quote(flags->items[++i]), NULL);
+		/* It knows a flag by its first characters, and hands it to the shell as it is. */
+		else if (*word == '-' && strlen(word) > 2)
+			word = format("%.2s%s", word, word_quote(word + 2));
+		list_add(&items, cmake_escaped(word));
 	}
+	return list_join(&items, ";");
 }
 
-/* Whether the archive, or one that it brings, leaves the device link to its user. */
-static bool cmake_needs_device_link(const struct job *job)
+static const char *cmake_target(const char *target, const struct usage *usage)
 {
-	const struct binary *library = job->binary;
-	bool open = library->open;
+	const struct install_dirs *dirs = usage->dirs;
+	const struct job *job = usage->libraries->job;
+	struct list definitions = {0};
+	struct buffer folders = {0};
 
-	for (size_t i = 0; i < library->sibling_count && !library->device_link_job; i++)
-		open = open ||
-		       (library->siblings[i].as_archive && library->siblings[i].binary->open);
-	return open && job->rule->archive;
+	for (size_t i = 0; i < usage->header_dirs.count; i++) {
+		const char *folder =
+			path_fold(path_join(dirs->includedir, usage->header_dirs.items[i]));
+
+		buffer_printf(&folders, " \"%s\"",
+		              cmake_in_libdir(path_relative(dirs->libdir, folder)));
+	}
+	for (size_t i = 0; i < usage->include_dirs.count; i++)
+		buffer_printf(&folders, " \"%s\"", cmake_escaped(usage->include_dirs.items[i]));
+	for (size_t i = 0; i < usage->c_flags.count; i++)
+		if (cmake_can_define(usage->c_flags.items[i], usage))
+			list_add(&definitions, usage->c_flags.items[i] + 2);
+	return text_filled(cmake_target_template, "@TARGET@", target, "@TYPE@",
+	                   job->rule->archive ? "STATIC" : "SHARED", "@LOCATION@",
+	                   cmake_in_libdir(usage->libraries->file), "@SONAME@",
+	                   job->rule->archive ? "" : job->binary->soname, "@DEFINITIONS@",
+	                   list_join(&definitions, ";"), "@OPTIONS@",
+	                   concat(cmake_options("C", &usage->c_flags, usage),
+	                          cmake_options("CXX", &usage->cxx_flags, usage),
+	                          cmake_options("CUDA", &usage->cuda_flags, usage), NULL),
+	                   "@LIBRARIES@", cmake_libraries(usage), "@DEVICE_LINK@",
+	                   usage->device_link ? "1" : "0", " @FOLDERS@", buffer_text(&folders),
+	                   "@STANDARD@", usage->standard ? usage->standard : "", NULL);
 }
 
-static struct cmake_usage cmake_usage_of(const struct plan *plan, const struct job *job,
-                                         const struct install_dirs *places)
+/* CMake refuses any other byte in a target's name, so it is spelt in hexadecimal. */
+static const char *cmake_target_name(const char *name)
 {
-	const struct binary *library = job->binary;
-	struct list flags = consumer_public_flags(library, places);
-	struct cmake_usage usage = {0};
-
-	cmake_add_headers(&usage, plan, library, places);
-	for (size_t i = 0; i < library->sibling_count; i++)
-		cmake_add_headers(&usage, plan, library->siblings[i].binary, places);
-	cmake_add_host_flags(&usage, &flags);
-	cmake_add_nvcc_flags(&usage, &library->inherited);
-	cmake_add_nvcc_flags(&usage, &library->public_flags);
-	if (cmake_needs_device_link(job))
-		cmake_add_option(&usage, "CUDA", "-rdc=true");
-	cmake_add_links(&usage, job);
-	return usage;
-}
-
-static void cmake_add_property(struct buffer *text, const char *name, const struct list *items)
-{
-	if (items->count)
-		buffer_printf(text, "\n  %s \"%s\"", name, list_join(items, ";"));
-}
-
-static void cmake_add_target(struct buffer *text, const struct job *job, const char *target,
-                             const struct cmake_usage *usage)
-{
-	buffer_printf(text,
-	              "\nadd_library(\"%s\" %s IMPORTED)\n"
-	              "set_target_properties(\"%s\" PROPERTIES\n  IMPORTED_LOCATION \"%s\"",
-	              target, job->rule->archive ? "STATIC" : "SHARED", target,
-	              cmake_beside(job->installed_as && !strchr(job->installed_as, '/')
-	                                   ? job->installed_as
-	                                   : job->file));
-	if (!job->rule->archive)
-		buffer_printf(text, "\n  IMPORTED_SONAME \"%s\"", job->binary->soname);
-	if (cmake_needs_device_link(job))
-		buffer_add(text, "\n  IMPORTED_LINK_INTERFACE_LANGUAGES CUDA\n  "
-		                 "CUDA_SEPARABLE_COMPILATION ON");
-	cmake_add_property(text, "INTERFACE_INCLUDE_DIRECTORIES", &usage->folders);
-	cmake_add_property(text, "INTERFACE_COMPILE_DEFINITIONS", &usage->definitions);
-	cmake_add_property(text, "INTERFACE_COMPILE_OPTIONS", &usage->options);
-	cmake_add_property(text, "INTERFACE_LINK_LIBRARIES", &usage->links);
-	buffer_add(text, ")\n");
-}
-
-static char *cmake_config(const struct plan *plan, const struct binary *library,
-                          const struct install_dirs *places)
-{
-	const char *name = library->name, *target = concat(name, "::", name, NULL);
-	const struct job *forms[] = {library->shared, library->archive};
 	struct buffer text = {0};
 
-	buffer_printf(&text, "# Written by kernels.mk.\nif(TARGET \"%s\")\n  return()\nendif()\n",
-	              target);
-	if (!library->shared && cmake_needs_device_link(library->archive))
-		buffer_printf(&text,
-		              "if(NOT CMAKE_CUDA_COMPILER_LOADED)\n  set(\"%s_FOUND\" FALSE)\n"
-		              "  set(\"%s_NOT_FOUND_MESSAGE\"\n"
-		              "    \"it needs a device link; add CUDA to the languages of the "
-		              "project\")\n"
-		              "  return()\nendif()\n",
-		              name, name);
-	buffer_printf(&text,
-	              "get_filename_component(_kernels_mk_libdir "
-	              "\"${CMAKE_CURRENT_LIST_DIR}/%s\" REALPATH)\n",
-	              places ? path_relative(path_join(places->cmake, name), places->libdir)
-	                     : "../..");
-	for (size_t i = 0; i < COUNT_OF(forms); i++) {
-		if (!forms[i])
-			continue;
-
-		struct cmake_usage usage = cmake_usage_of(plan, forms[i], places);
-		cmake_add_target(&text, forms[i],
-		                 i && forms[0] ? concat(target, "_static", NULL) : target, &usage);
-	}
-	buffer_add(&text, "unset(_kernels_mk_libdir)\n");
-	return text.data;
+	for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+		buffer_printf(&text, isalnum(*c) || strchr("_.+-", *c) ? "%c" : "%02x", *c);
+	return concat(text.data, "::", text.data, NULL);
 }
 
 void cmake_files_add(struct cmake_files *files, const struct plan *plan,
-                     const struct binary *library, const struct install_dirs *places)
+                     const struct binary *library, const struct install_dirs *dirs)
 {
-	const char *stem = format(CMAKE_FOLDER "/%s/%sConfig", library->name, library->name);
+	struct job *job = library->shared ? library->shared : library->archive;
+	const char *name = library->name, *target = cmake_target_name(name);
 
-	if (!consumer_can_use(library->shared ? library->shared : library->archive))
+	if (!job_is_usable(job))
 		return;
-	list_add_all(&files->names, concat(stem, ".cmake", NULL),
-	             concat(stem, "Version.cmake", NULL), NULL);
-	list_add_all(&files->texts, cmake_config(plan, library, places),
-	             format("# Written by kernels.mk.\nset(PACKAGE_VERSION \"%s\")\n%s",
-	                    library->version ? library->version : "0", cmake_version_rule),
-	             NULL);
+
+	struct usage usage = usage_of(plan, job, dirs);
+	const char *targets = cmake_target(target, &usage);
+	if (library->shared && library->archive && !(dirs && dirs->in_wheel)) {
+		struct usage archive = usage_of(plan, library->archive, dirs);
+
+		targets = concat(targets, cmake_target(concat(target, "_static", NULL), &archive),
+		                 NULL);
+	}
+	list_add_all(&files->names, format("%s/%sConfig.cmake", name, name),
+	             format("%s/%sConfigVersion.cmake", name, name), NULL);
+	list_add(&files->texts,
+	         text_filled(cmake_config_template, "@NAME@", name, "@TARGET@", target,
+	                     "@NEEDS_CUDA@", usage.device_link ? "1" : "0", "@FINDS_TOOLKIT@",
+	                     usage.own_toolkit ? "1" : "0", "@LIBDIR@",
+	                     dirs ? path_relative(path_join(dirs->cmake, name), dirs->libdir)
+	                          : "../..",
+	                     "#@TARGETS@\n", targets, NULL));
+	list_add(&files->texts, text_filled(cmake_version_template, "@VERSION@",
+	                                    library->version ? library->version : "0", NULL));
 }
 
 static struct cmake_files cmake_files_in_build(const struct plan *plan)
@@ -282,6 +172,8 @@ static struct cmake_files cmake_files_in_build(const struct plan *plan)
 
 	for (size_t i = 0; i < plan->binary_count; i++)
 		cmake_files_add(&files, plan, plan->binaries[i], NULL);
+	for (size_t i = 0; i < files.names.count; i++)
+		files.names.items[i] = path_join(CMAKE_FOLDER, files.names.items[i]);
 	return files;
 }
 

@@ -2,20 +2,16 @@
 #ifndef KMK_SHIP_CMAKE_H
 #define KMK_SHIP_CMAKE_H
 
-#include "graph/plan.h"
-#include "ship/places.h"
+#include "ship/usage.h"
 
-#define CMAKE_FOLDER "cmake"
-
-/* Side by side. The names are relative to the folder that the libraries are in. */
+/* Side by side. The names are relative to the folder for CMake's packages. */
 struct cmake_files {
 	struct list names, texts;
 };
 
-/* Adds those of one library, if it was built. `places` is NULL for the build folder. */
+/* Adds those of one library, if it was built. */
 void cmake_files_add(struct cmake_files *files, const struct plan *plan,
-                     const struct binary *library, const struct install_dirs *places);
-
+                     const struct binary *library, const struct install_dirs *dirs);
 /* Whether the build folder has the files of the libraries that it has, and no others. */
 bool cmake_files_are_current(const struct plan *plan);
 void cmake_files_write(const struct plan *plan);

@@ -1,8 +1,8 @@
-#include "ship/compdb.h"
-
+/* kernels-compdb. clangd cannot read nvcc's flags, so a CUDA source gets clang's for its code. */
 #include <errno.h>
 #include <string.h>
 
+#include "base/asset.h"
 #include "base/file.h"
 #include "base/json.h"
 #include "base/path.h"
@@ -11,15 +11,17 @@
 #include "compiler/host.h"
 #include "compiler/search.h"
 #include "run/work.h"
-#include "ship/consumer.h"
+#include "ship/goals.h"
 #include "state/manifest.h"
 
 #define INTRINSICS_NAME "kmk_intrinsics.h"
 #define END_OF_INTRINSIC "__DEF_IF_HOST"
 
+ASSET(intrinsics_start, "kmk_intrinsics.h");
+
 /*
  * clang leaves out these headers of the toolkit, and has its own version of only some of what they
- * declare. As templates, our declarations fill the gaps and give way to any that clang has.
+ * declare. Our declarations fill the gaps.
  */
 static void add_intrinsics(struct buffer *text, const char *folder)
 {
@@ -35,8 +37,8 @@ static void add_intrinsics(struct buffer *text, const char *folder)
 				   *end = strstr(line, END_OF_INTRINSIC);
 
 			if (starts_with(line, "__SM_") && start && end && start < end)
-				buffer_printf(text, "template <int = 0> __device__%.*s;\n",
-				              (int)(end - start), start);
+				buffer_printf(text, "KMK_INTRINSIC%.*s;\n", (int)(end - start),
+				              start);
 		}
 	}
 }
@@ -56,7 +58,7 @@ static const char *write_stand_ins(const struct plan *plan)
 	/* clang includes these two: CUDA 13 has dropped one, and the other comes with cuRAND. */
 	write_stand_in(folder, "texture_fetch_functions.h", "");
 	write_stand_in(folder, "curand_mtgp32_kernel.h", "");
-	buffer_add(&intrinsics, "#pragma clang system_header\n");
+	buffer_add(&intrinsics, intrinsics_start);
 	/* Debian's toolkit has its headers among the system's. */
 	const struct list *folders = plan->toolkit.include_folders.count
 	                                     ? &plan->toolkit.include_folders
@@ -64,10 +66,11 @@ static const char *write_stand_ins(const struct plan *plan)
 	for (size_t i = 0; i < folders->count; i++)
 		add_intrinsics(&intrinsics, folders->items[i]);
 	write_stand_in(folder, INTRINSICS_NAME, intrinsics.data);
-	return consumer_path(folder);
+	return path_resolved(folder);
 }
 
-struct list clang_cuda_base(const struct plan *plan)
+/* The words that all CUDA sources share. Writes the headers that they name, or dies. */
+static struct list clang_cuda_base(const struct plan *plan)
 {
 	const struct toolkit *toolkit = &plan->toolkit;
 	const char *stand_ins = write_stand_ins(plan);
@@ -110,7 +113,7 @@ static void add_clang_words(struct list *argv, const struct list *words)
 	}
 }
 
-struct list clang_cuda_command(const struct list *base, const struct job *job)
+static struct list clang_cuda_command(const struct list *base, const struct job *job)
 {
 	const struct unit *unit = job->unit;
 	struct list argv = {0}, own = flag_words_for_preprocessor(&unit->flags);

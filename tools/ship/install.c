@@ -1,5 +1,5 @@
-#include "ship/install.h"
-
+/* kernels-install and kernels-uninstall. */
+#include <ctype.h>
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,28 +9,96 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "run/work.h"
-#include "ship/consumer.h"
+#include "ship/goals.h"
 #include "ship/receipt.h"
 #include "ship/shipment.h"
 #include "state/manifest.h"
 
+#define INSTALL_COMMON_NAMES "src source csrc cuda gpu kernel kernels lib native build"
+
+/* NULL if it is unset. */
+static const char *install_variable(const char *name)
+{
+	const char *value = trimmed(getenv(name) ? getenv(name) : "");
+
+	for (const char *c = value; *c; c++)
+		if (iscntrl((unsigned char)*c) || *c == '\\')
+			die("%s has a backslash or a control character; choose another folder",
+			    name);
+	/* Only some shells expand the tilde in PREFIX=~/x. */
+	if ((equal(value, "~") || starts_with(value, "~/")) && getenv("HOME"))
+		return concat(getenv("HOME"), value + 1, NULL);
+	return *value ? value : NULL;
+}
+
+static const char *install_folder(const char *name, const char *base, const char *preset)
+{
+	const char *value = install_variable(name);
+
+	return path_fold(path_join(base, value ? value : preset));
+}
+
+/* A tarball's folder ends in its version, and the next release is the same package. */
+static const char *install_folder_name(const char *folder)
+{
+	char *name = copy_text(path_base(folder));
+
+	for (char *c = name; *c; c++)
+		if (c > name && *c == '-' && isdigit((unsigned char)c[1 + (c[1] == 'v')]))
+			return copy_span(name, (size_t)(c - name));
+	return name;
+}
+
+static const char *install_package(void)
+{
+	const char *name = request_value("KERNELS_PACKAGE");
+
+	if (!name) {
+		const char *parent = install_folder_name(path_folder(working_folder()));
+
+		name = install_folder_name(working_folder());
+		if (one_of(name, INSTALL_COMMON_NAMES) && *parent)
+			name = concat(parent, "-", name, NULL);
+	}
+	if (!*name || one_of(name, ". ..") || strpbrk(name, "/\n"))
+		die("'%s' cannot name the installed folder; set KERNELS_PACKAGE to a plain name",
+		    name);
+	return name;
+}
+
+static struct install_dirs install_dirs_load(void)
+{
+	struct install_dirs dirs = {.destdir = install_variable("DESTDIR"),
+	                            .package = install_package()};
+
+	dirs.destdir = dirs.destdir ? path_clean(dirs.destdir) : "";
+	dirs.prefix = install_folder("PREFIX", working_folder(), "/usr/local");
+	dirs.bindir = install_folder("BINDIR", dirs.prefix, "bin");
+	dirs.libdir = install_folder("LIBDIR", dirs.prefix, "lib");
+	dirs.includedir = install_folder("INCLUDEDIR", dirs.prefix, "include");
+	dirs.images = path_join(dirs.libdir, concat("kernels/", dirs.package, NULL));
+	dirs.cmake = path_join(dirs.libdir, "cmake");
+	dirs.pkgconfig = path_join(dirs.libdir, "pkgconfig");
+	return dirs;
+}
+
 struct install {
 	struct plan *plan;
-	struct install_dirs places;
+	struct install_dirs dirs;
 	struct shipment shipment;
 	struct receipt receipt, old;
 	bool old_is_damaged;
 	struct map declared; /* the real paths of the project's own sources, headers and outputs */
 };
 
-static const char *install_staged(const struct install_dirs *places, const char *path)
+static const char *install_staged(const struct install_dirs *dirs, const char *path)
 {
-	return concat(places->destdir, path, NULL);
+	return concat(dirs->destdir, path, NULL);
 }
 
-static const char *install_receipt_path(const struct install_dirs *places)
+static const char *install_receipt_path(const struct install_dirs *dirs)
 {
-	return install_staged(places, path_join(places->images, RECEIPT_NAME));
+	return install_staged(dirs, path_join(dirs->images, RECEIPT_NAME));
 }
 
 static void install_note_declared(struct install *install, const char *path)
@@ -42,8 +110,8 @@ static void install_note_declared(struct install *install, const char *path)
 /* With the project's own folder as PREFIX, a file can be both declared and a destination. */
 static struct install install_begin(struct plan *plan)
 {
-	struct install install = {.plan = plan, .places = places_load()};
-	const char *receipt = install_receipt_path(&install.places);
+	struct install install = {.plan = plan, .dirs = install_dirs_load()};
+	const char *receipt = install_receipt_path(&install.dirs);
 
 	install.old_is_damaged = !receipt_load(receipt, &install.old) && file_exists(receipt);
 	for (size_t i = 0; i < plan->jobs.count; i++)
@@ -60,7 +128,7 @@ static struct install install_begin(struct plan *plan)
 /* False if an equal file of someone else's is there, which then stays theirs. Dies on any other. */
 static bool install_may_write(struct install *install, const char *name, const char *digest)
 {
-	const char *path = install_staged(&install->places, name);
+	const char *path = install_staged(&install->dirs, name);
 	bool declared = map_get(&install->declared, path_real_folder(path));
 
 	if (!declared && !owner_is_foreign(path, receipt_claim(&install->old, name)))
@@ -91,28 +159,28 @@ static const char *install_shared_file(const struct install *install, const stru
 
 static void install_check_neighbours(const struct install *install)
 {
-	const struct install_dirs *places = &install->places;
-	const char *all = install_staged(places, path_folder(places->images)), *file;
+	const struct install_dirs *dirs = &install->dirs;
+	const char *all = install_staged(dirs, path_folder(dirs->images)), *file;
 	struct list packages = folder_names(all);
 
 	for (size_t i = 0; i < packages.count; i++) {
 		const char *name = packages.items[i];
 		struct receipt other = {0};
 
-		if (!equal(name, places->package) &&
+		if (!equal(name, dirs->package) &&
 		    receipt_load(format("%s/%s/" RECEIPT_NAME, all, name), &other) &&
 		    (file = install_shared_file(install, &other)))
 			die("%s belongs to the installed package %s; if that is this project, set "
 			    "KERNELS_PACKAGE = %s, and if not, rename the file or choose another "
 			    "PREFIX",
-			    install_staged(places, file), name, name);
+			    install_staged(dirs, file), name, name);
 	}
 }
 
 /* Left in the state folder: this build wrote that receipt. */
 static const char *install_mark_path(const struct install *install)
 {
-	uint64_t key = hash_text(0, path_absolute(install_receipt_path(&install->places)));
+	uint64_t key = hash_text(0, path_absolute(install_receipt_path(&install->dirs)));
 
 	return layout_install_mark(install->plan->config.state, hash_name(key));
 }
@@ -124,8 +192,7 @@ static void install_check_package(const struct install *install, const struct re
 	    !install_shared_file(install, old) && !file_exists(install_mark_path(install)))
 		die("%s holds a package that has no file in common with this one; give this one "
 		    "its own name with KERNELS_PACKAGE, or set that to %s to replace it",
-		    install_staged(&install->places, install->places.images),
-		    install->places.package);
+		    install_staged(&install->dirs, install->dirs.images), install->dirs.package);
 }
 
 static void install_note_folders(struct install *install)
@@ -134,7 +201,7 @@ static void install_note_folders(struct install *install)
 
 	for (size_t i = 0; i < install->receipt.paths.count; i++)
 		for (const char *at = path_folder(install->receipt.paths.items[i]);
-		     !equal(at, "/") && !is_folder(install_staged(&install->places, at));
+		     !equal(at, "/") && !is_folder(install_staged(&install->dirs, at));
 		     at = path_folder(at))
 			list_add_new(folders, at);
 }
@@ -154,7 +221,7 @@ static void install_drop_foreign(struct install *install)
 
 static void install_write(struct install *install, const struct shipped_file *file)
 {
-	const char *path = install_staged(&install->places, file->path);
+	const char *path = install_staged(&install->dirs, file->path);
 	struct buffer bytes = shipped_content(file);
 
 	if (!owner_write(path, receipt_claim(&install->old, file->path), &bytes, file->mode))
@@ -176,7 +243,7 @@ static void install_tell_left_out(const struct plan *plan)
 			note("%s is not installed, since it is a Python module; use pip for it",
 			     job->name);
 		else if (job->rule->binary && job->rule->name && !job->rule->private &&
-		         !(job->rule->archive && job->binary->shared) && !consumer_can_use(job))
+		         !(job->rule->archive && job->binary->shared) && !job_is_usable(job))
 			warn("the %s %s was skipped, so it is not installed",
 			     job->rule->program ? "program" : "library", job->name);
 	}
@@ -185,11 +252,10 @@ static void install_tell_left_out(const struct plan *plan)
 int install_goal(struct plan *plan)
 {
 	struct install install = install_begin(plan);
-	const char *receipt = install_receipt_path(&install.places),
-		   *destdir = install.places.destdir;
+	const char *receipt = install_receipt_path(&install.dirs), *destdir = install.dirs.destdir;
 	struct receipt *old = &install.old;
 
-	install.shipment = shipment_of(plan, &install.places);
+	install.shipment = shipment_of(plan, &install.dirs);
 	install_tell_left_out(plan);
 	install_check_neighbours(&install);
 	install_check_package(&install, old);
@@ -211,7 +277,7 @@ int install_goal(struct plan *plan)
 	receipt_remove_folders(&install.receipt, destdir);
 	receipt_save(receipt, &install.receipt);
 	progress_say("kernels: %zu installed in %s%s", install.receipt.paths.count,
-	             install_staged(&install.places, install.places.prefix),
+	             install_staged(&install.dirs, install.dirs.prefix),
 	             dropped ? format(", %zu no longer declared and removed", dropped) : "");
 	return 0;
 }
@@ -219,8 +285,8 @@ int install_goal(struct plan *plan)
 int uninstall_goal(struct plan *plan)
 {
 	struct install install = install_begin(plan);
-	const struct install_dirs *places = &install.places;
-	const char *receipt = install_receipt_path(places);
+	const struct install_dirs *dirs = &install.dirs;
+	const char *receipt = install_receipt_path(dirs);
 
 	if (install.old_is_damaged)
 		die("%s is damaged; run make kernels-install to renew it", receipt);
@@ -229,14 +295,13 @@ int uninstall_goal(struct plan *plan)
 		return 0;
 	}
 
-	size_t removed = receipt_remove_files(&install.old, places->destdir, &install.declared);
+	size_t removed = receipt_remove_files(&install.old, dirs->destdir, &install.declared);
 	/* Its seal has shown it to be ours. */
 	if (!owner_remove(receipt, &(struct claim){.content = stamp_take(receipt).content}))
 		die("cannot remove %s: %s; run make as its owner", receipt, strerror(errno));
 	remove_tree(install_mark_path(&install));
-	list_add(&install.old.folders, path_folder(places->images));
-	receipt_remove_folders(&install.old, places->destdir);
-	progress_say("kernels: %zu removed from %s", removed,
-	             install_staged(places, places->prefix));
+	list_add(&install.old.folders, path_folder(dirs->images));
+	receipt_remove_folders(&install.old, dirs->destdir);
+	progress_say("kernels: %zu removed from %s", removed, install_staged(dirs, dirs->prefix));
 	return 0;
 }

@@ -1,10 +1,13 @@
-#include "ship/pkg_config.h"
-
+/* The file by which pkg-config finds an installed library. */
 #include <string.h>
 
+#include "base/asset.h"
+#include "base/message.h"
 #include "base/path.h"
 #include "base/words.h"
-#include "ship/consumer.h"
+#include "ship/usage.h"
+
+ASSET(pc_file_template, "library.pc");
 
 /* pkg-config and pkgconf differ on every way to write a dollar. */
 static const char *pc_file_escaped(const char *word, const char *what)
@@ -15,24 +18,29 @@ static const char *pc_file_escaped(const char *word, const char *what)
 		die("%s is %s, and a .pc file cannot hold a $; choose another folder", what,
 		    word_quote(word));
 	for (; *word; word++)
-		buffer_printf(&text, "%s%c", strchr(" #'\"\\", *word) ? "\\" : "", *word);
+		buffer_printf(&text, "%s%c", strchr(" \t#'\"\\", *word) ? "\\" : "", *word);
 	return buffer_text(&text);
 }
 
-static const char *pc_file_from_prefix(const struct install_dirs *places, const char *folder,
-                                       const char *what)
+/* By way of the variable that stands for `base`, if the folder lies there. */
+static const char *pc_file_folder(const char *variable, const char *base, const char *folder,
+                                  const char *what)
 {
-	const char *below = path_below(folder, places->prefix);
+	const char *below = path_below(folder, base);
 
-	return concat(below ? "${prefix}/" : "", pc_file_escaped(below ? below : folder, what),
-	              NULL);
+	if (equal(folder, base))
+		return variable;
+	return below ? path_join(variable, pc_file_escaped(below, what))
+	             : pc_file_escaped(folder, what);
 }
 
-static void pc_file_add_flags(struct buffer *text, const struct list *flags)
+static const char *pc_file_flags(const struct list *flags)
 {
+	struct buffer text = {0};
+
 	for (size_t i = 0; i < flags->count; i++)
-		buffer_printf(text, " %s", pc_file_escaped(flags->items[i], "a library's flag"));
-	buffer_add(text, "\n");
+		buffer_printf(&text, " %s", pc_file_escaped(flags->items[i], "a library's flag"));
+	return buffer_text(&text);
 }
 
 /* /usr/local/lib is not among them: it is searched only after ldconfig has run, if at all. */
@@ -43,37 +51,48 @@ static bool pc_file_loader_searches(const char *folder)
 	       (equal(path_folder(folder), "/lib") && strstr(folder, "-linux-"));
 }
 
-char *pc_file_text(const struct install_dirs *places, const struct plan *plan,
-                   const struct binary *library)
+/* From the library of that number on. */
+static const char *pc_file_libs(const struct usage *usage, size_t first)
 {
-	const struct job *linked = library->shared ? library->shared : library->archive;
-	struct list includes = consumer_toolkit_includes(plan, library);
-	struct list flags = consumer_dependencies(linked);
-	struct list public_flags = consumer_public_flags(library, true);
-	struct buffer text = {0};
+	struct list flags = {0};
 
-	buffer_printf(&text, "prefix=%s\n",
-	              places->in_wheel ? "${pcfiledir}/../.."
-	                               : pc_file_escaped(places->prefix, "PREFIX"));
-	buffer_printf(&text, "libdir=%s\nincludedir=%s\nkernelsdir=${libdir}/kernels/%s\n\n",
-	              pc_file_from_prefix(places, places->libdir, "LIBDIR"),
-	              pc_file_from_prefix(places, places->includedir, "INCLUDEDIR"),
-	              pc_file_escaped(places->package ? places->package : "", "KERNELS_PACKAGE"));
-	buffer_printf(&text, "Name: %s\nDescription: The %s CUDA library\nVersion: %s\n",
-	              library->name, library->name, library->version ? library->version : "0");
-	buffer_add(&text, "Cflags: -I${includedir}");
-	list_extend(&includes, &public_flags);
-	pc_file_add_flags(&text, &includes);
-	buffer_printf(&text, "Libs: -L${libdir} -l%s", library->name);
-	if ((library->shared || binary_has_shared_sibling(library)) &&
-	    !pc_file_loader_searches(places->libdir))
-		buffer_add(&text, strchr(places->libdir, ',') ? " -Xlinker -rpath=${libdir}"
-		                                              : " -Wl,-rpath,${libdir}");
-	pc_file_add_flags(&text, &flags);
-	if (library->shared && library->archive) {
-		flags = consumer_dependencies(library->archive);
-		buffer_add(&text, "Libs.private:");
-		pc_file_add_flags(&text, &flags);
+	for (size_t i = first; i < usage->library_count; i++)
+		list_add(&flags, usage->libraries[i].flag);
+	list_extend(&flags, &usage->link_flags);
+	return pc_file_flags(&flags);
+}
+
+char *pc_file_text(const struct plan *plan, const struct binary *library,
+                   const struct install_dirs *dirs)
+{
+	struct usage usage =
+		usage_of(plan, library->shared ? library->shared : library->archive, dirs);
+	struct list flags = usage_compile_flags(&usage);
+	struct buffer cflags = {0}, libs = {0};
+	const char *prefix =
+		dirs->in_wheel
+			? path_join("${pcfiledir}", path_relative(dirs->pkgconfig, dirs->prefix))
+			: pc_file_escaped(dirs->prefix, "PREFIX");
+	const char *libdir = pc_file_folder("${prefix}", dirs->prefix, dirs->libdir, "LIBDIR");
+
+	for (size_t i = 0; i < usage.header_dirs.count; i++)
+		buffer_printf(&cflags, " -I%s",
+		              pc_file_folder("${includedir}", ".", usage.header_dirs.items[i],
+		                             "a folder of headers"));
+	buffer_add(&cflags, pc_file_flags(&flags));
+	buffer_add(&libs, pc_file_libs(&usage, 0));
+	if (usage.run_path && !pc_file_loader_searches(dirs->libdir))
+		buffer_add(&libs, strchr(dirs->libdir, ',') ? " -Xlinker -rpath=${libdir}"
+		                                            : " -Wl,-rpath,${libdir}");
+	if (library->shared && library->archive && !dirs->in_wheel) {
+		usage = usage_of(plan, library->archive, dirs);
+		buffer_printf(&libs, "\nLibs.private:%s", pc_file_libs(&usage, 1));
 	}
-	return text.data;
+	return text_filled(
+		pc_file_template, "@PREFIX@", prefix, "@LIBDIR@", libdir, "@INCLUDEDIR@",
+		pc_file_folder("${prefix}", dirs->prefix, dirs->includedir, "INCLUDEDIR"),
+		"@KERNELSDIR@",
+		pc_file_folder("${libdir}", dirs->libdir, dirs->images, "KERNELS_PACKAGE"),
+		"@NAME@", library->name, "@VERSION@", library->version ? library->version : "0",
+		"@CFLAGS@", cflags.data, "@LIBS@", libs.data, NULL);
 }

@@ -11,11 +11,10 @@
 #include "base/message.h"
 #include "base/path.h"
 #include "compiler/run_path.h"
+#include "config/link_options.h"
 #include "graph/module.h"
 #include "image/linkage.h"
 #include "ship/cmake.h"
-#include "ship/consumer.h"
-#include "ship/pkg_config.h"
 #include "state/manifest.h"
 #include "state/stale.h"
 
@@ -83,9 +82,9 @@ static void shipment_add(struct shipment *shipment, struct shipped_file file)
 static void shipment_check_folder(const struct shipment *shipment, const struct job *job,
                                   const char *folder, bool run_path)
 {
-	const char *build = consumer_path(job->config->build), *real = consumer_path(folder);
-	bool in_build = *folder != '$' && !equal(real, consumer_path(shipment->dirs->libdir)) &&
-	                (equal(real, build) || path_below(real, build));
+	const char *build = path_resolved(job->config->build), *real = path_resolved(folder);
+	bool in_build = *folder != '$' && !equal(real, path_resolved(shipment->dirs->libdir)) &&
+	                path_within(real, build);
 	bool stubs = run_path && strstr(concat("/", folder, "/", NULL), "/stubs/");
 
 	if (in_build || stubs)
@@ -133,16 +132,13 @@ static const char *shipment_run_path(const struct shipment *shipment, const stru
 
 static void shipment_check_archive(const struct shipment *shipment, const struct job *job)
 {
-	struct list flags = consumer_dependencies(job);
+	struct list flags = usage_of(shipment->plan, job, shipment->dirs).link_flags;
+	struct link_options options = link_options_read(&flags);
 
-	for (size_t i = 0; i < flags.count; i++) {
-		const char *flag = flags.items[i];
-
-		if (starts_with(flag, "-L"))
-			shipment_check_folder(shipment, job, flag + 2, false);
-		else if (starts_with(flag, "-Wl,-rpath"))
-			shipment_check_folder(shipment, job, flag + strlen("-Wl,-rpath,"), true);
-	}
+	for (size_t i = 0; i < options.count; i++)
+		if (options.items[i].role == LINK_FOLDER || options.items[i].role == LINK_RUN_PATH)
+			shipment_check_folder(shipment, job, options.items[i].value,
+			                      options.items[i].role == LINK_RUN_PATH);
 }
 
 /* The name of the file, then those of the links that each lead to the one before. */
@@ -205,8 +201,7 @@ static void shipment_add_interface(struct shipment *shipment, const struct job *
 
 	for (size_t i = 0; i < binary->headers.count; i++) {
 		const char *header = binary->headers.items[i];
-		const char *path =
-			path_join(dirs->includedir, consumer_header_name(binary, header));
+		const char *path = path_join(dirs->includedir, usage_header_name(binary, header));
 
 		shipment_add(shipment,
 		             (struct shipped_file){.path = path, .from = source_locate(header)});
@@ -214,11 +209,10 @@ static void shipment_add_interface(struct shipment *shipment, const struct job *
 	if (!job->rule->library || job->rule->module || (dirs->in_wheel && !binary->headers.count))
 		return;
 	shipment_add_text(shipment, dirs->pkgconfig, concat(binary->name, ".pc", NULL),
-	                  pc_file_text(dirs, shipment->plan, binary));
+	                  pc_file_text(shipment->plan, binary, dirs));
 	cmake_files_add(&files, shipment->plan, binary, dirs);
 	for (size_t i = 0; i < files.names.count; i++)
-		shipment_add_text(shipment, dirs->cmake,
-		                  path_below(files.names.items[i], CMAKE_FOLDER),
+		shipment_add_text(shipment, dirs->cmake, files.names.items[i],
 		                  files.texts.items[i]);
 }
 

@@ -19,8 +19,7 @@
 
 #include <sys/types.h>
 
-#include "graph/plan.h"
-#include "ship/places.h"
+#include "ship/usage.h"
 
 struct shipped_file {
 	const char *path;               /* in one of the install_dirs */
