@@ -145,11 +145,61 @@ char *sha256_hex(const void *bytes, size_t size)
 	return hex;
 }
 
-/* The halves start from different seeds, so bytes that collide in one do not in the other. */
+static const uint64_t blake2b_start[8] = {
+	0x6a09e667f3bcc908, 0xbb67ae8584caa73b, 0x3c6ef372fe94f82b, 0xa54ff53a5f1d36f1,
+	0x510e527fade682d1, 0x9b05688c2b3e6c1f, 0x1f83d9abfb41bd6b, 0x5be0cd19137e2179};
+
+/* The order in which each round takes a block's words: a hex digit for each, first on the left. */
+static const uint64_t blake2b_orders[12] = {
+	0x0123456789abcdef, 0xea489fd61c02b753, 0xb8c052fdae367194, 0x7931dcbe265a40f8,
+	0x905724afe1bc683d, 0x2c6a0b834d75fe19, 0xc51fed4a0763928b, 0xdb7ec13950f4862a,
+	0x6fe9b308c2d714a5, 0xa2847615fb9e3cd0, 0x0123456789abcdef, 0xea489fd61c02b753};
+
+/* Macros and plain variables, since a compiler that does not optimise inlines nothing. */
+#define BLAKE2B_HALF(a, b, c, d, first, second)                                                    \
+	(a += b + block[order >> 60], order <<= 4, d ^= a, d = ROTATE64(d, 64 - (first)), c += d,  \
+	 b ^= c, b = ROTATE64(b, 64 - (second)))
+#define BLAKE2B_MIX(a, b, c, d) (BLAKE2B_HALF(a, b, c, d, 32, 24), BLAKE2B_HALF(a, b, c, d, 16, 63))
+
+/* `total` counts the bytes up to the end of this block. */
+HOT_LOOP static void blake2b_block(uint64_t state[8], const unaligned_word *block, uint64_t total,
+                                   bool last)
+{
+	uint64_t a0 = state[0], a1 = state[1], a2 = state[2], a3 = state[3];
+	uint64_t b0 = state[4], b1 = state[5], b2 = state[6], b3 = state[7];
+	uint64_t c0 = blake2b_start[0], c1 = blake2b_start[1], c2 = blake2b_start[2];
+	uint64_t c3 = blake2b_start[3], d0 = blake2b_start[4] ^ total, d1 = blake2b_start[5];
+	uint64_t d2 = last ? ~blake2b_start[6] : blake2b_start[6], d3 = blake2b_start[7];
+
+	for (int round = 0; round < 12; round++) {
+		uint64_t order = blake2b_orders[round];
+
+		BLAKE2B_MIX(a0, b0, c0, d0), BLAKE2B_MIX(a1, b1, c1, d1);
+		BLAKE2B_MIX(a2, b2, c2, d2), BLAKE2B_MIX(a3, b3, c3, d3);
+		BLAKE2B_MIX(a0, b1, c2, d3), BLAKE2B_MIX(a1, b2, c3, d0);
+		BLAKE2B_MIX(a2, b3, c0, d1), BLAKE2B_MIX(a3, b0, c1, d2);
+	}
+	state[0] ^= a0 ^ c0, state[1] ^= a1 ^ c1, state[2] ^= a2 ^ c2, state[3] ^= a3 ^ c3;
+	state[4] ^= b0 ^ d0, state[5] ^= b1 ^ d1, state[6] ^= b2 ^ d2, state[7] ^= b3 ^ d3;
+}
+
 struct digest digest_bytes(struct digest digest, const void *bytes, size_t size)
 {
-	return (struct digest){hash_bytes(digest.high, bytes, size),
-	                       hash_bytes(digest.low ^ 0x5851f42d4c957f2dU, bytes, size)};
+	uint64_t state[8], last[16] = {0};
+	size_t done = 0;
+
+	/* The parameter block: 16 bytes of output, no key, no tree, and the salt. */
+	memcpy(state, blake2b_start, sizeof(state));
+	state[0] ^= 0x01010000 | sizeof(digest);
+	state[4] ^= digest.words[0];
+	state[5] ^= digest.words[1];
+	for (; size - done > sizeof(last); done += sizeof(last))
+		blake2b_block(state, (const void *)((const char *)bytes + done),
+		              done + sizeof(last), false);
+	if (size)
+		memcpy(last, (const char *)bytes + done, size - done);
+	blake2b_block(state, last, size, true);
+	return (struct digest){{state[0], state[1]}};
 }
 
 struct digest digest_text(struct digest digest, const char *text)
@@ -176,15 +226,16 @@ struct digest digest_join(struct digest digest, struct digest other)
 
 bool digest_equal(struct digest a, struct digest b)
 {
-	return a.high == b.high && a.low == b.low;
+	return memcmp(&a, &b, sizeof(a)) == 0;
 }
 
 bool digest_is_set(struct digest digest)
 {
-	return digest.high || digest.low;
+	return digest.words[0] || digest.words[1];
 }
 
 char *digest_name(struct digest digest)
 {
-	return concat(hash_name(digest.high), hash_name(digest.low), NULL);
+	return concat(hash_name(__builtin_bswap64(digest.words[0])),
+	              hash_name(__builtin_bswap64(digest.words[1])), NULL);
 }

@@ -1,4 +1,4 @@
-/* A fast 64-bit hash that detects change, and SHA-256 for what is published. */
+/* A fast 64-bit hash that detects change, BLAKE2b for names, and SHA-256 for what is published. */
 #ifndef KMK_BASE_HASH_H
 #define KMK_BASE_HASH_H
 
@@ -19,13 +19,16 @@ char *hash_name(uint64_t hash);
 /* 64 hex digits. */
 char *sha256_hex(const void *bytes, size_t size);
 
-/* A 128-bit hash, for naming things by their content among many others. Zeroed means none. */
+/*
+ * BLAKE2b (RFC 7693) with 128 bits of output, for naming things by their content among many others.
+ * The digest so far is its salt, so that of bytes alone is what `b2sum -l 128` prints.
+ */
 
 struct digest {
-	uint64_t high, low;
+	uint64_t words[2]; /* zeroed means none */
 };
 
-#define NO_DIGEST ((struct digest){0})
+#define NO_DIGEST ((struct digest){{0}})
 
 /* Each takes the digest so far, or NO_DIGEST. */
 struct digest digest_bytes(struct digest digest, const void *bytes, size_t size);

@@ -33,10 +33,15 @@ static char *stored_path(const struct store *store, struct digest key)
 	return path_join(store->folder, digest_name(key));
 }
 
-/* The key is in the digest, so a file under the wrong name counts as damaged. */
+/* The key is in the checksum, so a file under the wrong name counts as damaged. */
 static char *stored_head(struct digest key, const void *bytes, size_t size)
 {
-	return concat(STORE_HEADING, digest_name(digest_bytes(key, bytes, size)), "\n", NULL);
+	const char *name = digest_name(key);
+	uint64_t first = strtoull(copy_span(name, KEY_DIGITS / 2), NULL, 16);
+	uint64_t second = strtoull(name + KEY_DIGITS / 2, NULL, 16) ^ 0x5851f42d4c957f2dU;
+
+	return concat(STORE_HEADING, hash_name(hash_bytes(first, bytes, size)),
+	              hash_name(hash_bytes(second, bytes, size)), "\n", NULL);
 }
 
 static int64_t time_of_use(const struct stat *info)

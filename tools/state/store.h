@@ -3,7 +3,7 @@
  * store at once. A result that is missing or damaged is simply not found, and a store that cannot
  * be written keeps nothing, so neither is an error.
  *
- * A file is FOLDER/kmk-store-1/KEY: the line "kmk-store 1", a line with the digest of the key and
+ * A file is FOLDER/kmk-store-1/KEY: the line "kmk-store 1", a line with a checksum of the key and
  * the content, and the content. Its time says when it was last used.
  */
 #ifndef KMK_STATE_STORE_H
