@@ -66,3 +66,42 @@ compiled() {
 	assert_once "k.cu is compiled whole, in spite of KERNELS_ONLY"
 	assert_equal "$(manifest k.ptx partial)" null
 }
+
+@test "a kernel is named as for KERNEL=: by namespace, instance, signature or symbol" {
+	cat >>k.cu <<-'EOF'
+		template <int N> struct Traits {};
+		template <class T> __global__ void scan(int *p) { *p = sizeof(T); }
+		template __global__ void scan<Traits<32>>(int *);
+		template __global__ void scan<Traits<64>>(int *);
+		namespace m { template <int N> __global__ void fill_a(char *p) { *p = N; }
+		template __global__ void fill_a<1>(char *); template __global__ void fill_a<2>(char *); }
+	EOF
+	build KERNELS_ONLY='scan<Traits<32* n::fill_a m::fill_a:N=2 _Z5scaleIfLj3EEvPT_ *(unsigned?int*)'
+	assert_equal "$(compiled)" "$(printf '%s\n' _Z4scanI6TraitsILi32EEEvPi _ZN1n6fill_aEPi _ZN1m6fill_aILi2EEEvPc \
+		_Z5scaleIfLj3EEvPT_ _Z5scaleIjLj3EEvPT_ | sort | xargs)"
+	refute_output --partial warning
+}
+
+@test "leaving a kernel out adds no diagnostic, whatever its first statement or its constraints" {
+	put k.cu '__global__ void chosen(int *p) { *p = 1; }' \
+		'__global__ void a(int *p) { for (int i = 0; i < 9; i++) p[i] = i; }' \
+		'__global__ void b(int *p) { while (*p) p++; *p = 1; }' '__global__ void c(int *p) { do *p = 0; while (*++p); }' \
+		'template <class T> __global__ void d(T *p) requires requires { *p; } && requires(T t) { t + t; } { *p = 1; }' \
+		'template __global__ void d(int *);'
+	makefile 'KERNELS_CUBIN = k.cu' 'KERNELS_PTX = k.cu' \
+		'KERNELS_FLAGS = -std=c++20 -Werror all-warnings -Xptxas -warn-lmem-usage,-warn-spills,-Werror'
+	build KERNELS_ONLY=chosen
+	assert_equal "$(compiled)" _Z6chosenPi
+	refute_output --regexp 'warning|whole'
+}
+
+@test "a source that does not compile with kernels left out is compiled whole, even an optional one" {
+	put k.cu '__global__ void b(int *p) { *p = 2; }' 'int kmk_only_id;'
+	kernel j.cu '__global__ void b() { missing(); }'
+	makefile 'KERNELS_PTX = k.cu j.cu' 'k.cu.optional = 1' 'j.cu.optional = 1'
+	build KERNELS_ONLY=j
+	assert_once "k.cu is compiled whole, since it did not compile with kernels left out"
+	assert_equal "$(manifest k.ptx status) $(manifest k.ptx partial) $(manifest j.ptx status)" "built null skipped"
+	assert_equal "$(compiled)" _Z1bPi
+	assert_settled
+}

@@ -53,3 +53,40 @@ setup() {
 	build V=2 KERNELS_SHARE_PTX=0 BUILD_DIR=apart
 	assert_equal "$(steps_run)" "cicc cicc ptxas ptxas"
 }
+
+@test "nothing is shared where the code asks cicc for its arch, under any spelling" {
+	put a.cu 'extern "C" __device__ int __nvvm_reflect(const char *);' '__global__ void k(int *p) { *p = __nvvm_reflect("__CUDA_ARCH"); }'
+	put b.cu '#define JOIN(a, b) a##b' 'extern "C" __device__ int JOIN(__nvvm_, reflect)(const char *);' \
+		'__global__ void k(int *p) { *p = JOIN(__nvvm_, reflect)("__CUDA" "_ARCH"); }'
+	put c.cu '#include "a.cu"'
+	makefile 'KERNELS_CUBIN = a.cu' 'KERNELS_FATBIN = b.cu c.cu' 'c.cu.arch = 86-real 89-real'
+	build
+	assert_as_nvcc
+}
+
+@test "ptxas runs on idle cores, and each kind of cubin is still plain nvcc's" {
+	(($(nproc) > 1)) || skip "there is only one core"
+	nvcc --version | grep -qE 'release (12\.[89]|13\.[0-5]),' || skip "this ptxas is not given threads"
+	cat >k.cu <<-'EOF'
+		__device__ int index_of = 3, zeroes[9];
+		__constant__ float factors[4] = {1, 2};
+		template <int N> __global__ void k(float *p) {
+			__shared__ __align__(256) float s[N];
+		#pragma unroll
+			for (int i = 0; i < 12; i++) s[i + threadIdx.x] = sinf(p[i]) * factors[1];
+			__syncthreads();
+			*p = s[index_of] / zeroes[N];
+		}
+		template __global__ void k<3>(float *);
+		template __global__ void k<5>(float *);
+		__device__ struct { char bytes[1 << 16], last; } makes_the_ptx_long = {{}, 1};
+	EOF
+	makefile 'KERNELS_CUBIN = k.cu'
+	for case in '80' '90a -lineinfo' '120 -rdc=true'; do
+		read -r arch flags <<<"$case"
+		build -j2 V=2 ARCH="$arch-real" NVCCFLAGS="$flags"
+		assert_equal "$(steps_run)" "cicc ptxas"
+		assert_line --regexp '^  .*ptxas .* --split-compile=2$'
+		assert_as_nvcc ARCH="$arch-real" NVCCFLAGS="$flags"
+	done
+}

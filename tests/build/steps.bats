@@ -78,6 +78,24 @@ slow_source() {
 	assert_output --partial 'k.cu(11): error: identifier "missing" is undefined'
 }
 
+@test "on an idle core the optimiser starts beside the check, and is used or stopped" {
+	(($(nproc) > 1)) || skip "there is only one core"
+	slow_source
+	makefile 'KERNELS_PTX = k.cu'
+	build
+	prepend k.cu 'struct first;'
+	build V=2
+	assert_equal "$(steps_run)" "front-end front-end"
+	prepend k.cu 'struct second;'
+	build -j2 V=2
+	assert_equal "$(steps_run)" "cicc front-end"
+	assert_line --partial "SAME k [device code unchanged]"
+	sed -i 's/SCALE 2/SCALE 3/' h.cuh
+	build -j2 V=2
+	assert_equal "$(steps_run)" "cicc front-end"
+	assert_as_nvcc
+}
+
 @test "lines that are added to a header spare the optimiser even where cicc counts lines" {
 	slow_source
 	# The flag brings in more headers, and the PTX must be long beside them.

@@ -92,3 +92,60 @@ setup() {
 	refuses "KERNELS_STORE is 'k.cu', which is a file" KERNELS_STORE=k.cu
 	refuses "KERNELS_STEPS" KERNELS_STEPS=perhaps
 }
+
+@test "another build of kmk takes nothing from the store" {
+	build
+	mkdir -p other/bin other/include
+	cp "$INSTALLED/include/kernels.mk" other/include
+	{ cat "$INSTALLED/bin/kmk" && echo changed; } >other/bin/kmk
+	chmod +x other/bin/kmk
+	rm build/k.ptx
+	INSTALLED=$PWD/other makefile 'KERNELS_PTX = k.cu'
+	PATH=$PWD/other/bin:$PATH build V=2
+	assert_equal "$(steps_run)" cicc
+}
+
+@test "C and C++ members come from the store after a switch of branch or of DEBUG, with their warnings" {
+	use_fake_nvcc
+	put c.c '#include "h.cuh"' '#warning mind this' 'int c(void) { return N; }'
+	put cxx.cpp '#include "h.cuh"' 'int cxx() { return N; }'
+	makefile 'KERNELS_STATIC = s' 's.sources = c.c cxx.cpp'
+	build
+	cp build/libs.a first.a
+	restored() {
+		build "$@"
+		assert_noted_jobs "CC c.c [from the store]" "CXX cxx.cpp [from the store]" "STATIC libs.a"
+		assert_output --partial 'mind this'
+		assert_settled "$@"
+	}
+	for n in 2 3; do
+		put h.cuh "#define N $n"
+		build
+	done
+	put h.cuh '#define N 1'
+	restored
+	cmp first.a build/libs.a
+	build DEBUG=1
+	restored
+	restored DEBUG=1
+}
+
+@test "-march=native keeps the steps, and is keyed by what it resolves to" {
+	# shellcheck disable=SC2016 # the dollars are the script's
+	put cxx '#!/bin/bash' 'exec g++ "${@/#-march=native/-DCPU=$(<cpu)}"'
+	chmod +x cxx
+	put k.cu '#ifndef __CUDA_ARCH__' 'int cpu() { return CPU; }' '#endif'
+	put h.c 'int host(void) { return CPU; }'
+	makefile 'KERNELS_STATIC = s' 's.sources = k.cu h.c' 's.host_flags = -march=native' "CUDAHOSTCXX = $PWD/cxx"
+	export KERNELS_STORE=$PWD/store
+	for cpu in 1 2; do
+		echo $cpu >cpu
+		rm -rf build
+		build V=2
+		refute_output --regexp 'plain nvcc call|from the store'
+	done
+	echo 1 >cpu
+	rm -rf build
+	build
+	assert_noted_jobs "NVCC k.cu [from the store]" "CC h.c [from the store]" "STATIC libs.a"
+}

@@ -24,17 +24,17 @@ static void fuzz_text(char *text)
 	struct buffer whole = {.data = text, .size = strlen(text)};
 	struct buffer flat = text_without_lines(&whole);
 	struct only only;
-	struct list matched = {0};
+	struct list matched = {0}, also_keep = {0};
 
 	fuzz_header(text);
-	require(digest_is_set(text_meaning(&whole)) && digest_is_set(text_meaning(&flat)));
+	require(digest_is_set(text_tokens(&whole)) && digest_is_set(text_tokens(&flat)));
 	text_reads_positions(&whole);
 	text_positions(NO_DIGEST, &whole, "k.cu(1): warning");
 	text_positions(NO_DIGEST, &whole, text);
 	require(!only_parse(&only, "a* k:N=1"));
 
-	struct buffer partial = partial_text(&whole, &only, &matched);
+	struct buffer partial = partial_text(&whole, &only, &also_keep, &matched);
 	require(!partial.size || partial.size > whole.size);
-	partial_matches(&whole, &only, &matched);
+	partial_review(&whole, &only, &also_keep, &matched);
 	require(matched.count <= only.count);
 }

@@ -9,11 +9,12 @@
 struct only {
 	struct only_word {
 		const char *word;      /* as the user wrote it */
-		const char *glob;      /* for the kernel's name */
+		const char *glob;      /* as for kmk's --kernel */
 		struct list arguments; /* "N=128" for each template argument that must match */
 	} * items;
 	size_t count;
-	uint64_t key; /* a hash of the words; 0 if there are none */
+	uint64_t key;       /* a hash of the words; 0 if there are none */
+	bool needs_symbols; /* a glob has more in it than a kernel's bare name */
 };
 
 /* `text` may be NULL. Returns NULL, or what is wrong with it. */

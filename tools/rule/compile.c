@@ -77,16 +77,6 @@ static void read_dependencies(struct compile *compile)
 		files->items[0] = source;
 }
 
-/* Slots are free for a job's own threads only once fewer compiles are left than Make may run. */
-static int spare_slots(int wanted)
-{
-	size_t planned = request.planned.compiles, ended = progress_count(EVENT_COMPILED);
-	int left = planned > ended ? (int)(planned - ended) : 1;
-	int share = (slots_width() - 1) / left;
-
-	return slots_widen(share < wanted ? share : wanted);
-}
-
 /* With a jobserver that it can use, the compiler takes cores for --split-compile by itself. */
 static void confine_split_compile(const struct compile *compile)
 {
@@ -94,7 +84,7 @@ static void confine_split_compile(const struct compile *compile)
 
 	if (job_splits(compile->job) &&
 	    (!list_has(&flags, "--jobserver") || !slots_jobserver()->named))
-		machine_confine(1 + spare_slots(7));
+		machine_confine(1 + take_spare_slots(7, slots_width()));
 }
 
 static void add_threads(const struct job *job, struct list *argv)
@@ -106,7 +96,7 @@ static void add_threads(const struct job *job, struct list *argv)
 	if (reals < 2 || job_splits(job) || launcher_name(job) || job->unit->flags.own_threads)
 		return;
 
-	int more = spare_slots(reals - 1);
+	int more = take_spare_slots(reals - 1, slots_width());
 	if (more)
 		list_add(argv, format("--threads=%d", 1 + more));
 }
@@ -257,11 +247,11 @@ static enum result compile_source(struct compile *compile)
 {
 	struct work *work = compile->work;
 	const struct job *job = compile->job;
-	const char *obstacle = job->rule->by_host ? NULL : stepwise_obstacle(job);
-	bool by_steps = !job->rule->by_host && !obstacle;
+	const char *obstacle = stepwise_obstacle(work);
+	struct digest key = obstacle ? NO_DIGEST : stored_output_key(work);
 	enum result result = RESULT_MADE;
 
-	if (by_steps && earlier_restore(job, &work->record, work->product, &work->log)) {
+	if (!obstacle && stored_output_restore(work, key)) {
 		struct list none = {0};
 
 		command_replace(&work->command, WORD_TRIED, &none);
@@ -270,10 +260,10 @@ static enum result compile_source(struct compile *compile)
 		return result;
 	}
 	compile_prepare(compile);
-	if (by_steps)
+	if (!obstacle && !job->rule->by_host)
 		obstacle = stepwise_compile(work, compile->needed, &compile->files, &result);
-	if (!by_steps || obstacle)
-		result = run_compiler(compile, obstacle);
+	if (obstacle || job->rule->by_host)
+		result = run_compiler(compile, job->rule->by_host ? NULL : obstacle);
 
 	bool known = list_has(&compile->files, job->unit->path);
 	if (result != RESULT_MADE)
@@ -289,12 +279,12 @@ static enum result compile_source(struct compile *compile)
 		return RESULT_BROKEN;
 	}
 	result = record_inputs(compile, NULL, result);
-	if (result == RESULT_MADE && by_steps && !obstacle && !work->record.partial)
-		earlier_keep(job, &work->record, work->product, &work->log, work->placed);
+	if (result == RESULT_MADE && !obstacle && !work->record.partial)
+		stored_output_keep(work, key);
 	return result;
 }
 
-enum result compile_run(struct work *work)
+static enum result compile_once(struct work *work)
 {
 	const struct job *job = work->job;
 	struct compile compile = {.work = work, .job = job};
@@ -305,9 +295,35 @@ enum result compile_run(struct work *work)
 	/* cicc lets through instructions that the arch lacks; only ptxas knows. */
 	if (result == RESULT_MADE && job->kind == JOB_PTX && job->unit->optional)
 		result = compile_assemble_ptx(work, work_file(work, "trial.cubin"));
-	if (result != RESULT_REJECTED || !job->unit->optional)
-		return result;
+	return result;
+}
+
+/* What KERNELS_ONLY added to the text may be the cause, so only a whole compile can be believed. */
+static enum result compile_whole_instead(struct work *work)
+{
+	work->whole = true;
+	work->log = (struct buffer){0};
+	work->advice = NULL;
+	work->journal = (struct journal){0};
 	work->record.partial = 0;
+	work->record.inputs = (struct stamped){0};
+	work->record.system = NULL;
+
+	enum result result = compile_once(work);
+	if (result == RESULT_MADE)
+		note("%s is compiled whole, since it did not compile with kernels left out",
+		     work->job->unit->source);
+	return result;
+}
+
+enum result compile_run(struct work *work)
+{
+	enum result result = compile_once(work);
+
+	if (result == RESULT_REJECTED && work->record.partial)
+		result = compile_whole_instead(work);
+	if (result != RESULT_REJECTED || !work->job->unit->optional)
+		return result;
 	return first_error(buffer_text(&work->log)) || work->advice ? blame_source(work)
 	                                                            : RESULT_BROKEN;
 }

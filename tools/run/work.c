@@ -11,6 +11,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "run/slots.h"
 
 static char *progress_path(void)
 {
@@ -47,6 +48,15 @@ size_t progress_add(enum event event)
 void progress_remove(void)
 {
 	unlink(progress_path());
+}
+
+int take_spare_slots(int wanted, int width)
+{
+	size_t planned = request.planned.compiles, ended = progress_count(EVENT_COMPILED);
+	int left = planned > ended ? (int)(planned - ended) : 1;
+	int share = ((width < slots_width() ? width : slots_width()) - 1) / left;
+
+	return slots_widen(share < wanted ? share : wanted);
 }
 
 /* Whoever asked for such a goal collects standard output, and would see progress only at the end.

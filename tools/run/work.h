@@ -27,6 +27,12 @@ size_t progress_add(enum event event);
 size_t progress_count(enum event event);
 void progress_remove(void);
 
+/*
+ * Takes up to `wanted` more slots for a job's own threads, and returns how many. They are spare
+ * only once fewer compiles are left than Make may run, and than `width`.
+ */
+int take_spare_slots(int wanted, int width);
+
 /* A line for people, unless Make is silent. It keeps off standard output where a goal needs it. */
 void progress_say(const char *pattern, ...) PRINTF_LIKE(1);
 /* "[12/91] PTX gemv_q5_k [NOTE]". A NULL verb is that of the job's rule; the note may be NULL. */
@@ -48,7 +54,8 @@ struct work {
 	bool announced;
 	bool spared;        /* the slowest step did not run, so its time and memory say little */
 	bool only_restored; /* nothing was compiled: all came from the store */
-	bool placed;        /* the product holds the names of the folders that it was made in */
+	bool holds_paths;   /* the product names the folders that it was made in */
+	bool whole;         /* KERNELS_ONLY is to leave nothing out of it */
 };
 
 /* Prints the job's line of progress, once. A NULL verb is that of its rule. */

@@ -1,488 +1,554 @@
-#include "steps/device_side.h"
-
-#include <stdio.h>
+/*
+ * The tasks that turn one arch's preprocessed text into PTX. Each has a section below, in this
+ * order. Only a source that was slow last time has a baseline, and without one 1 to 4 do nothing.
+ *
+ *   1 new_ir      the front end on this text, guessing the baseline's module id
+ *   2 old_ir      the front end on the baseline's text, if its IR is not known yet
+ *   3 early_cicc  on an idle core: all of cicc, with the same guess, in case 5 finds nothing
+ *   4 stub        once cudafe++ has confirmed the guess, the stub of 1 starts the host side
+ *   5 lookup      finds PTX by the tokens or by the IR; the front end renews moved diagnostics
+ *   6 cicc        takes the result of 5 or 3, or runs nvcc's own command
+ */
 #include <string.h>
 
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "steps/front.h"
 #include "steps/partial.h"
 #include "steps/preprocessed.h"
-#include "steps/share.h"
+#include "steps/ptx_cache.h"
+#include "steps/stages.h"
 
-/*
- * A comparison costs a run of the front end, which takes three to seven times as long as the
- * preprocessor. So it pays where cicc took much longer than that, or wrote much for its input.
- */
-enum { SLOW_MS = 1000, SLOW_TIMES_PREPROCESSOR = 8, TEXT_BYTES_PER_PTX_BYTE = 8 };
+struct device_side {
+	struct pipeline *pipeline;
+	const struct step *step;
+	struct ptx_query query;
+	const struct device_side *leader; /* a lower arch of this job with the same text, or NULL */
+	struct task *new_ir, *old_ir, *early_cicc, *stub, *lookup, *cicc;
 
-struct cubin_entry {
-	struct digest cubin, log;
+	struct digest ir; /* the key under which this text's IR leads to a result */
+	bool found_by_ir;
+	bool partial;          /* KERNELS_ONLY changed the text */
+	struct list also_keep; /* see partial_review */
 };
 
-static struct pipeline *pipeline_of(const struct front *front)
+/* What the tasks share: cicc's files and commands. */
+
+/* A file of one run of the front end, which is "new", "old" or "fresh". */
+static char *run_file(const struct device_side *side, const char *run, const char *extension)
 {
-	return front->stage->pipeline;
+	return work_file(side->pipeline->work,
+	                 concat("kmk-", run, ".", side->step->arch, extension, NULL));
 }
 
-/* A file of one of the front's runs of cicc. */
-static char *front_file(const struct front *front, const char *run, const char *extension)
+static bool makes_host_stub(const struct device_side *side)
 {
-	return work_file(pipeline_of(front)->work,
-	                 concat("kmk-", run, ".", front->stage->step->arch, extension, NULL));
+	return side->step == pipeline_stub_maker(side->pipeline);
 }
 
-static bool makes_host_stub(const struct front *front)
+static bool reads_module_id(const struct device_side *side)
 {
-	return front->stage->step == pipeline_stub_maker(pipeline_of(front));
+	return steps_find(&side->pipeline->steps, STEP_SPLIT);
 }
 
-static bool reads_module_id(const struct front *front)
+/* The one that cudafe++ made; empty where cicc makes its own. */
+static struct buffer read_module_id(const struct device_side *side)
 {
-	return steps_find(&pipeline_of(front)->steps, STEP_SPLIT);
+	struct buffer id = {0};
+
+	if (reads_module_id(side))
+		file_read(side->step->module_id, &id);
+	return id;
 }
 
-static struct digest module_id_digest(const struct front *front)
+static struct digest module_id_digest(const struct device_side *side)
 {
-	struct buffer id = front_module_id(front);
+	struct buffer id = read_module_id(side);
 
 	return id.size ? digest_bytes(NO_DIGEST, id.data, id.size) : NO_DIGEST;
 }
 
-/* Without a host side, nvcc has one arch make the id for all. Each makes its own, so none waits. */
-static struct list with_module_id(const struct front *front, const char *path)
+static bool guess_held(const struct device_side *side)
 {
-	const struct step *step = front->stage->step;
+	return digest_equal(side->query.baseline.module_id, module_id_digest(side));
+}
+
+/* Without a host side, nvcc has one arch make the id for all. Each makes its own, so none waits. */
+static const char *own_module_id(const struct device_side *side)
+{
+	return reads_module_id(side) || side->step->makes_module_id ? side->step->module_id
+	                                                            : run_file(side, "own", ".id");
+}
+
+static struct list cicc_argv(const struct device_side *side, const char *module_id)
+{
+	const struct step *step = side->step;
 	struct list argv = {0};
 
 	for (size_t i = 0; i < step->argv.count; i++) {
 		const char *word = step->argv.items[i];
 
-		if (equal(word, "--module_id_file_name") && !reads_module_id(front) &&
+		if (equal(word, "--module_id_file_name") && !reads_module_id(side) &&
 		    !step->makes_module_id)
 			list_add(&argv, "--gen_module_id_file");
-		list_add(&argv, word == step->module_id ? path : word);
+		list_add(&argv, word == step->module_id ? module_id : word);
 	}
 	return argv;
-}
-
-static const char *own_module_id(const struct front *front)
-{
-	const struct step *step = front->stage->step;
-
-	return reads_module_id(front) || step->makes_module_id ? step->module_id
-	                                                       : front_file(front, "own", ".id");
 }
 
 /* With -lto cicc stops after its front end. That IR is only compared, and never compiled. */
 static bool begin_front_end(struct task *task, const char *run, const struct buffer *text,
                             const char *arch, const struct buffer *module_id)
 {
-	const struct front *front = task->subject;
-	const struct step *step = front->stage->step;
-	struct list argv = with_module_id(front, front_file(front, run, ".id"));
+	const struct device_side *side = task->context;
+	const struct step *step = side->step;
+	struct list argv = cicc_argv(side, run_file(side, run, ".id"));
 
 	for (size_t i = 0; i < argv.count; i++) {
 		const char *word = argv.items[i], *option = i ? argv.items[i - 1] : "";
 
 		if (word == step->input)
-			word = front_file(front, run, ".ii");
+			word = run_file(side, run, ".ii");
 		else if (word == step->output)
-			word = front_file(front, run, ".ir");
+			word = run_file(side, run, ".ir");
 		else if (word == step->stub)
-			word = front_file(front, run, ".stub");
+			word = run_file(side, run, ".stub");
 		else if (one_of(option, "--gen_c_file_name --gen_device_file_name"))
-			word = front_file(front, run, option + 1);
+			word = run_file(side, run, option + 1);
 		else if (equal(option, "-arch"))
 			word = concat("compute_", arch, NULL);
 		list_add(&task->argv, word);
 	}
 	list_add(&task->argv, "-lto");
-	return pipeline_write(pipeline_of(front), front_file(front, run, ".ii"), text) &&
-	       (!reads_module_id(front) ||
-	        pipeline_write(pipeline_of(front), front_file(front, run, ".id"), module_id));
+	return pipeline_write(side->pipeline, run_file(side, run, ".ii"), text) &&
+	       (!reads_module_id(side) ||
+	        pipeline_write(side->pipeline, run_file(side, run, ".id"), module_id));
 }
 
 /* NO_DIGEST if that run left no IR. */
-static struct digest ir_key(const struct front *front, const char *run)
+static struct digest ir_key(const struct device_side *side, const char *run)
 {
-	struct digest key = digest_text(stage_key(front->stage, "ir"), front->history.arch);
+	struct digest key =
+		digest_text(stage_key(side->query.stage, "ir"), side->query.baseline.arch);
 	struct buffer ir = {0};
 
-	file_read(front_file(front, run, ".ir"), &ir);
+	file_read(run_file(side, run, ".ir"), &ir);
 	key = ir.size ? digest_bytes(key, ir.data, ir.size) : NO_DIGEST;
 	buffer_free(&ir);
 	return key;
 }
 
-/* Lets the host side start, on the stub of a front end or of the store. */
-static void offer_stub(struct front *front, const char *path)
+/* Lets the host side start, on the stub of a front end, of cicc or of the store. */
+static void offer_stub(const struct device_side *side, const char *path)
 {
-	struct pipeline *pipeline = pipeline_of(front);
+	struct pipeline *pipeline = side->pipeline;
 
-	if (!makes_host_stub(front) || pipeline->stub_is_ready)
+	if (!makes_host_stub(side) || pipeline->stub_is_ready)
 		return;
 
-	const char *copy = pipeline_host_file(pipeline, front->stage->step->stub);
+	const char *copy = pipeline_host_file(pipeline, side->step->stub);
 	struct buffer stub = stub_read(path);
 	pipeline->stub_is_ready = stub.size && make_folders(path_folder(copy)) &&
 	                          file_write(copy, stub.data, stub.size);
 	buffer_free(&stub);
 }
 
-static bool compare_new_is_ready(const struct task *task)
+/* KERNELS_ONLY, if it is to leave kernels out of this compile; else NULL. */
+static const struct only *kernels_only(const struct device_side *side)
 {
-	const struct front *front = task->subject;
+	const struct work *work = side->pipeline->work;
 
-	return !front->twin || front->twin->stage->task->state == TASK_ENDED;
+	return work->job->config->only.count && !work->whole ? &work->job->config->only : NULL;
 }
 
-/* It runs beside cudafe++, on the guess that the module id is the last one. */
-static bool compare_new_begin(struct task *task)
+/* 1. new_ir */
+
+static bool new_ir_is_ready(const struct task *task)
 {
-	struct front *front = task->subject;
-	const struct pipeline *pipeline = pipeline_of(front);
+	const struct device_side *side = task->context;
+
+	return !side->leader || side->leader->cicc->state == TASK_ENDED;
+}
+
+static bool new_ir_begin(struct task *task)
+{
+	struct device_side *side = task->context;
+	struct ptx_query *query = &side->query;
 	struct buffer module_id = {0};
 
-	if (pipeline->work->job->config->only.count ||
-	    list_has(&front->stage->step->argv, "-lto") || !history_load(front) ||
-	    front_find(front, front->history.module_id) ||
-	    !store_fetch(&pipeline->store, front->history.module_id, &module_id))
+	if (kernels_only(side) || list_has(&side->step->argv, "-lto") || !baseline_load(query) ||
+	    query_find(query, query->baseline.module_id) ||
+	    !store_fetch(&side->pipeline->store, query->baseline.module_id, &module_id))
 		return true;
 
-	struct buffer text = front_comparable_text(front);
-	bool written = begin_front_end(task, "new", &text, front->history.arch, &module_id);
+	struct buffer text = query_comparable_text(query);
+	bool written = begin_front_end(task, "new", &text, query->baseline.arch, &module_id);
 	buffer_free(&text);
 	return written;
 }
 
-static bool take_by_ir(struct front *front)
+static bool new_ir_passed(struct task *task)
 {
-	struct digest result;
+	struct device_side *side = task->context;
 
-	front->found_by_ir =
-		store_find(&pipeline_of(front)->store, front->ir, &result, sizeof(result)) &&
-		front_take(front, result) && only_front_end_spoke(buffer_text(&front->log));
-	front->found = front->found_by_ir;
-	return front->found;
-}
-
-static bool leave_kernels_out(struct front *front)
-{
-	struct pipeline *pipeline = pipeline_of(front);
-	struct work *work = pipeline->work;
-	struct buffer text =
-		partial_text(&front->text, &work->job->config->only, &work->record.matched);
-
-	if (!text.size)
-		return true;
-	front->partial = pipeline->partial = true;
-	front_set_text(front, text);
-	front_find(front, module_id_digest(front));
-	return pipeline_write(pipeline, front->stage->step->input, &text);
-}
-
-static bool compare_old_is_ready(const struct task *task)
-{
-	const struct front *front = task->subject;
-
-	return front->compare_new->state == TASK_ENDED &&
-	       pipeline_ended(pipeline_of(front), STEP_SPLIT);
-}
-
-/* A clean build runs no front end, so the IR of its text is made when an edit first asks for it. */
-static bool compare_old_begin(struct task *task)
-{
-	struct front *front = task->subject;
-	const struct pipeline *pipeline = pipeline_of(front);
-	struct buffer text = {0}, module_id = front_module_id(front);
-
-	if (front_find(front, module_id_digest(front)))
-		return true;
-	if (pipeline->work->job->config->only.count)
-		return leave_kernels_out(front);
-	if (!task_passed(front->compare_new) ||
-	    !digest_equal(front->history.module_id, module_id_digest(front)))
-		return true;
-	front->ir = ir_key(front, "new");
-	offer_stub(front, front_file(front, "new", ".stub"));
-	if (!digest_is_set(front->ir) || take_by_ir(front) ||
-	    !store_fetch(&pipeline->store, front->history.text, &text) || !text.size)
-		return true;
-
-	bool written = begin_front_end(task, "old", &text, front->history.arch, &module_id);
-	buffer_free(&text);
-	return written;
-}
-
-static bool compare_old_passed(struct task *task)
-{
-	struct front *front = task->subject;
-	struct digest key = ir_key(front, "old");
-
-	if (digest_is_set(key))
-		store_put(&pipeline_of(front)->store, key, &front->history.result,
-		          sizeof(struct digest));
-	take_by_ir(front);
+	side->ir = ir_key(side, "new");
 	return true;
 }
 
-static struct digest log_positions(const struct front *front, struct buffer *log)
+/* 2. old_ir. A clean build runs no front end, so that IR is made when an edit first asks for it. */
+
+static bool old_ir_is_ready(const struct task *task)
 {
-	return text_positions(NO_DIGEST, &front->text, buffer_text(log));
+	return ((const struct device_side *)task->context)->new_ir->state != TASK_WAITING;
 }
 
-static struct digest text_bytes(const struct front *front)
+static bool old_ir_begin(struct task *task)
 {
-	return digest_bytes(NO_DIGEST, front->text.data, front->text.size);
+	const struct device_side *side = task->context;
+	const struct store *store = &side->pipeline->store;
+	const struct baseline_entry *baseline = &side->query.baseline;
+	struct buffer text = {0}, module_id = {0};
+	struct digest result;
+	bool is_needed =
+		side->new_ir->state == TASK_RUNNING ||
+		(digest_is_set(side->ir) && !store_find(store, side->ir, &result, sizeof(result)));
+
+	if (!is_needed || !store_fetch(store, baseline->module_id, &module_id) ||
+	    !store_fetch(store, baseline->text, &text) || !text.size)
+		return true;
+
+	bool written = begin_front_end(task, "old", &text, baseline->arch, &module_id);
+	buffer_free(&text);
+	return written;
+}
+
+static bool old_ir_passed(struct task *task)
+{
+	const struct device_side *side = task->context;
+	struct digest key = ir_key(side, "old");
+
+	if (digest_is_set(key))
+		store_put(&side->pipeline->store, key, &side->query.baseline.result,
+		          sizeof(struct digest));
+	return true;
+}
+
+/* 3. early_cicc. It writes the step's own files, so 6 waits for its end even if it is cancelled. */
+
+static bool early_cicc_is_ready(const struct task *task)
+{
+	const struct task *new_ir = ((const struct device_side *)task->context)->new_ir;
+
+	return new_ir->argv.count && !new_ir->failed;
+}
+
+static bool early_cicc_begin(struct task *task)
+{
+	const struct device_side *side = task->context;
+
+	task->argv = cicc_argv(side, reads_module_id(side) ? run_file(side, "new", ".id")
+	                                                   : own_module_id(side));
+	return true;
+}
+
+/* 4. stub */
+
+static bool stub_is_ready(const struct task *task)
+{
+	const struct device_side *side = task->context;
+
+	return side->new_ir->state == TASK_ENDED && pipeline_ended(side->pipeline, STEP_SPLIT);
+}
+
+static bool stub_begin(struct task *task)
+{
+	struct device_side *side = task->context;
+
+	if (task_passed(side->new_ir) && guess_held(side)) {
+		offer_stub(side, run_file(side, "new", ".stub"));
+	} else {
+		side->ir = NO_DIGEST;
+		task_cancel(side->early_cicc);
+	}
+	return true;
+}
+
+/* 5. lookup */
+
+static bool lookup_is_ready(const struct task *task)
+{
+	const struct device_side *side = task->context;
+
+	return side->stub->state == TASK_ENDED && side->old_ir->state == TASK_ENDED;
+}
+
+static void find_by_ir(struct device_side *side)
+{
+	struct ptx_query *query = &side->query;
+	struct digest result;
+
+	query->found = side->found_by_ir =
+		digest_is_set(side->ir) &&
+		store_find(&side->pipeline->store, side->ir, &result, sizeof(result)) &&
+		query_take(query, result) && only_front_end_spoke(&query->log);
+}
+
+static bool leave_kernels_out(struct device_side *side)
+{
+	struct ptx_query *query = &side->query;
+	const struct only *only = kernels_only(side);
+
+	/* With -lto there is no PTX, in which partial_review could read the symbols. */
+	if (only->needs_symbols && list_has(&side->step->argv, "-lto"))
+		return true;
+
+	struct buffer text = partial_text(&stage_source(query->stage)->text, only, &side->also_keep,
+	                                  &side->pipeline->work->record.matched);
+	if (!text.size)
+		return true;
+	side->partial = side->pipeline->partial = true;
+	query_set_text(query, text);
+	query_find(query, module_id_digest(side));
+	return pipeline_write(side->pipeline, side->step->input, &text);
+}
+
+static struct digest log_positions(const struct device_side *side, struct buffer *log)
+{
+	return text_positions(NO_DIGEST, &side->query.text, buffer_text(log));
+}
+
+static struct digest text_bytes(const struct device_side *side)
+{
+	return digest_bytes(NO_DIGEST, side->query.text.data, side->query.text.size);
+}
+
+static bool stub_lines_show(const struct device_side *side)
+{
+	return makes_host_stub(side) && side->pipeline->steps.leaks.host_lines;
 }
 
 /* Whether the diagnostics and the stub at hand have this text's line numbers, where those show. */
-static bool positions_hold(struct front *front)
+static bool positions_hold(struct device_side *side)
 {
-	bool stub_shows = makes_host_stub(front) && pipeline_of(front)->steps.leaks.host_lines;
+	struct ptx_query *query = &side->query;
 
-	if (front->found_by_ir)
-		return front->keeps_lines ||
-		       (!stub_shows && !front->compare_new->child.outcome.output.size);
-	return digest_equal(front->entry.positions, log_positions(front, &front->log)) &&
-	       (!stub_shows || digest_equal(front->entry.bytes, text_bytes(front)));
+	if (side->found_by_ir)
+		return query->keeps_lines ||
+		       (!stub_lines_show(side) && !side->new_ir->child.outcome.output.size);
+	return digest_equal(query->entry.positions, log_positions(side, &query->log)) &&
+	       (!stub_lines_show(side) || digest_equal(query->entry.bytes, text_bytes(side)));
 }
 
-static bool refresh_is_ready(const struct task *task)
+static void announce_cicc(struct device_side *side)
 {
-	return ((const struct front *)task->subject)->compare_old->state == TASK_ENDED;
+	side->found_by_ir = false;
+	side->pipeline->compiled_device = true;
+	pipeline_announce(side->pipeline);
 }
 
-static bool refresh_begin(struct task *task)
+static bool lookup_begin(struct task *task)
 {
-	struct front *front = task->subject;
-	struct buffer module_id = front_module_id(front);
+	struct device_side *side = task->context;
+	struct ptx_query *query = &side->query;
+	struct buffer module_id = read_module_id(side);
 
-	if (!front->found || positions_hold(front))
-		return true;
-	front->found = only_front_end_spoke(buffer_text(&front->log));
-	return !front->found ||
-	       begin_front_end(task, "fresh", &front->text, front->stage->step->arch, &module_id);
+	if (side->partial || !query_find(query, module_id_digest(side))) {
+		if (!kernels_only(side))
+			find_by_ir(side);
+		else if (!leave_kernels_out(side))
+			return false;
+	}
+
+	bool renews = query->found && !positions_hold(side);
+	if (renews && !only_front_end_spoke(&query->log))
+		query->found = renews = false;
+	if (query->found || side->early_cicc->state == TASK_WAITING)
+		task_cancel(side->early_cicc);
+	if (!query->found)
+		announce_cicc(side);
+	return !renews ||
+	       begin_front_end(task, "fresh", &query->text, side->step->arch, &module_id);
 }
+
+/* 6. cicc */
 
 /* Stores what the step's files hold now, as the result for this text. */
-static void keep_result(struct front *front, struct buffer *log)
+static void keep_result(struct device_side *side, struct buffer *log)
 {
-	const struct pipeline *pipeline = pipeline_of(front);
-	const struct step *step = front->stage->step;
-	struct device_entry entry = {
-		.ptx = store_keep(&pipeline->store, &front->ptx),
-		.stub = reads_module_id(front)
+	const struct pipeline *pipeline = side->pipeline;
+	const struct step *step = side->step;
+	struct ptx_query *query = &side->query;
+	/* A stub from the text without lines is as good as one with lines that have moved. */
+	bool has_lines = !side->found_by_ir || query->keeps_lines || task_passed(side->lookup);
+	struct cicc_entry entry = {
+		.ptx = store_keep(&pipeline->store, &query->ptx),
+		.stub = reads_module_id(side)
 	                        ? pipeline_keep_named(pipeline, step->stub, step->stub)
 	                        : NO_DIGEST,
-		.module_id = store_keep_file(&pipeline->store, own_module_id(front)),
+		.module_id = store_keep_file(&pipeline->store, own_module_id(side)),
 		.log = store_keep(&pipeline->store, log),
-		.positions = log_positions(front, log),
-		/* A stub from the text without lines is as good as one with lines that have moved.
-	         */
-		.bytes = front->found_by_ir && !front->keeps_lines && !task_passed(front->refresh)
-	                         ? NO_DIGEST
-	                         : text_bytes(front),
+		.positions = log_positions(side, log),
+		.bytes = has_lines && pipeline->steps.leaks.host_lines ? text_bytes(side)
+	                                                               : NO_DIGEST,
 	};
 
-	front->stage->key = front_key(front, step->arch, module_id_digest(front));
-	store_put(&pipeline->store, front->stage->key, &entry, sizeof(entry));
-}
-
-static void keep_history(const struct front *front, bool compared)
-{
-	const struct store *store = &pipeline_of(front)->store;
-	struct buffer module_id = front_module_id(front);
-	struct history_entry history = {.module_id = store_keep(store, &module_id),
-	                                .result = front->stage->key};
-
-	snprintf(history.arch, sizeof(history.arch), "%s",
-	         compared ? front->history.arch : front->stage->step->arch);
-	if (!compared) {
-		struct buffer text = front_comparable_text(front);
-
-		history.text = store_keep(store, &text);
-		buffer_free(&text);
-	}
-	history_save(front, &history);
+	query->stage->key = query_key(query, step->arch, module_id_digest(side));
+	store_put(&pipeline->store, query->stage->key, &entry, sizeof(entry));
 }
 
 /* Of the stub and the module id, a host side needs the first, and a bundle of archs the second. */
-static bool restore_side_file(const struct front *front)
+static bool restore_side_file(const struct device_side *side)
 {
-	const struct pipeline *pipeline = pipeline_of(front);
-	const char *stub = front->stage->step->stub;
+	const struct cicc_entry *entry = &side->query.entry;
+	const char *stub = side->step->stub;
 
-	if (reads_module_id(front))
-		return pipeline_fetch_named(pipeline, front->entry.stub, stub, stub);
+	if (reads_module_id(side))
+		return pipeline_fetch_named(side->pipeline, entry->stub, stub, stub);
 	return !stub ||
-	       store_fetch_file(&pipeline->store, front->entry.module_id, own_module_id(front));
+	       store_fetch_file(&side->pipeline->store, entry->module_id, own_module_id(side));
 }
 
 /* Takes those two and the diagnostics from a front end that has just read this very text. */
-static bool renew_entry(struct front *front)
+static bool renew_entry(struct device_side *side)
 {
-	const struct pipeline *pipeline = pipeline_of(front);
-	const struct task *task = front->refresh->argv.count ? front->refresh : front->compare_new;
-	const char *run = task == front->refresh ? "fresh" : "new",
-		   *stub = front_file(front, run, ".stub");
+	const struct pipeline *pipeline = side->pipeline;
+	const struct task *task = side->lookup->argv.count ? side->lookup : side->new_ir;
+	const char *run = task == side->lookup ? "fresh" : "new";
+	const char *stub = run_file(side, run, ".stub");
+	struct ptx_query *query = &side->query;
 
-	front->entry.stub =
-		reads_module_id(front) ? pipeline_keep_named(pipeline, stub, stub) : NO_DIGEST;
-	front->entry.module_id = store_keep_file(&pipeline->store, front_file(front, run, ".id"));
-	front->log = task->child.outcome.output;
+	query->entry.stub =
+		reads_module_id(side) ? pipeline_keep_named(pipeline, stub, stub) : NO_DIGEST;
+	query->entry.module_id = store_keep_file(&pipeline->store, run_file(side, run, ".id"));
+	query->log = task->child.outcome.output;
 	return !task->failed;
 }
 
 /* Puts the files of a result that was found where cicc would have put them. */
-static bool restore_result(struct front *front)
+static bool restore_result(struct device_side *side)
 {
-	bool renews = front->found_by_ir || front->refresh->argv.count;
+	struct ptx_query *query = &side->query;
+	bool renews = side->found_by_ir || side->lookup->argv.count;
 
-	if ((renews && !renew_entry(front)) || !restore_side_file(front) ||
-	    !file_write(front->stage->step->output, front->ptx.data, front->ptx.size))
+	if ((renews && !renew_entry(side)) || !restore_side_file(side) ||
+	    !file_write(side->step->output, query->ptx.data, query->ptx.size))
 		return false;
 	if (renews)
-		keep_result(front, &front->log);
-	if (front->found_by_ir)
-		keep_history(front, true);
+		keep_result(side, &query->log);
+	if (side->found_by_ir)
+		baseline_keep(query, read_module_id(side), true);
 	return true;
 }
 
-static void conclude_front(struct front *front)
+static void conclude_ptx(struct device_side *side)
 {
-	struct work *work = pipeline_of(front)->work;
-
-	if (front->partial)
-		partial_matches(&front->ptx, &work->job->config->only, &work->record.matched);
-	offer_stub(front, front->stage->step->stub);
-	buffer_free(&front->ptx);
+	if (side->partial && partial_review(&side->query.ptx, kernels_only(side), &side->also_keep,
+	                                    &side->pipeline->work->record.matched)) {
+		task_repeat(side->lookup);
+		task_repeat(side->cicc);
+		side->query.log = (struct buffer){0};
+		side->pipeline->undecided++;
+	} else {
+		offer_stub(side, side->step->stub);
+	}
+	buffer_free(&side->query.ptx);
 }
 
-static bool compile_is_ready(const struct task *task)
+/* `run` is the task in which all of cicc ran: 3 or 6. */
+static void keep_compiled(struct device_side *side, const struct task *run)
 {
-	return ((const struct front *)task->subject)->refresh->state == TASK_ENDED;
+	struct ptx_query *query = &side->query;
+	bool ir_is_known = digest_is_set(side->ir) && equal(query->baseline.arch, side->step->arch);
+
+	buffer_free(&query->ptx);
+	file_read(side->step->output, &query->ptx);
+	keep_result(side, &side->cicc->log);
+	if (ir_is_known)
+		store_put(&side->pipeline->store, side->ir, &query->stage->key,
+		          sizeof(struct digest));
+	if (!side->partial && query_was_slow(query, run->child.outcome.cpu_ms))
+		baseline_keep(query, read_module_id(side), ir_is_known);
+	else if (!side->partial && digest_is_set(query->baseline.result))
+		baseline_drop(query);
+	conclude_ptx(side);
 }
 
-static bool compile_begin(struct task *task)
+static bool cicc_is_ready(const struct task *task)
 {
-	struct front *front = task->subject;
-	struct pipeline *pipeline = pipeline_of(front);
+	const struct device_side *side = task->context;
+
+	return side->lookup->state == TASK_ENDED && side->early_cicc->state == TASK_ENDED;
+}
+
+static bool cicc_begin(struct task *task)
+{
+	struct device_side *side = task->context;
+	struct pipeline *pipeline = side->pipeline;
 
 	pipeline->undecided--;
-	task->reused = front->found && restore_result(front);
+	task->reused = side->query.found && restore_result(side);
 	if (task->reused) {
-		task->log = front->log;
-		pipeline->compared = pipeline->compared || front->found_by_ir;
-		conclude_front(front);
-	} else {
-		front->found_by_ir = false;
-		task->argv = with_module_id(front, own_module_id(front));
-		pipeline->compiled_device = true;
-	}
-	pipeline_announce(pipeline);
-	return true;
-}
-
-static bool was_slow(const struct front *front, const struct task *task)
-{
-	uint64_t spent = task->child.outcome.cpu_ms;
-	uint64_t preprocessing = stage_source(front->stage)->task->child.outcome.cpu_ms;
-
-	return (spent >= SLOW_MS && spent >= SLOW_TIMES_PREPROCESSOR * preprocessing) ||
-	       front->ptx.size >= front->text.size / TEXT_BYTES_PER_PTX_BYTE;
-}
-
-static bool compile_passed(struct task *task)
-{
-	struct front *front = task->subject;
-	bool compared =
-		digest_is_set(front->ir) && equal(front->history.arch, front->stage->step->arch);
-
-	buffer_free(&front->ptx);
-	file_read(front->stage->step->output, &front->ptx);
-	keep_result(front, &task->log);
-	if (compared)
-		store_put(&pipeline_of(front)->store, front->ir, &front->stage->key,
-		          sizeof(struct digest));
-	if (!front->partial && was_slow(front, task))
-		keep_history(front, compared);
-	else if (!front->partial && digest_is_set(front->history.result))
-		history_save(front, &(struct history_entry){0});
-	conclude_front(front);
-	return true;
-}
-
-static bool assemble_is_ready(const struct task *task)
-{
-	return stage_source(task->subject)->task->state == TASK_ENDED;
-}
-
-static bool assemble_begin(struct task *task)
-{
-	struct stage *stage = task->subject;
-	struct pipeline *pipeline = stage->pipeline;
-	struct buffer ptx = {0};
-	const char *output = stage->step->output;
-	struct cubin_entry entry;
-
-	file_read(stage->step->input, &ptx);
-	stage->key = digest_bytes(
-		digest_text(stage_key(stage, "cubin"), output ? stage->step->arch : ""), ptx.data,
-		ptx.size);
-	buffer_free(&ptx);
-	task->reused = store_find(&pipeline->store, stage->key, &entry, sizeof(entry)) &&
-	               (!output || store_fetch_file(&pipeline->store, entry.cubin, output)) &&
-	               store_fetch(&pipeline->store, entry.log, &task->log);
-	if (!task->reused) {
-		task->argv = stage->step->argv;
-		pipeline->assembled = true;
+		task->log = side->query.log;
+		pipeline->compared = pipeline->compared || side->found_by_ir;
+		conclude_ptx(side);
 		pipeline_announce(pipeline);
+		return true;
+	}
+	announce_cicc(side);
+	if (task_passed(side->early_cicc)) {
+		task->log = side->early_cicc->child.outcome.output;
+		keep_compiled(side, side->early_cicc);
+	} else {
+		task->argv = cicc_argv(side, own_module_id(side));
 	}
 	return true;
 }
 
-static bool assemble_passed(struct task *task)
+static bool cicc_passed(struct task *task)
 {
-	const struct stage *stage = task->subject;
-	const struct store *store = &stage->pipeline->store;
-	struct cubin_entry entry = {
-		stage->step->output ? store_keep_file(store, stage->step->output) : NO_DIGEST,
-		store_keep(store, &task->log)};
-
-	store_put(store, stage->key, &entry, sizeof(entry));
+	keep_compiled(task->context, task);
 	return true;
 }
 
-static struct front *front_add(struct stage *stage)
-{
-	static const struct task_kind compare_new = {compare_new_is_ready, compare_new_begin, NULL,
-	                                             true},
-				      compare_old = {compare_old_is_ready, compare_old_begin,
-	                                             compare_old_passed, true},
-				      refresh = {refresh_is_ready, refresh_begin, NULL, true},
-				      compile = {compile_is_ready, compile_begin, compile_passed,
-	                                         false};
-	struct pipeline *pipeline = stage->pipeline;
-	struct front *front = allocate(sizeof(*front));
-	const char *arch = concat(" compute_", stage->step->arch, NULL);
+/* Adding the tasks. */
 
-	front->stage = stage;
-	front_set_text(front, stage_source(stage)->text);
-	list_add(&front->archs, stage->step->arch);
-	if (!pipeline->steps.leaks.file_names && !list_has(&stage->step->argv, "-lto"))
-		share_add_lower_archs(pipeline->work->job, stage->step->arch, &front->archs);
-	front->compare_new =
-		tasks_add(&pipeline->tasks, &compare_new, front, concat("front end", arch, NULL));
-	front->compare_old = tasks_add(&pipeline->tasks, &compare_old, front,
-	                               concat("front end of the last text", arch, NULL));
-	front->refresh = tasks_add(&pipeline->tasks, &refresh, front,
-	                           concat("front end for diagnostics", arch, NULL));
-	stage->task = tasks_add(&pipeline->tasks, &compile, front, concat("cicc", arch, NULL));
-	pipeline->undecided++;
-	return front;
+static struct task *device_task_add(struct device_side *side, const struct task_kind *kind,
+                                    const char *name)
+{
+	return tasks_add(&side->pipeline->tasks, kind, side,
+	                 concat(name, " compute_", side->step->arch, NULL));
+}
+
+static struct device_side *device_side_of(struct stage *stage)
+{
+	static const struct task_kind new_ir = {.ready = new_ir_is_ready,
+	                                        .begin = new_ir_begin,
+	                                        .passed = new_ir_passed,
+	                                        .may_fail = true};
+	static const struct task_kind old_ir = {.ready = old_ir_is_ready,
+	                                        .begin = old_ir_begin,
+	                                        .passed = old_ir_passed,
+	                                        .may_fail = true};
+	static const struct task_kind early_cicc = {.ready = early_cicc_is_ready,
+	                                            .begin = early_cicc_begin,
+	                                            .may_fail = true,
+	                                            .speculative = true};
+	static const struct task_kind stub = {.ready = stub_is_ready, .begin = stub_begin};
+	static const struct task_kind lookup = {
+		.ready = lookup_is_ready, .begin = lookup_begin, .may_fail = true};
+	static const struct task_kind cicc = {
+		.ready = cicc_is_ready, .begin = cicc_begin, .passed = cicc_passed};
+	struct device_side *side = allocate(sizeof(*side));
+
+	*side = (struct device_side){stage->pipeline, stage->step, .query = query_for(stage)};
+	side->new_ir = device_task_add(side, &new_ir, "front end");
+	side->old_ir = device_task_add(side, &old_ir, "front end of the last text");
+	side->early_cicc = device_task_add(side, &early_cicc, "cicc");
+	side->stub = device_task_add(side, &stub, "stub");
+	side->lookup = device_task_add(side, &lookup, "front end for diagnostics");
+	side->cicc = stage->task = device_task_add(side, &cicc, "cicc");
+	stage->pipeline->undecided++;
+	return side;
 }
 
 /* The device stage with the lowest arch among those that have no tasks yet. */
@@ -502,27 +568,16 @@ static struct stage *next_device_stage(const struct pipeline *pipeline)
 
 void device_side_add(struct pipeline *pipeline)
 {
-	static const struct task_kind assemble = {assemble_is_ready, assemble_begin,
-	                                          assemble_passed, false};
-	struct front *fronts[pipeline->steps.count];
+	struct device_side *sides[pipeline->steps.count];
 	size_t count = 0;
 
 	for (struct stage *stage; (stage = next_device_stage(pipeline)); count++) {
-		struct front *front = fronts[count] = front_add(stage);
+		struct device_side *side = sides[count] = device_side_of(stage);
 
-		for (size_t i = 0; i < count && !front->twin; i++)
-			if (list_has(&front->archs, fronts[i]->stage->step->arch) &&
-			    digest_equal(front->content, fronts[i]->content))
-				front->twin = fronts[i];
-	}
-	for (size_t i = 0; i < pipeline->steps.count; i++) {
-		struct stage *stage = &pipeline->stages[i];
-
-		if (stage->step->kind == STEP_ASSEMBLE)
-			stage->task = tasks_add(
-				&pipeline->tasks, &assemble, stage,
-				stage->step->arch ? concat("ptxas sm_", stage->step->arch, NULL)
-						  : "ptxas check");
+		for (size_t i = 0; i < count && !side->leader; i++)
+			if (list_has(&side->query.archs, sides[i]->step->arch) &&
+			    digest_equal(side->query.content, sides[i]->query.content))
+				side->leader = sides[i];
 	}
 }
 
@@ -533,7 +588,7 @@ bool device_side_agrees(const struct pipeline *pipeline)
 	for (size_t i = 0; i < pipeline->steps.count; i++) {
 		const struct stage *stage = &pipeline->stages[i];
 		const char *id = stage->step->kind == STEP_DEVICE
-		                         ? file_text(own_module_id(stage->task->subject))
+		                         ? file_text(own_module_id(stage->task->context))
 		                         : NULL;
 
 		if (id && first && !equal(id, first))

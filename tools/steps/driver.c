@@ -7,9 +7,8 @@
 #include "base/path.h"
 #include "compiler/depfile.h"
 #include "compiler/launcher.h"
-#include "steps/device_side.h"
-#include "steps/host_side.h"
 #include "steps/preprocessed.h"
+#include "steps/stages.h"
 #include "steps/stored_output.h"
 
 /* All that the steps after the preprocessor made. Each but the last names content in the store. */
@@ -19,16 +18,31 @@ struct product_entry {
 	struct digest positions;  /* of the rows that the log speaks of: see text_positions */
 };
 
-const char *stepwise_obstacle(const struct job *job)
+static const char *host_obstacle(struct work *work)
 {
+	struct list words =
+		command_words(&work->command, WORDS_OF_COMPILER | WORD_TRIED | WORD_PHASE);
+	struct leaks leaks = {0};
+	const char *problem = host_step_flags_examine(&words, &leaks);
+
+	work->holds_paths = leaks.host_lines;
+	return problem;
+}
+
+const char *stepwise_obstacle(struct work *work)
+{
+	const struct job *job = work->job;
+
 	if (!job->config->steps)
 		return "KERNELS_STEPS is 0";
 	if (launcher_name(job))
 		return format("%s is to see the whole command", launcher_name(job));
-	if (nvcc_is_wrapped(job->toolkit))
-		return format("%s does more than run nvcc", job->toolkit->nvcc.items[0]);
 	if (job_writes_byproducts(job))
 		return "its flags ask for more files than the output";
+	if (job->rule->by_host)
+		return host_obstacle(work);
+	if (nvcc_is_wrapped(job->toolkit))
+		return format("%s does more than run nvcc", job->toolkit->nvcc.items[0]);
 	if (flags_have(&job->unit->flags, MEANS_REPORT))
 		return "a flag asks nvcc for a report of its own";
 	return NULL;
@@ -68,16 +82,31 @@ static bool preprocess_is_ready(const struct task *task)
 
 static bool preprocess_begin(struct task *task)
 {
-	const struct stage *stage = task->subject;
+	const struct stage *stage = task->context;
 
 	list_extend(&task->argv, &stage->step->argv);
 	list_add_all(&task->argv, "-MD", "-MF", stage_depfile(stage), NULL);
 	return true;
 }
 
+/* Archs often give one text, and comparing it is far quicker than reading its tokens again. */
+static struct digest stage_tokens(const struct stage *stage)
+{
+	const struct pipeline *pipeline = stage->pipeline;
+
+	for (size_t i = 0; i < pipeline->steps.count; i++) {
+		const struct stage *other = &pipeline->stages[i];
+
+		if (digest_is_set(other->tokens) && other->text.size == stage->text.size &&
+		    memcmp(other->text.data, stage->text.data, stage->text.size) == 0)
+			return other->tokens;
+	}
+	return text_tokens(&stage->text);
+}
+
 static bool preprocess_passed(struct task *task)
 {
-	struct stage *stage = task->subject;
+	struct stage *stage = task->context;
 	struct steps *steps = &stage->pipeline->steps;
 
 	if (!file_read(stage->step->output, &stage->text)) {
@@ -85,7 +114,7 @@ static bool preprocess_passed(struct task *task)
 			"the preprocessor wrote nothing; see make kernels-doctor";
 		return false;
 	}
-	stage->meaning = text_meaning(&stage->text);
+	stage->tokens = stage_tokens(stage);
 	if (text_reads_positions(&stage->text))
 		steps->leaks.device_lines = steps->leaks.host_lines = true;
 	/* The store puts blanks for the names of temporary files, and must leave the user's alone.
@@ -108,8 +137,9 @@ static const char *preprocess_name(const struct step *step)
 
 static enum result preprocess_all(struct pipeline *pipeline, struct list *files)
 {
-	static const struct task_kind preprocess = {preprocess_is_ready, preprocess_begin,
-	                                            preprocess_passed, false};
+	static const struct task_kind preprocess = {.ready = preprocess_is_ready,
+	                                            .begin = preprocess_begin,
+	                                            .passed = preprocess_passed};
 	const struct steps *steps = &pipeline->steps;
 
 	for (size_t i = 0; i < steps->count; i++) {
@@ -137,7 +167,7 @@ static enum result preprocess_all(struct pipeline *pipeline, struct list *files)
 
 static bool bundle_is_ready(const struct task *task)
 {
-	const struct stage *stage = task->subject;
+	const struct stage *stage = task->context;
 
 	return pipeline_ended(stage->pipeline, STEP_DEVICE) &&
 	       pipeline_ended(stage->pipeline, STEP_ASSEMBLE);
@@ -145,17 +175,18 @@ static bool bundle_is_ready(const struct task *task)
 
 static bool bundle_begin(struct task *task)
 {
-	task->argv = ((const struct stage *)task->subject)->step->argv;
+	task->argv = ((const struct stage *)task->context)->step->argv;
 	return true;
 }
 
 static enum result compile_all(struct pipeline *pipeline)
 {
-	static const struct task_kind bundle = {bundle_is_ready, bundle_begin, NULL, false};
+	static const struct task_kind bundle = {.ready = bundle_is_ready, .begin = bundle_begin};
 	struct stage *stage = pipeline_stage(pipeline, steps_find(&pipeline->steps, STEP_BUNDLE));
 
 	host_side_add_split(pipeline);
 	device_side_add(pipeline);
+	ptxas_add(pipeline);
 	if (stage)
 		stage->task = tasks_add(&pipeline->tasks, &bundle, stage, "fatbinary");
 	host_side_add_compile(pipeline);
@@ -163,7 +194,7 @@ static enum result compile_all(struct pipeline *pipeline)
 }
 
 /* Whether the product holds the names of the folders that it was made in. */
-static bool product_is_placed(const struct pipeline *pipeline)
+static bool product_holds_paths(const struct pipeline *pipeline)
 {
 	const struct steps *steps = &pipeline->steps;
 
@@ -171,18 +202,22 @@ static bool product_is_placed(const struct pipeline *pipeline)
 	       (steps->leaks.host_lines && steps_find(steps, STEP_HOST));
 }
 
-static struct digest product_key(const struct pipeline *pipeline, uint64_t needed)
+/* `files` are those that the preprocessor read. */
+static struct digest product_key(const struct pipeline *pipeline, uint64_t needed,
+                                 const struct list *files)
 {
 	struct digest key = digest_number(pipeline->toolchain, needed);
-	bool placed = product_is_placed(pipeline);
+	bool holds_paths = product_holds_paths(pipeline);
 
+	if (pipeline->steps.leaks.device_lines && steps_find(&pipeline->steps, STEP_ASSEMBLE))
+		key = times_digest(key, files);
 	for (size_t i = 0; i < pipeline->steps.count; i++) {
 		const struct stage *stage = &pipeline->stages[i];
 		const struct step *step = stage->step;
 
 		if (step->kind == STEP_PREPROCESS) {
-			key = placed ? digest_bytes(key, stage->text.data, stage->text.size)
-			             : digest_join(key, stage->meaning);
+			key = holds_paths ? digest_bytes(key, stage->text.data, stage->text.size)
+			                  : digest_join(key, stage->tokens);
 			continue;
 		}
 		key = digest_join(
@@ -192,7 +227,7 @@ static struct digest product_key(const struct pipeline *pipeline, uint64_t neede
 			key = digest_text(
 				key, replaced(step->argv.items[j], pipeline->work->folder, ""));
 	}
-	return placed ? digest_join(key, earlier_place(pipeline->work->job)) : key;
+	return holds_paths ? digest_join(key, folders_digest(pipeline->work->job)) : key;
 }
 
 static struct digest product_positions(const struct pipeline *pipeline, struct buffer *log)
@@ -213,7 +248,7 @@ static bool product_restore(struct pipeline *pipeline, struct digest key, struct
 
 	if (!store_find(store, key, &entry, sizeof(entry)) || !store_fetch(store, entry.log, log) ||
 	    !digest_equal(entry.positions, product_positions(pipeline, log)) ||
-	    !earlier_files_hold(store, entry.host_files, &files) ||
+	    !stored_files_hold(store, entry.host_files, &files) ||
 	    !store_fetch_file(store, entry.product, pipeline->work->product)) {
 		buffer_free(log);
 		return false;
@@ -233,7 +268,7 @@ static void product_keep(const struct pipeline *pipeline, struct digest key, str
 		            stamp_take(pipeline->host_files.items[i]));
 
 	struct product_entry entry = {store_keep_file(store, pipeline->work->product),
-	                              store_keep(store, log), earlier_keep_files(store, &files),
+	                              store_keep(store, log), stored_files_keep(store, &files),
 	                              product_positions(pipeline, log)};
 	store_put(store, key, &entry, sizeof(entry));
 }
@@ -252,7 +287,7 @@ static void note_steps(const struct pipeline *pipeline)
 	for (size_t i = 0; i < pipeline->tasks.count; i++) {
 		const struct task *task = pipeline->tasks.items[i];
 
-		if (task->reused || task->argv.count)
+		if (task->reused || (task->argv.count && !task->cancelled))
 			journal_add(
 				&work->journal,
 				(struct journal_step){task->name, task->duration, task->reused});
@@ -260,7 +295,7 @@ static void note_steps(const struct pipeline *pipeline)
 	work->spared = !pipeline->compiled_device || pipeline->partial;
 	work->only_restored =
 		!pipeline->compiled_device && !pipeline->compiled_host && !pipeline->assembled;
-	work->placed = product_is_placed(pipeline);
+	work->holds_paths = product_holds_paths(pipeline);
 	work->record.partial = pipeline->partial ? work->job->config->only.key : 0;
 	if (pipeline->compared && work->only_restored)
 		work->journal.note = "device code unchanged";
@@ -270,13 +305,13 @@ const char *stepwise_compile(struct work *work, uint64_t needed, struct list *fi
                              enum result *result)
 {
 	const struct job *job = work->job;
-	struct pipeline pipeline = {.work = work, .store = earlier_store(job)};
+	struct pipeline pipeline = {.work = work, .store = job_store(job)};
 	const char *problem = ask_for_steps(&pipeline);
 	struct buffer log = {0};
 
 	if (problem)
 		return problem;
-	pipeline.toolchain = earlier_toolchain(job);
+	pipeline.toolchain = toolchain_digest(work);
 	/* clang names a lambda by its position, and has warnings that go by the layout of the code.
 	 */
 	pipeline.steps.leaks.host_lines |= !starts_with(job->toolkit->host_version, "gcc");
@@ -291,7 +326,8 @@ const char *stepwise_compile(struct work *work, uint64_t needed, struct list *fi
 	size_t preprocessors = pipeline.tasks.count;
 	collect_logs(&pipeline, 0, &early);
 
-	struct digest key = *result == RESULT_MADE ? product_key(&pipeline, needed) : NO_DIGEST;
+	struct digest key =
+		*result == RESULT_MADE ? product_key(&pipeline, needed, files) : NO_DIGEST;
 	if (*result == RESULT_MADE && !product_restore(&pipeline, key, &log)) {
 		*result = compile_all(&pipeline);
 		if (*result == RESULT_MADE && !device_side_agrees(&pipeline))

@@ -4,8 +4,11 @@
 
 #include "run/work.h"
 
-/* Why this job takes one plain nvcc call whatever its steps are, or NULL. */
-const char *stepwise_obstacle(const struct job *job);
+/*
+ * Why this job takes one plain call whatever its steps are, and stays out of the store; or NULL. A
+ * C or C++ compile has no steps, so for one of those this also sets work->holds_paths.
+ */
+const char *stepwise_obstacle(struct work *work);
 /*
  * Makes work->product, sets *result, and adds the files that were read; none if the preprocessor
  * failed. `needed` is a hash of the .needs files. Returns NULL, or why it left all that to nvcc.

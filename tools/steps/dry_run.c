@@ -70,7 +70,8 @@ const char *host_step_flags_examine(const struct list *settings, struct leaks *l
 			i++;
 			continue;
 		}
-		if (one_of(word, "-E -c") || is_for_preprocessor(word) ||
+		/* The last are keyed by what they resolve to: see toolchain_digest. */
+		if (one_of(word, "-E -c " NATIVE_FLAGS) || is_for_preprocessor(word) ||
 		    starts_with(word, "-frandom-seed="))
 			continue;
 
@@ -160,7 +161,8 @@ static bool classify_step(struct step *step)
 	return step->kind != STEP_HOST || list_has(&step->argv, "-c");
 }
 
-/* Takes an option whose next word is a temporary file or the arch. Files go by name, not place. */
+/* Takes an option whose next word is a temporary file or the arch. Files go by name, not position.
+ */
 static bool take_pair(const struct dry_run *run, struct step *step, const char *option,
                       const char *value)
 {

@@ -11,7 +11,8 @@
 #include "base/list.h"
 #include "base/text.h"
 
-/* What the flags of nvcc's steps mean for reusing their results. */
+/* Host flags whose meaning depends on the processor that compiles. */
+#define NATIVE_FLAGS "-march=native -mtune=native -mcpu=native"
 
 /* What a compile's flags let into its output, besides the code. */
 struct leaks {

@@ -1,5 +1,15 @@
-#include "steps/host_side.h"
-
+/*
+ * The tasks that make an object's host code. nvcc compiles it last, since it includes the device
+ * code as data. Here it is compiled to assembly with a gap for that data, so it can run beside the
+ * device side, and need not run at all after an edit inside a kernel.
+ *
+ *   split         cudafe++, unless the store has its result for the host's text
+ *   empty_bundle  fatbinary without code, for the C around the data; it waits for a stub
+ *   preprocess    the code that split wrote, with that stub and that C
+ *   compile       to assembly, unless the store has that for the same tokens
+ *   assemble      with the real bundle in the gap
+ *   whole         nvcc's own command, if one of the last four did not go well
+ */
 #include <string.h>
 #include <unistd.h>
 
@@ -8,6 +18,7 @@
 #include "base/path.h"
 #include "compiler/depfile.h"
 #include "steps/preprocessed.h"
+#include "steps/stages.h"
 
 /* A line of assembly that marks the gap. No assembler takes it, so it cannot be left in. */
 #define DEVICE_CODE_GAP ".kmk_device_code"
@@ -25,7 +36,7 @@ struct host_side {
 	struct pipeline *pipeline;
 	struct stage *stage;
 	const struct step *bundle;
-	struct task *outline, *preprocess, *compile, *assemble;
+	struct task *empty_bundle, *preprocess, *compile, *assemble;
 	struct buffer frame; /* the bundle as C, with the gap in place of its data */
 	struct buffer text;  /* the preprocessed host code */
 };
@@ -40,12 +51,12 @@ static const char *name_infix(const struct pipeline *pipeline, const char *path)
 
 static bool split_is_ready(const struct task *task)
 {
-	return stage_source(task->subject)->task->state == TASK_ENDED;
+	return stage_source(task->context)->task->state == TASK_ENDED;
 }
 
 static bool split_begin(struct task *task)
 {
-	struct stage *stage = task->subject;
+	struct stage *stage = task->context;
 	const struct pipeline *pipeline = stage->pipeline;
 	const struct buffer *text = &stage_source(stage)->text;
 	const struct step *step = stage->step;
@@ -63,7 +74,7 @@ static bool split_begin(struct task *task)
 
 static bool split_passed(struct task *task)
 {
-	const struct stage *stage = task->subject;
+	const struct stage *stage = task->context;
 	const struct pipeline *pipeline = stage->pipeline;
 	struct split_entry entry = {
 		pipeline_keep_named(pipeline, stage->step->output, stage->step->stub),
@@ -77,7 +88,8 @@ static bool split_passed(struct task *task)
 
 void host_side_add_split(struct pipeline *pipeline)
 {
-	static const struct task_kind split = {split_is_ready, split_begin, split_passed, false};
+	static const struct task_kind split = {
+		.ready = split_is_ready, .begin = split_begin, .passed = split_passed};
 	struct stage *stage = pipeline_stage(pipeline, steps_find(&pipeline->steps, STEP_SPLIT));
 
 	if (stage)
@@ -111,17 +123,17 @@ static void take_apart(const char *path, struct buffer *frame, struct buffer *da
 	buffer_free(&text);
 }
 
-static bool outline_is_ready(const struct task *task)
+static bool empty_bundle_is_ready(const struct task *task)
 {
-	const struct host_side *host = task->subject;
+	const struct host_side *host = task->context;
 
 	return host->pipeline->stub_is_ready || pipeline_ended(host->pipeline, STEP_DEVICE);
 }
 
 /* The frame is what fatbinary writes for a bundle of nothing. */
-static bool outline_begin(struct task *task)
+static bool empty_bundle_begin(struct task *task)
 {
-	const struct host_side *host = task->subject;
+	const struct host_side *host = task->context;
 
 	if (!host->pipeline->stub_is_ready || host->pipeline->steps.leaks.host_lines)
 		return true;
@@ -157,7 +169,7 @@ static void ask_for_headers(const struct host_side *host, struct list *argv)
 
 static bool note_headers(struct task *task)
 {
-	const struct host_side *host = task->subject;
+	const struct host_side *host = task->context;
 	struct pipeline *pipeline = host->pipeline;
 	const char *text = file_text(work_file(pipeline->work, "kmk-host.d"));
 	struct list files = depfile_parse(text ? text : "", WRITTEN_BY_GCC);
@@ -171,17 +183,18 @@ static bool note_headers(struct task *task)
 
 static bool host_preprocess_is_ready(const struct task *task)
 {
-	return ((const struct host_side *)task->subject)->outline->state == TASK_ENDED;
+	return ((const struct host_side *)task->context)->empty_bundle->state == TASK_ENDED;
 }
 
 static bool host_preprocess_begin(struct task *task)
 {
-	struct host_side *host = task->subject;
+	struct host_side *host = task->context;
 	const char *code = host->stage->step->input;
 	struct buffer data = {0};
 
-	if (task_passed(host->outline))
+	if (task_passed(host->empty_bundle))
 		take_apart(host_file(host, "empty.c"), &host->frame, &data);
+	unlink(host_file(host, code));
 	if (!data.size ||
 	    (link(code, host_file(host, code)) != 0 && !file_copy(code, host_file(host, code))))
 		return true;
@@ -198,12 +211,12 @@ static struct digest host_positions(const struct host_side *host, struct buffer 
 
 static bool host_compile_is_ready(const struct task *task)
 {
-	return ((const struct host_side *)task->subject)->preprocess->state == TASK_ENDED;
+	return ((const struct host_side *)task->context)->preprocess->state == TASK_ENDED;
 }
 
 static bool host_compile_begin(struct task *task)
 {
-	struct host_side *host = task->subject;
+	struct host_side *host = task->context;
 	struct pipeline *pipeline = host->pipeline;
 	const char *code = host->stage->step->input, *assembly = host_file(host, "gapped.s");
 	struct assembly_entry entry;
@@ -213,7 +226,7 @@ static bool host_compile_begin(struct task *task)
 	/* The object names its source, and so may the function that constructs its globals. */
 	host->stage->key = digest_text(stage_key(host->stage, "assembly"),
 	                               path_stem(pipeline->work->job->unit->path));
-	host->stage->key = digest_join(host->stage->key, text_meaning(&host->text));
+	host->stage->key = digest_join(host->stage->key, text_tokens(&host->text));
 	task->reused = store_find(&pipeline->store, host->stage->key, &entry, sizeof(entry)) &&
 	               store_fetch(&pipeline->store, entry.log, &task->log) &&
 	               digest_equal(entry.positions, host_positions(host, &task->log)) &&
@@ -230,7 +243,7 @@ static bool host_compile_begin(struct task *task)
 
 static bool host_compile_passed(struct task *task)
 {
-	const struct host_side *host = task->subject;
+	const struct host_side *host = task->context;
 	const struct pipeline *pipeline = host->pipeline;
 	struct assembly_entry entry = {
 		pipeline_keep_named(pipeline, host_file(host, "gapped.s"),
@@ -243,13 +256,13 @@ static bool host_compile_passed(struct task *task)
 	return true;
 }
 
-static struct digest stub_meaning(const char *path)
+static struct digest stub_tokens(const char *path)
 {
 	struct buffer text = stub_read(path);
-	struct digest meaning = text_meaning(&text);
+	struct digest tokens = text_tokens(&text);
 
 	buffer_free(&text);
-	return meaning;
+	return tokens;
 }
 
 /* Whether the stub and the frame that were compiled early are those that nvcc's steps then made. */
@@ -258,19 +271,19 @@ static bool early_files_hold(struct host_side *host, struct buffer *frame)
 	const char *stub = pipeline_stub_maker(host->pipeline)->stub;
 
 	return equal(buffer_text(frame), buffer_text(&host->frame)) &&
-	       digest_equal(stub_meaning(stub), stub_meaning(host_file(host, stub)));
+	       digest_equal(stub_tokens(stub), stub_tokens(host_file(host, stub)));
 }
 
 static bool host_assemble_is_ready(const struct task *task)
 {
-	const struct host_side *host = task->subject;
+	const struct host_side *host = task->context;
 
 	return host->compile->state == TASK_ENDED && pipeline_ended(host->pipeline, STEP_BUNDLE);
 }
 
 static bool host_assemble_begin(struct task *task)
 {
-	struct host_side *host = task->subject;
+	struct host_side *host = task->context;
 	struct buffer frame = {0}, data = {0}, gapped = {0}, whole = {0};
 
 	if (!host->compile->reused && !task_passed(host->compile))
@@ -296,13 +309,13 @@ static bool host_assemble_begin(struct task *task)
 
 static bool host_whole_is_ready(const struct task *task)
 {
-	return ((const struct host_side *)task->subject)->assemble->state == TASK_ENDED;
+	return ((const struct host_side *)task->context)->assemble->state == TASK_ENDED;
 }
 
 /* nvcc's own command, wherever the short way was not open or had anything to say. */
 static bool host_whole_begin(struct task *task)
 {
-	struct host_side *host = task->subject;
+	struct host_side *host = task->context;
 
 	if (task_passed(host->assemble) && !host->assemble->child.outcome.output.size &&
 	    !host->preprocess->child.outcome.output.size)
@@ -326,15 +339,19 @@ static struct task *host_task_add(struct host_side *host, const struct task_kind
 
 void host_side_add_compile(struct pipeline *pipeline)
 {
-	static const struct task_kind outline = {outline_is_ready, outline_begin, NULL, true},
-				      preprocess = {host_preprocess_is_ready, host_preprocess_begin,
-	                                            note_headers, true},
-				      compile = {host_compile_is_ready, host_compile_begin,
-	                                         host_compile_passed, false},
-				      assemble = {host_assemble_is_ready, host_assemble_begin, NULL,
-	                                          true},
-				      whole = {host_whole_is_ready, host_whole_begin, note_headers,
-	                                       false};
+	static const struct task_kind empty_bundle = {
+		.ready = empty_bundle_is_ready, .begin = empty_bundle_begin, .may_fail = true};
+	static const struct task_kind preprocess = {.ready = host_preprocess_is_ready,
+	                                            .begin = host_preprocess_begin,
+	                                            .passed = note_headers,
+	                                            .may_fail = true};
+	static const struct task_kind compile = {.ready = host_compile_is_ready,
+	                                         .begin = host_compile_begin,
+	                                         .passed = host_compile_passed};
+	static const struct task_kind assemble = {
+		.ready = host_assemble_is_ready, .begin = host_assemble_begin, .may_fail = true};
+	static const struct task_kind whole = {
+		.ready = host_whole_is_ready, .begin = host_whole_begin, .passed = note_headers};
 	struct stage *stage = pipeline_stage(pipeline, steps_find(&pipeline->steps, STEP_HOST));
 
 	if (!stage)
@@ -343,7 +360,7 @@ void host_side_add_compile(struct pipeline *pipeline)
 	struct host_side *host = allocate(sizeof(*host));
 	*host = (struct host_side){pipeline, stage,
 	                           .bundle = steps_find(&pipeline->steps, STEP_BUNDLE)};
-	host->outline = host_task_add(host, &outline, "fatbinary without code");
+	host->empty_bundle = host_task_add(host, &empty_bundle, "fatbinary without code");
 	host->preprocess = host_task_add(host, &preprocess, "preprocess generated code");
 	host->compile = host_task_add(host, &compile, "host compile");
 	host->assemble = host_task_add(host, &assemble, "assemble");

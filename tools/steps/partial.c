@@ -1,96 +1,99 @@
 #include "steps/partial.h"
 
+#include <stdlib.h>
 #include <string.h>
 
+#include "analysis/selection.h"
+#include "base/asset.h"
 #include "base/glob.h"
 #include "base/memory.h"
 #include "steps/preprocessed.h"
 
-/*
- * Only the compiler knows a template's arguments. It spells them in __PRETTY_FUNCTION__, as in
- * "void k(T *) [with T = float; unsigned int N = 4U]", where kmk_only_has looks for one, apart from
- * spaces and a number's suffix; for clang, commas part the arguments. It halves the text to stay
- * within C++11's depth of recursion. A word that matches instantiates kmk_only_matched, which
- * leaves its number in the PTX.
- */
-#define ARGUMENT_MATCHER                                                                           \
-	"__attribute__((device)) constexpr bool kmk_only_ends(const char *s, bool number) {\n"     \
-	"return *s == ';' || *s == ',' || *s == ']' ||\n"                                          \
-	"(number && (*s == 'U' || *s == 'L') && kmk_only_ends(s + 1, number)); }\n"                \
-	"__attribute__((device)) constexpr bool kmk_only_is(const char *s, const char *p, bool "   \
-	"n) {\n"                                                                                   \
-	"return *s == ' ' ? kmk_only_is(s + 1, p, n) : !*p ? kmk_only_ends(s, n) :\n"              \
-	"*s == *p && kmk_only_is(s + 1, p + 1, n); }\n"                                            \
-	"__attribute__((device)) constexpr bool\n"                                                 \
-	"kmk_only_has(const char *s, unsigned long size, const char *p, bool n) {\n"               \
-	"return size == 1 ? *s == ' ' && kmk_only_is(s, p, n) :\n"                                 \
-	"kmk_only_has(s, size / 2, p, n) || kmk_only_has(s + size / 2, size - size / 2, p, n); "   \
-	"}\n"                                                                                      \
-	"template <int W> __attribute__((device, used)) void kmk_only_matched() {}\n"              \
-	"template <int W, bool M> struct kmk_only_word { enum { matches = 0 };\n"                  \
-	"static __attribute__((device, always_inline)) void note() {} };\n"                        \
-	"template <int W> struct kmk_only_word<W, true> { enum { matches = 1 };\n"                 \
-	"static __attribute__((device, always_inline)) void note() { (void)&kmk_only_matched<W>; " \
-	"} };\n"
+ASSET(only_declarations, "only_declarations.cuh");
+ASSET(only_definitions, "only_definitions.cuh");
 
-/* One thread speaks, and the others leave, since a trap of theirs would cut it short. */
-#define LEAVE_KERNEL                                                                               \
-	"{ if (!(::threadIdx.x | ::threadIdx.y | ::threadIdx.z | ::blockIdx.x | ::blockIdx.y |\n"  \
-	"::blockIdx.z)) { ::printf(\"kernels.mk: KERNELS_ONLY left out %s\\n\", "                  \
-	"__PRETTY_FUNCTION__);\n"                                                                  \
-	"::__trap(); } return; }\n"
+/* A comment in the PTX of a kernel that is left out. Its id follows, and a bit for each word. */
+#define LEFT_OUT_MARK "// kmk-left-out "
+#define OWN_NAME "__PRETTY_FUNCTION__, sizeof(__PRETTY_FUNCTION__)"
+
+enum { WORD_BITS = 31 };
 
 /* A walk from a kernel's `global` attribute to the brace that opens its body. */
 struct kernel_search {
 	bool in_kernel, has_parameters;
 	int round, angle;     /* open brackets: ( [ { count as round */
-	const char *name;     /* the last word outside all brackets, before the parameters */
+	const char *name;     /* the last word in no brackets, before the parameters */
 	bool after_attribute; /* the next ( opens no parameter list */
+	int requirements;     /* each `requires` after the clause's own brings a pair of braces */
 };
 
-static void add_argument_test(struct buffer *to, const char *argument)
+/* A constant expression: whether the kernel has all of the word's template arguments. */
+static char *arguments_test(const struct only_word *word)
 {
-	const char *value = strchr(argument, '=') + 1;
+	struct buffer test = {0};
 
-	buffer_add(to, " && ::kmk_only_has(__PRETTY_FUNCTION__, sizeof(__PRETTY_FUNCTION__), \"");
-	for (const char *at = argument; *at; at++)
-		buffer_printf(to, "\\%03o", (unsigned char)*at);
-	buffer_printf(to, "\", %s)", strchr("-0123456789", *value) ? "true" : "false");
+	buffer_add(&test, "(true");
+	for (size_t i = 0; i < word->arguments.count; i++) {
+		const char *argument = word->arguments.items[i], *value = strchr(argument, '=') + 1;
+
+		buffer_add(&test, " && ::kmk_only_has(" OWN_NAME ", \"");
+		for (const char *at = argument; *at; at++)
+			buffer_printf(&test, "\\%03o", (unsigned char)*at);
+		buffer_printf(&test, "\", %s)", strchr("-0123456789", *value) ? "true" : "false");
+	}
+	buffer_add(&test, ")");
+	return test.data;
 }
 
 /* The statements for a kernel of that name, or NULL if it is wanted whatever its arguments. */
-static char *kernel_guard(const char *name, const struct only *only, struct list *matched)
+static char *kernel_guard(const char *name, const struct only *only, const struct list *also_keep,
+                          struct list *matched)
 {
-	struct buffer guard = {0}, condition = {0};
+	struct buffer guard = {0}, condition = {0}, bits = {0};
 	bool wanted = false;
 
+	buffer_add(&guard,
+	           "typedef ::kmk_only_number<::kmk_only_id(" OWN_NAME ")> kmk_only_self;\n");
 	for (size_t i = 0; i < only->count; i++) {
-		const struct only_word *choice = &only->items[i];
+		const struct only_word *word = &only->items[i];
 
-		if (!glob_matches(choice->glob, name))
-			continue;
-		if (!choice->arguments.count) {
-			list_add_new(matched, choice->word);
+		if (!glob_matches(word->glob, name)) {
+			buffer_printf(&bits, " | %s << %zu", arguments_test(word), i % WORD_BITS);
+		} else if (!word->arguments.count) {
+			list_add_new(matched, word->word);
 			wanted = true;
-			continue;
+		} else {
+			buffer_printf(&guard,
+			              "typedef ::kmk_only_word<%zu, %s> kmk_only_%zu; "
+			              "kmk_only_%zu::note();\n",
+			              i, arguments_test(word), i, i);
+			buffer_printf(&condition, " && !kmk_only_%zu::matches", i);
 		}
-		buffer_printf(&guard, "typedef ::kmk_only_word<%zu, true", i);
-		for (size_t j = 0; j < choice->arguments.count; j++)
-			add_argument_test(&guard, choice->arguments.items[j]);
-		buffer_printf(&guard, "> kmk_only_%zu; kmk_only_%zu::note();\n", i, i);
-		buffer_printf(&condition, " && !kmk_only_%zu::matches", i);
 	}
-	if (!wanted)
-		buffer_printf(&guard, "if (true%s) %s", buffer_text(&condition), LEAVE_KERNEL);
+	if (wanted)
+		return NULL;
+	for (size_t i = 0; i < also_keep->count; i++)
+		buffer_printf(&condition, " && kmk_only_self::value != %s", also_keep->items[i]);
+	/* The last statement is the first that cannot be reached, and so takes any warning of that.
+	 */
+	buffer_printf(&guard,
+	              "if (true%s) { __asm__ __volatile__(\"" LEFT_OUT_MARK "%%0 %%1\" :: "
+	              "\"n\"(kmk_only_self::value), \"n\"(::kmk_only_number<(0%s)>::value));\n"
+	              "::kmk_only_leave(__PRETTY_FUNCTION__); return; } (void)0;\n",
+	              buffer_text(&condition), buffer_text(&bits));
 	return guard.data;
 }
 
 static void search_word(struct kernel_search *search, const char *start, const char *end)
 {
-	if (search->round || search->angle || search->has_parameters)
+	if (search->round || search->angle)
 		return;
 
 	const char *word = copy_span(start, (size_t)(end - start));
+	if (search->has_parameters) {
+		search->requirements += equal(word, "requires");
+		return;
+	}
 	search->after_attribute =
 		one_of(word, "__attribute__ __attribute decltype __decltype typeof "
 	                     "__typeof__ alignas");
@@ -101,13 +104,15 @@ static void search_word(struct kernel_search *search, const char *start, const c
 /* Tells whether the sign opens the kernel's body. */
 static bool search_sign(struct kernel_search *search, char sign)
 {
-	bool outside = !search->round && !search->angle;
+	bool unnested = !search->round && !search->angle;
 
-	if (sign == '{' && outside) {
+	if (sign == '{' && unnested && search->requirements > 1) {
+		search->requirements--;
+	} else if (sign == '{' && unnested) {
 		search->in_kernel = false;
 		return search->has_parameters && search->name;
 	}
-	if (sign == '(' && outside && !search->after_attribute)
+	if (sign == '(' && unnested && !search->after_attribute)
 		search->has_parameters = true;
 	if (sign == '(' || sign == '[' || sign == '{')
 		search->round++;
@@ -158,26 +163,25 @@ static void insert_lines(struct buffer *to, const struct row *row, const char *l
 	              row->line, size, row->file, row->in_system_header ? " 3" : "");
 }
 
-struct buffer partial_text(const struct buffer *text, const struct only *only, struct list *matched)
+struct buffer partial_text(const struct buffer *text, const struct only *only,
+                           const struct list *also_keep, struct list *matched)
 {
 	struct kernel_search search = {0};
 	struct buffer changed = {0};
+	struct row row = row_before(text);
 	const char *copied = text->data;
-	bool has_arguments = false, first = true, guarded = false;
+	bool guarded = false;
 
-	for (size_t i = 0; i < only->count; i++)
-		has_arguments = has_arguments || only->items[i].arguments.count;
-	for (struct row row = row_before(text); row_next(&row);) {
+	while (row_next(&row)) {
 		if (row.is_marker || *row.start == '#')
 			continue;
-		if (first && has_arguments) {
+		if (!changed.size) {
 			buffer_add_bytes(&changed, copied, (size_t)(row.start - copied));
-			insert_lines(&changed, &row, ARGUMENT_MATCHER);
+			insert_lines(&changed, &row, only_declarations);
 			copied = row.start;
 		}
-		first = false;
 		for (const char *at = row.start; (at = next_kernel_body(&search, &row, at));) {
-			const char *guard = kernel_guard(search.name, only, matched);
+			const char *guard = kernel_guard(search.name, only, also_keep, matched);
 
 			if (!guard)
 				continue;
@@ -187,19 +191,55 @@ struct buffer partial_text(const struct buffer *text, const struct only *only, s
 			guarded = true;
 		}
 	}
-	if (guarded)
-		buffer_add_bytes(&changed, copied, (size_t)(text->data + text->size - copied));
-	else
+	if (!guarded) {
 		buffer_free(&changed);
+		return changed;
+	}
+	buffer_add_bytes(&changed, copied, (size_t)(text->data + text->size - copied));
+	insert_lines(&changed, &row, only_definitions);
 	return changed;
 }
 
-void partial_matches(const struct buffer *ptx, const struct only *only, struct list *matched)
+/* `mark` is what follows LEFT_OUT_MARK in that kernel, or NULL if it was compiled. */
+static void review_kernel(const char *symbol, const char *mark, const struct only *only,
+                          struct list *also_keep, struct list *matched)
 {
+	char *rest = NULL;
+	long id = mark ? strtol(mark, &rest, 10) : 0, bits = mark ? strtol(rest, NULL, 10) : 0;
+
+	for (size_t i = 0; i < only->count; i++) {
+		const struct only_word *word = &only->items[i];
+		struct selection selection = {.globs = {(const char *[]){word->glob}, 1}};
+
+		if ((mark ? !(bits >> i % WORD_BITS & 1) : word->arguments.count != 0) ||
+		    !selection_has_kernel(&selection, symbol))
+			continue;
+		list_add_new(matched, word->word);
+		if (mark)
+			list_add_new(also_keep, format("%ld", id));
+	}
+}
+
+bool partial_review(const struct buffer *ptx, const struct only *only, struct list *also_keep,
+                    struct list *matched)
+{
+	static const char entry[] = ".entry ";
+	size_t kept = also_keep->count;
+
 	for (size_t i = 0; ptx->size && i < only->count; i++) {
 		const char *symbol = format("kmk_only_matchedILi%zuE", i);
 
 		if (memmem(ptx->data, ptx->size, symbol, strlen(symbol)))
 			list_add_new(matched, only->items[i].word);
 	}
+	for (const char *at = ptx->size ? strstr(ptx->data, entry) : NULL, *next; at; at = next) {
+		at += strlen(entry);
+		next = strstr(at, entry);
+
+		const char *mark = memmem(at, next ? (size_t)(next - at) : strlen(at),
+		                          LEFT_OUT_MARK, strlen(LEFT_OUT_MARK));
+		review_kernel(copy_span(at, strcspn(at, "(" BLANKS)),
+		              mark ? mark + strlen(LEFT_OUT_MARK) : NULL, only, also_keep, matched);
+	}
+	return also_keep->count > kept;
 }

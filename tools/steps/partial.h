@@ -9,12 +9,18 @@
 #include "config/only.h"
 
 /*
- * The preprocessed device text with those statements, or an empty buffer if it needs none. Adds
- * to `matched` each word without template arguments that names a kernel.
+ * The preprocessed device text with those statements, or an empty buffer if it needs none. The text
+ * shows only a kernel's bare name; `matched` gains each word without template arguments that fits
+ * one.
  */
 struct buffer partial_text(const struct buffer *text, const struct only *only,
-                           struct list *matched);
-/* Adds the words with template arguments that the PTX of such a text shows to have matched. */
-void partial_matches(const struct buffer *ptx, const struct only *only, struct list *matched);
+                           const struct list *also_keep, struct list *matched);
+/*
+ * Holds the words against the symbols in the PTX of such a text, as kmk's --kernel does, and adds
+ * to `matched`. True if a kernel that is wanted was left out: `also_keep` has its id, for another
+ * try.
+ */
+bool partial_review(const struct buffer *ptx, const struct only *only, struct list *also_keep,
+                    struct list *matched);
 
 #endif

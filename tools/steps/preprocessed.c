@@ -156,7 +156,7 @@ HOT_LOOP static char *copy_tokens(const struct row *row, char *to)
 	return to;
 }
 
-HOT_LOOP struct digest text_meaning(const struct buffer *text)
+HOT_LOOP struct digest text_tokens(const struct buffer *text)
 {
 	char *tokens = reallocate(NULL, text->size + 2), *to = tokens;
 	struct digest digest = NO_DIGEST;
@@ -197,6 +197,17 @@ bool text_reads_positions(const struct buffer *text)
 		    starts_with(at, "FILE") || starts_with(at, "source_location"))
 			return true;
 	}
+	return false;
+}
+
+/* It is the function __nvvm_reflect or LLVM's name for it, with the argument "__CUDA_ARCH". */
+bool text_reads_arch(const struct buffer *text)
+{
+	static const char *const signs[] = {"nvvm_reflect", "nvvm.reflect", "__CUDA_ARCH\""};
+
+	for (size_t i = 0; text->size && i < COUNT_OF(signs); i++)
+		if (memmem(text->data, text->size, signs[i], strlen(signs[i])))
+			return true;
 	return false;
 }
 

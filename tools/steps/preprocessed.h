@@ -25,7 +25,7 @@ struct row {
 	int depth;
 };
 
-/* The place before the first row. */
+/* The position before the first row. */
 struct row row_before(const struct buffer *text);
 /* Moves to the next row that is not blank. False at the end. */
 bool row_next(struct row *row);
@@ -34,9 +34,11 @@ const char *row_skip(const struct row *row, const char *at);
 bool is_name_character(char c);
 
 /* Equal for texts that differ only in line numbers, file names and white space between tokens. */
-struct digest text_meaning(const struct buffer *text);
+struct digest text_tokens(const struct buffer *text);
 /* Whether the code asks the compiler for its own position, as std::source_location does. */
 bool text_reads_positions(const struct buffer *text);
+/* Whether it asks cicc for the arch, which the preprocessor does not see. */
+bool text_reads_arch(const struct buffer *text);
 /* The same code with every row on line 1, so that nothing made from it changes when lines move. */
 struct buffer text_without_lines(const struct buffer *text);
 /* Adds the rows of each file that the diagnostics name: while those stay, the diagnostics do. */

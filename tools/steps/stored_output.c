@@ -1,16 +1,28 @@
 #include "steps/stored_output.h"
 
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
 #include "base/path.h"
 #include "base/sealed.h"
-#include "base/version.h"
+#include "steps/dry_run.h"
 
-/* Each but the last names content in the store. */
+/* So many versions of one source's headers, as on as many branches, are remembered. */
+enum { OUTPUTS_PER_KEY = 8 };
+
+/* Each digest but the last names content in the store. */
 struct output_entry {
 	struct digest product, log, inputs, system;
-	struct digest place; /* unset if the product would be the same anywhere */
+	struct digest folders; /* unset if the product would be the same anywhere */
 };
 
-struct store earlier_store(const struct job *job)
+/* The newest first, and then zeroes. */
+struct output_entries {
+	struct output_entry items[OUTPUTS_PER_KEY];
+};
+
+struct store job_store(const struct job *job)
 {
 	struct store store = store_open(job->config->store, job->config->store_size);
 
@@ -19,21 +31,67 @@ struct store earlier_store(const struct job *job)
 	return store;
 }
 
-struct digest earlier_toolchain(const struct job *job)
+/* For what cannot be known: a key with this in it is one that no other process has. */
+static struct digest digest_unique(struct digest digest)
 {
-	struct digest key =
-		digest_number(digest_text(NO_DIGEST, KMK_VERSION), job->toolkit->identity);
-
-	return digest_number(digest_number(key, job->config->environment_key),
-	                     job->config->share_ptx);
+	return digest_number(digest_number(digest, (uint64_t)getpid()), clock_ms());
 }
 
-struct digest earlier_place(const struct job *job)
+static struct digest digest_file(struct digest digest, const char *path)
+{
+	struct mapping file;
+
+	if (!mapping_open(path, &file))
+		return digest_unique(digest);
+	digest = digest_bytes(digest, file.data, file.size);
+	mapping_close(&file);
+	return digest;
+}
+
+/* With -### the host compiler prints its command, in which it has spelled out "native". */
+static struct digest digest_native_flags(struct digest digest, const struct work *work)
+{
+	struct list words = command_words(&work->command, WORDS_DECISIVE), argv = {0};
+	struct list native = list_split(NATIVE_FLAGS, " ");
+	const char *command = list_join(&words, " ");
+	struct outcome outcome;
+
+	list_add(&argv, work->job->toolkit->host);
+	for (size_t i = 0; i < native.count; i++)
+		if (strstr(command, native.items[i]))
+			list_add(&argv, native.items[i]);
+	if (argv.count == 1)
+		return digest;
+	list_add_all(&argv, "-###", "-E", "-x", "c", "/dev/null", NULL);
+	/* One that it refuses can only be among the .try_flags, which then leave it out. */
+	process_run(&argv, &work->environment, &outcome);
+	return digest_text(digest, replaced(outcome.output.data, working_folder(), ""));
+}
+
+struct digest toolchain_digest(const struct work *work)
+{
+	static const struct work *asked;
+	static struct digest key;
+	const struct job *job = work->job;
+	const struct stamped *programs = &job->toolkit->programs;
+
+	if (asked == work)
+		return key;
+	asked = work;
+	key = digest_number(digest_file(NO_DIGEST, "/proc/self/exe"), job->toolkit->identity);
+	for (size_t i = 0; i < programs->count; i++)
+		key = digest_number(key, programs->items[i].stamp.content);
+	key = digest_number(key, job->config->environment_key);
+	key = digest_native_flags(digest_number(key, job->config->share_ptx), work);
+	return key;
+}
+
+struct digest folders_digest(const struct job *job)
 {
 	return digest_text(digest_text(NO_DIGEST, working_folder()), job_temporary(job, NULL));
 }
 
-struct digest earlier_keep_files(const struct store *store, const struct stamped *files)
+struct digest stored_files_keep(const struct store *store, const struct stamped *files)
 {
 	struct buffer lines = {0};
 
@@ -45,7 +103,7 @@ struct digest earlier_keep_files(const struct store *store, const struct stamped
 	return list;
 }
 
-bool earlier_files_hold(const struct store *store, struct digest list, struct stamped *files)
+bool stored_files_hold(const struct store *store, struct digest list, struct stamped *files)
 {
 	struct buffer lines = {0};
 	bool renewed = false;
@@ -59,55 +117,70 @@ bool earlier_files_hold(const struct store *store, struct digest list, struct st
 	return !stamped_changed(files, &renewed);
 }
 
-/* With the source's content in it, each branch that differs there has an entry of its own. */
-static struct digest output_key(const struct job *job, const struct record *record)
+struct digest stored_output_key(const struct work *work)
 {
-	struct digest key = digest_text(earlier_toolchain(job), job->file);
+	const struct job *job = work->job;
+	struct list words = command_words(&work->command, WORDS_DECISIVE | WORD_ARCH);
+	struct digest key = digest_list(digest_text(toolchain_digest(work), job->file), &words);
 
-	key = digest_number(digest_number(key, record->keys[BY_COMMAND]), record->keys[BY_ARCHS]);
-	return digest_number(key, stamp_take(job->unit->path).content);
+	key = digest_list(key, &work->command.file_texts);
+	return digest_file(digest_number(key, work->record.keys[BY_COMMAND]), job->unit->path);
 }
 
-void earlier_keep(const struct job *job, const struct record *record, const char *product,
-                  const struct buffer *log, bool placed)
+void stored_output_keep(const struct work *work, struct digest key)
 {
-	struct store store = earlier_store(job);
+	const struct job *job = work->job;
+	const struct record *record = &work->record;
 	const struct stamped *system =
 		record->system ? system_set_load(job->config->state, record->system) : NULL;
+	struct store store = job_store(job);
+	struct output_entries entries = {0};
 
 	if (record->system && !system)
 		return;
-
-	struct output_entry entry = {
-		.product = store_keep_file(&store, product),
-		.log = store_keep(&store, log),
-		.inputs = earlier_keep_files(&store, &record->inputs),
-		.system = earlier_keep_files(&store, system),
-		.place = placed ? earlier_place(job) : NO_DIGEST,
+	store_find(&store, key, &entries, sizeof(entries));
+	memmove(entries.items + 1, entries.items, sizeof(entries) - sizeof(*entries.items));
+	entries.items[0] = (struct output_entry){
+		.product = store_keep_file(&store, work->product),
+		.log = store_keep(&store, &work->log),
+		.inputs = stored_files_keep(&store, &record->inputs),
+		.system = stored_files_keep(&store, system),
+		.folders = work->holds_paths ? folders_digest(job) : NO_DIGEST,
 	};
-	store_put(&store, output_key(job, record), &entry, sizeof(entry));
+	store_put(&store, key, &entries, sizeof(entries));
 }
 
-bool earlier_restore(const struct job *job, struct record *record, const char *product,
-                     struct buffer *log)
+static bool restore_entry(struct work *work, const struct store *store,
+                          const struct output_entry *entry)
 {
-	struct store store = earlier_store(job);
+	const struct job *job = work->job;
 	struct stamped inputs = {0}, system = {0};
-	struct output_entry entry;
-	struct buffer said = {0};
+	struct buffer log = {0};
 
-	if (!store_find(&store, output_key(job, record), &entry, sizeof(entry)) ||
-	    (digest_is_set(entry.place) && !digest_equal(entry.place, earlier_place(job))) ||
-	    !earlier_files_hold(&store, entry.inputs, &inputs) ||
-	    !earlier_files_hold(&store, entry.system, &system) ||
-	    !store_fetch(&store, entry.log, &said))
+	if (!digest_is_set(entry->product) ||
+	    (digest_is_set(entry->folders) && !digest_equal(entry->folders, folders_digest(job))) ||
+	    !stored_files_hold(store, entry->inputs, &inputs) ||
+	    !stored_files_hold(store, entry->system, &system) ||
+	    !store_fetch(store, entry->log, &log))
 		return false;
 
 	const char *set = system.count ? system_set_save(job->config->state, &system) : NULL;
-	if ((system.count && !set) || !store_fetch_file(&store, entry.product, product))
+	if ((system.count && !set) || !store_fetch_file(store, entry->product, work->product))
 		return false;
-	record->inputs = inputs;
-	record->system = set;
-	*log = said;
+	work->record.inputs = inputs;
+	work->record.system = set;
+	work->log = log;
 	return true;
+}
+
+bool stored_output_restore(struct work *work, struct digest key)
+{
+	struct store store = job_store(work->job);
+	struct output_entries entries = {0};
+
+	store_find(&store, key, &entries, sizeof(entries));
+	for (size_t i = 0; i < OUTPUTS_PER_KEY; i++)
+		if (restore_entry(work, &store, &entries.items[i]))
+			return true;
+	return false;
 }

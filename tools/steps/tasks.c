@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/words.h"
+#include "run/machine.h"
 #include "run/slots.h"
 #include "run/work.h"
 
@@ -18,12 +19,12 @@ struct task_pool {
 	enum result result;
 };
 
-struct task *tasks_add(struct tasks *tasks, const struct task_kind *kind, void *subject,
+struct task *tasks_add(struct tasks *tasks, const struct task_kind *kind, void *context,
                        const char *name)
 {
 	struct task *task = allocate(sizeof(*task));
 
-	*task = (struct task){.kind = kind, .subject = subject, .name = name};
+	*task = (struct task){.kind = kind, .context = context, .name = name};
 	tasks->items = grow(tasks->items, tasks->count, sizeof(struct task *));
 	tasks->items[tasks->count++] = task;
 	return task;
@@ -34,12 +35,43 @@ bool task_passed(const struct task *task)
 	return task->state == TASK_ENDED && task->argv.count && !task->failed;
 }
 
-static struct task *first_ready(const struct tasks *tasks)
+void task_cancel(struct task *task)
+{
+	task->cancelled = task->failed = true;
+	if (task->state == TASK_RUNNING)
+		kill(task->child.pid, SIGKILL);
+	else
+		task->state = TASK_ENDED;
+}
+
+void task_repeat(struct task *task)
+{
+	*task = (struct task){.kind = task->kind,
+	                      .context = task->context,
+	                      .name = task->name,
+	                      .has_children = task->has_children};
+}
+
+/* A -j above the number of cores leaves slots free, but no core idle. */
+static int take_idle_cores(int wanted)
+{
+	int others = machine_cores() - 1;
+
+	return take_spare_slots(wanted < others ? wanted : others, machine_cores());
+}
+
+int task_take_idle_cores(struct task *task, int wanted)
+{
+	return task->extra_slots = take_idle_cores(wanted);
+}
+
+static struct task *first_ready(const struct tasks *tasks, bool speculative)
 {
 	for (size_t i = 0; i < tasks->count; i++) {
 		struct task *task = tasks->items[i];
 
-		if (task->state == TASK_WAITING && task->kind->ready(task))
+		if (task->state == TASK_WAITING && task->kind->speculative == speculative &&
+		    task->kind->ready(task))
 			return task;
 	}
 	return NULL;
@@ -68,7 +100,9 @@ static void pool_finish(struct task_pool *pool, struct task *task)
 	pool->running--;
 	task->state = TASK_ENDED;
 	task->duration = stopwatch_ms() - task->duration;
-	task->failed = outcome->status != 0;
+	task->failed = task->cancelled || outcome->status != 0;
+	for (; task->extra_slots; task->extra_slots--)
+		slots_narrow();
 	if (outcome->peak > work->record.peak)
 		work->record.peak = outcome->peak;
 	if (pool->result != RESULT_MADE)
@@ -100,9 +134,20 @@ static void pool_wait(struct task_pool *pool, int patience_ms)
 /* Starts what it can, and tells whether a task is left that only lacks a slot. */
 static bool pool_fill(struct task_pool *pool)
 {
-	for (struct task *task; pool->result == RESULT_MADE && (task = first_ready(pool->tasks));) {
+	struct task *task;
+
+	while (pool->result == RESULT_MADE && (task = first_ready(pool->tasks, false))) {
 		if (pool->running == pool->slots)
 			pool->slots += slots_widen(1);
+		if (pool->running == pool->slots)
+			return true;
+		pool_start(pool, task);
+	}
+	for (; pool->slots > 1 && pool->slots > pool->running; pool->slots--)
+		slots_narrow();
+	while (pool->result == RESULT_MADE && (task = first_ready(pool->tasks, true))) {
+		if (pool->running == pool->slots && pool->running < machine_cores())
+			pool->slots += take_idle_cores(1);
 		if (pool->running == pool->slots)
 			return true;
 		pool_start(pool, task);
@@ -132,8 +177,6 @@ enum result tasks_run(struct tasks *tasks, struct work *work, const struct list 
 			pool.result = RESULT_BROKEN;
 
 		bool lacks_slot = pool_fill(&pool);
-		for (; pool.slots > 1 && pool.slots > pool.running; pool.slots--)
-			slots_narrow();
 		if (!pool.running)
 			break;
 		if (pool.result != RESULT_MADE)

@@ -13,19 +13,21 @@ struct task_kind {
 	bool (*begin)(struct task *task);
 	/* Called once argv has passed; may be NULL. False ends the job. */
 	bool (*passed)(struct task *task);
-	bool may_fail; /* it only looks for a short cut */
+	bool may_fail;    /* it only looks for a short cut */
+	bool speculative; /* its result may not be needed, so it runs only on an idle core */
 };
 
 enum task_state { TASK_WAITING, TASK_RUNNING, TASK_ENDED };
 
 struct task {
 	const struct task_kind *kind;
-	void *subject;    /* for its kind's functions */
+	void *context;    /* for its kind's functions */
 	const char *name; /* in the journal */
 	struct list argv;
 	bool has_children; /* its program would leave them running, were it killed */
 	bool reused;       /* the store stood in for it */
-	bool failed;
+	bool failed, cancelled;
+	int extra_slots;   /* for its program's threads: see task_take_idle_cores */
 	struct buffer log; /* what it adds to the job's log */
 
 	enum task_state state;
@@ -39,10 +41,16 @@ struct tasks {
 };
 
 /* Of those that are ready at once, the one that was added first starts first. */
-struct task *tasks_add(struct tasks *tasks, const struct task_kind *kind, void *subject,
+struct task *tasks_add(struct tasks *tasks, const struct task_kind *kind, void *context,
                        const char *name);
 /* Whether its program ran and passed. */
 bool task_passed(const struct task *task);
+/* Ends a speculative task, which then counts as failed. A program that runs is killed. */
+void task_cancel(struct task *task);
+/* Lets a task that has ended begin anew. */
+void task_repeat(struct task *task);
+/* For `begin`: holds up to `wanted` idle cores until the program ends, and returns how many. */
+int task_take_idle_cores(struct task *task, int wanted);
 /*
  * Runs all that have not ended, until one fails that may not. `environment` follows the job's own.
  * A function that ends the job sets work->advice.
