@@ -79,8 +79,13 @@ override KERNELS_DEBUG := $(if $(filter 1 y yes true on,$(call kmk-lower,$(kmk-d
 
 kmk-options = $(filter-out $(kmk-lists) $(kmk-facts),$(filter KERNELS_%,$(.VARIABLES)))
 # Only settings that are ours get expanded: a host's dotted variable may run a command.
-kmk-is-setting = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx %.ptx,$1),$(filter \
+kmk-is-usual = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx %.ptx,$1),$(filter \
 	simple,$(flavor kmk-named/$1/)))
+# Any other suffix counts if a list has it. The lists are expanded for that only once, and if asked.
+kmk-suffixes = $(eval kmk-suffixes := $$(sort $$(suffix $$(foreach v,$$(filter $$(kmk-lists),$$(.VARIABLES)) \
+	$$(foreach v,$$(filter %.sources,$$(.VARIABLES)),$$(if $$(call kmk-is-usual,$$(basename $$v)),$$v)),$$(call \
+	kmk-value,$$v)))))$(kmk-suffixes)
+kmk-is-setting = $(or $(kmk-is-usual),$(and $(suffix $1),$(filter $(suffix $1),$(kmk-suffixes))))
 kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
 	$(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
 
@@ -108,6 +113,7 @@ kmk-first-half = kmk-request 1$(call kmk-entries,$(kmk-options) $(kmk-inputs)) \
 	$(call kmk-entry,.assignments,make,$(if $(filter undefined,$(origin MAKEOVERRIDES)),,$(MAKEOVERRIDES))) \
 	$(call kmk-entry,.makefile,make,$(kmk-makefile)) \
 	$(call kmk-entry,.makefiles,make,$(MAKEFILE_LIST)) \
+	$(call kmk-entry,.restarts,make,$(if $(filter undefined,$(origin MAKE_RESTARTS)),,$(MAKE_RESTARTS))) \
 	$(call kmk-entry,.shell,make,$(SHELL))
 kmk-second-half = $(call kmk-entries,$(kmk-declared) $(kmk-host-inputs)) \
 	$(call kmk-entry,.inputs,make,$(kmk-inputs) $(kmk-host-inputs)) \

@@ -241,3 +241,129 @@ setup() {
 	assert_jobs
 	assert_outputs a.ptx b.ptx a.fatbin b.fatbin
 }
+
+# The generator writes a source for each word of the file "names", and removes the others.
+generated_project() {
+	put generate 'rm -rf gen; mkdir gen; echo run >>runs' \
+		'for name in $(cat names); do echo "int $name;" | tee gen/$name.c >gen/$name.cu; done; touch gen/stamp'
+	put names one
+	makefile "$@" include 'all:' 'gen/stamp: names ; @sh -e generate' 'unrelated: ; @:' \
+		'members: build/libops.a ; @ar t $< | cut -d- -f1 | xargs'
+}
+
+@test "one make runs a generator, and builds whatever that wrote" {
+	generated_project 'KERNELS_STATIC = ops' 'ops.sources = gen/*.c' 'ops.needs = gen/stamp' \
+		'KERNELS_PTX = gen/*.cu' 'gen/%.cu.needs = gen/stamp'
+	build -n
+	[[ ! -e gen ]]
+	build -j2
+	assert_jobs "CC gen/one.c" "STATIC libops.a" "PTX one"
+	assert_settled
+	put names one two
+	build -j2 members gen/two.c.flags=-DNEW
+	assert_line 'one two'
+	put names three
+	build
+	assert_outputs libops.a three.ptx
+	assert_equal "$(wc -l <runs)" 3
+	assert_settled
+	put names ''
+	refuses 'gen/*.c in ops.sources matches no file'
+	put generate false
+	touch names
+	build unrelated
+	build_fails
+}
+
+@test "a generator may be a program of the same makefile, or write a source that is listed by name" {
+	put tool.c '#include <stdio.h>' 'int main(void) { return puts("int made;") < 0; }'
+	makefile 'KERNELS_PROGRAM = tool.c' 'KERNELS_STATIC = ops' 'ops.sources = $(LISTED)' 'ops.needs = generate' \
+		include 'all:' '.PHONY: generate' 'generate: build/tool ; mkdir -p gen && $< >gen/made.c'
+	build -j2 LISTED='gen/*.c'
+	nm build/libops.a | grep -w made
+	rm -r gen build/libops.a
+	build -j2 LISTED=gen/made.c
+	nm build/libops.a | grep -w made
+}
+
+@test "a build that leaves work undone fails" {
+	build
+	echo 'int edited;' >>b.cu
+	fake_hook 'echo "int shared = 2;" >include/shared.cuh; touch -d 2001-01-01 include/shared.cuh'
+	build_fails
+	assert_output --partial '1 left to do'
+	assert_once 'run make again'
+	echo 'int again;' >>b.cu
+	fake_hook 'touch c.cu'
+	build_fails
+	fake_hook :
+	build
+	assert_settled
+}
+
+@test "the manifest lists no output that is out of date" {
+	put ops.c 'int ops(void) { return 0; }'
+	put check.c 'int ops(void);' 'int main(void) { return ops(); }'
+	cp check.c app.c
+	makefile 'KERNELS_STATIC = ops' 'ops.sources = ops.c' 'KERNELS_TEST = check.c' 'KERNELS_PROGRAM = app.c' \
+		'app.c.libs = ops' 'check.c.libs = ops' 'KERNELS_PTX = a.cu b.cu' 'KERNELS_FLAGS = -Iinclude'
+	listed() { jq -r '[.outputs[] | select(.status == "built").path] | join(" ")' build/kernels.json; }
+	build kernels-test
+	echo '/* no matter */' >>ops.c
+	build
+	assert_equal "$(listed)" 'a.ptx app b.ptx check libops.a'
+	put ops.c 'int ops(void) { return 1; }'
+	put include/shared.cuh 'int shared = 2;'
+	build build/libops.a
+	assert_equal "$(listed)" 'b.ptx libops.a'
+	build
+	assert_equal "$(listed)" 'a.ptx app b.ptx libops.a'
+	build -B build/check
+	echo 'int more;' | tee -a check.c >>b.cu
+	build
+	assert_equal "$(listed)" 'a.ptx app b.ptx libops.a'
+	assert_settled
+}
+
+@test "a source with any suffix takes settings, so the advice to give it -x cu works" {
+	kernel k.hip
+	sed -i 's/k.hip/k/' k.hip
+	put gen/m.cuda 'int m = VALUE;'
+	put main.inc 'int main(void) { return 3; }'
+	makefile 'KERNELS_PTX = k.hip' 'KERNELS_STATIC = ops' 'ops.sources = $(OPS)' 'OPS = gen/*.cuda' \
+		'KERNELS_PROGRAM = main.inc' 'notes.txt.flags = $(error this is not ours)'
+	build_fails
+	assert_output --partial 'needs -x cu in its .flags'
+	build k.hip.flags='-x cu' gen/m.cuda.flags='-x cu -DVALUE=1' main.inc.flags='-x c'
+	assert_jobs "PTX k" "NVCC gen/m.cuda" "STATIC libops.a" "CC main.inc" "PROGRAM main"
+	run -3 build/main
+}
+
+@test "a failure is laid only on outputs that were tried, or that have the same settings" {
+	kernel k.cu '#ifndef GOOD' BROKEN '#endif'
+	makefile 'KERNELS_STATIC = ops more' 'ops.sources = k.cu' 'more.sources = k.cu' 'ops.flags = -DGOOD' 'more.flags = -DGOOD'
+	failed() { jq -r '[.outputs[] | select(.status == "failed").path // empty] | join(" ")' build/kernels.json; }
+	for goal in k.o k.ptx k.sm_90.cubin; do
+		build_fails build/$goal
+		[[ $(failed) != *lib* ]]
+	done
+	build_fails build/libmore.a more.flags=
+	[[ $(failed) == *libmore.a* && $(failed) != *libops.a* ]]
+}
+
+@test "kernels-why tidies a path, unless a symbolic link makes that another file" {
+	put src/b/c.h '// c' && put src/b/gone.h '// gone' && put far/linked.h '// linked'
+	mkdir src/a far/deep
+	ln -s ../far/deep src/link
+	kernel src/a/x.cu '#include "../b/c.h"'
+	kernel src/a/y.cu '#include "./.././b/gone.h"'
+	kernel src/a/z.cu '#include "../link/../linked.h"'
+	makefile 'KERNELS_PTX = src/a/*.cu'
+	build
+	echo '// more' | tee -a src/b/c.h >>far/linked.h
+	rm src/b/gone.h
+	build kernels-why
+	assert_line 'build/x.ptx: src/b/c.h changed'
+	assert_line 'build/y.ptx: src/b/gone.h is gone'
+	assert_line --regexp '^build/z.ptx: .*link/\.\./linked.h changed'
+}

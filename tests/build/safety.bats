@@ -160,7 +160,7 @@ assert_kept() {
 	assert_kept
 }
 
-@test "a damaged output is rebuilt anywhere, and cleaned only from a folder without sources" {
+@test "a damaged output is rebuilt anywhere, and cleaned only from a folder that holds nothing else" {
 	kernel k.cu
 	makefile 'KERNELS_PTX = k.cu'
 	for folder in build .; do
@@ -172,4 +172,89 @@ assert_kept() {
 		build kernels-clean BUILD_DIR=$folder
 	done
 	[[ ! -e build && -e k.ptx && ! -e kernels.json ]]
+}
+
+@test "a former output that something declared reads is never removed" {
+	kernel k.cu
+	kernel table.cu
+	kernel text.cu
+	kernel unread.cu
+	put part.cu 'extern "C" int part() { return 1; }'
+	put old.c 'int old(void) { return 2; }'
+	makefile 'BUILD_DIR = .' 'KERNELS_PTX = k.cu table.cu text.cu unread.cu' 'KERNELS_OBJECT = part.cu' \
+		'KERNELS_STATIC = old' 'old.sources = old.c'
+	build
+	rm ./*.cu old.c
+	keep k.ptx table.ptx text.ptx part.o libold.a
+	put app.c '#if 0' '#include "text.ptx"' '#endif' 'int old(void), part(void);' 'int main(void) { return old() + part(); }'
+	makefile 'BUILD_DIR = .' 'KERNELS_CUBIN = k.ptx' 'KERNELS_PROGRAM = app.c' 'app.c.needs = table.ptx' \
+		'app.c.ldflags = part.o -L. -lold'
+	build
+	assert_once 'libold.a is no longer built, but app needs it, so it stays'
+	run -3 ./app
+	[[ ! -e unread.ptx ]]
+	assert_settled
+	build kernels-clean
+	assert_kept
+}
+
+@test "a clean spares an output that has just become a source" {
+	kernel k.cu
+	kernel j.cu
+	makefile 'BUILD_DIR = .' 'KERNELS_PTX = k.cu j.cu'
+	build
+	rm k.cu
+	keep k.ptx
+	makefile 'BUILD_DIR = .' 'KERNELS_CUBIN = *.ptx' 'KERNELS_PTX = j.cu'
+	build clean
+	[[ ! -e j.ptx ]]
+	assert_kept
+}
+
+@test "an edited output that no build would bring back stays in any folder, with a warning" {
+	kernel k.cu
+	kernel ref.cu
+	makefile 'KERNELS_PTX = k.cu'
+	put pkg/__init__.py ''
+	for folder in pkg build; do
+		build BUILD_DIR=$folder $folder/ref.ptx $folder/ref.fatbin
+		build BUILD_DIR=$folder KERNELS_OBJECT=k.cu
+		echo '// tuned' | tee -a $folder/ref.ptx >>$folder/k.o
+		keep $folder/ref.ptx $folder/k.o
+		build BUILD_DIR=$folder
+		assert_once "$folder/ref.ptx has changed since it was built, so it stays"
+		assert_once "$folder/k.o has changed since it was built, so it stays"
+		echo '// tuned' >>$folder/ref.fatbin
+		keep $folder/ref.fatbin
+		build BUILD_DIR=$folder kernels-clean
+	done
+	assert_kept
+}
+
+@test "a folder with any file of the user's is not taken for ours" {
+	kernel k.cu
+	makefile 'KERNELS_PTX = k.cu'
+	for file in pkg/__init__.py crate/src/lib.rs notes/README; do
+		folder=${file%%/*}
+		put $file mine
+		build BUILD_DIR="$folder"
+		echo '// tuned' | tee -a "$folder/k.ptx" >>"$folder/kernels.json"
+		keep "$folder"/k*
+		build kernels-clean BUILD_DIR="$folder"
+	done
+	assert_kept
+}
+
+@test "a file that appears during a compile is no by-product unless a flag asks for it" {
+	kernel k.cu
+	makefile 'BUILD_DIR = .' 'KERNELS_OBJECT = k.cu' 'k.cu.host_flags = --coverage'
+	fake_hook 'for name in k.json k.su k.ci k.opt.yaml; do echo mine >$name; done; echo notes >k.gcno'
+	build
+	keep k.json k.su k.ci k.opt.yaml
+	fake_hook :
+	build_fails k.cu.host_flags=-ftime-trace
+	assert_once 'its time trace would replace k.json'
+	build kernels-clean
+	[[ ! -e k.gcno ]]
+	assert_kept
 }

@@ -146,3 +146,14 @@ setup_file() {
 	run -0 timeout 120 make -n ARCH=80
 	assert_line "generate it"
 }
+
+@test "text in a wide encoding is refused by the name of that, and the fix works" {
+	kmk inspect --json calls.ptx >saved.json
+	for encoding in UTF-16 UTF-16LE UTF-16BE UTF-32; do
+		iconv -t $encoding saved.json >wide.json
+		assert_refused "iconv -f $encoding -t UTF-8" wide.json diff calls.ptx
+		iconv -t $encoding calls.ptx >wide.ptx
+		assert_refused "text in $encoding," wide.ptx
+	done
+	iconv -f UTF-32 -t UTF-8 wide.json | kmk diff calls.ptx /dev/stdin
+}

@@ -328,7 +328,8 @@ bool json_is_likely(const void *text, size_t size)
 {
 	struct json_reader reader = json_start(size ? text : "", size);
 
-	return json_accept(&reader, "{");
+	/* In UTF-16, a zero byte follows. */
+	return json_accept(&reader, "{") && (reader.at == reader.end || *reader.at);
 }
 
 char *json_parse(const void *text, size_t size, struct json_value *value)

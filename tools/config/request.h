@@ -24,6 +24,7 @@ struct variable {
 struct make_facts {
 	const char *build, *debug, *makefile, *shell;
 	const char *assignments; /* those on the command line, as MAKEOVERRIDES has them */
+	uint64_t restarts;       /* how often Make has started over, after remaking a makefile */
 	struct list goals, flags, makefiles;
 	struct list inputs;       /* the names of the outside variables that it passed on */
 	struct list source_lists; /* every NAME.sources, declared or not, for spelling advice */
@@ -34,6 +35,7 @@ struct plan_facts {
 	uint64_t jobs, stale, announced, compiles; /* the last two count stale jobs */
 	uint64_t memory;                           /* bytes that were free at the start */
 	uint64_t tidy;             /* 1 if there is pruning or a manifest to see to */
+	uint64_t globbed;          /* see sources_key */
 	const char *summary;       /* the closing line, if nothing is stale */
 	const char *gpus, *no_gpu; /* the probe's answer, and why it found none */
 	const char *python;        /* the answer of PYTHON, if it was asked */

@@ -143,8 +143,7 @@ void settings_load(struct settings *settings, const struct list *binaries, struc
 
 		const char *name = copy_span(variable->name, (size_t)(dot - variable->name));
 		struct subject *subject = map_get(&settings->binaries, name);
-		if (!subject && (strchr(name, '%') || is_cuda_source(name) ||
-		                 is_host_source(name) || ends_with(name, ".ptx")))
+		if (!subject && (strchr(name, '%') || *path_extension(name)))
 			subject = subject_named(settings, path_clean(name), false);
 		if (subject)
 			list_add(&subject->unread, variable->name);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/glob.h"
+#include "base/hash.h"
 #include "base/path.h"
 #include "base/stamp.h"
 
@@ -88,6 +89,17 @@ static void accept_empty_glob(struct sources *sources, const char *variable, con
 		       pattern, variable);
 }
 
+/* Returns whether the glob has any. */
+static bool note_generators(struct sources *sources, const char *pattern, const struct list *needs)
+{
+	struct layers layers = settings_for(sources->settings, replaced(pattern, "**/", ""), NULL);
+	struct list own = setting_sum(&layers, KEY_NEEDS);
+
+	list_extend(&own, needs);
+	list_extend(&sources->generators, &own);
+	return own.count;
+}
+
 /* Marks in `used` the patterns that take the name out. Its settings then count as used. */
 static bool is_taken_out(struct sources *sources, const struct list *patterns, const char *name,
                          struct map *used)
@@ -110,7 +122,8 @@ static bool is_taken_out(struct sources *sources, const struct list *patterns, c
 
 /* The sorted names that a list stands for, after its own !GLOB words. */
 static struct list expand_list(struct sources *sources, const char *variable,
-                               const struct list *words, struct map *outright)
+                               const struct list *words, const struct list *needs,
+                               struct map *outright)
 {
 	struct list names = {0}, negated = {0}, kept = {0};
 	struct map used = {0};
@@ -126,9 +139,15 @@ static struct list expand_list(struct sources *sources, const char *variable,
 			list_add(&names, word);
 			map_mark(outright, word);
 		} else {
+			struct list *errors = &sources->settings->notices->errors;
+			bool generated = note_generators(sources, word, needs);
+			size_t known = errors->count;
+
 			expand_everywhere(sources, word, &names);
 			if (names.count == before)
 				accept_empty_glob(sources, variable, word);
+			for (; generated && known < errors->count; known++)
+				list_add(&sources->awaited, errors->items[known]);
 		}
 	}
 	list_sort(&names);
@@ -143,10 +162,21 @@ static struct list expand_list(struct sources *sources, const char *variable,
 	return kept;
 }
 
+uint64_t sources_key(const struct sources *sources)
+{
+	return hash_list(hash_list(0, &sources->names), &sources->missing);
+}
+
 struct list sources_expand(struct sources *sources, const char *variable, const struct list *words)
 {
+	return sources_expand_after(sources, variable, words, &(struct list){0});
+}
+
+struct list sources_expand_after(struct sources *sources, const char *variable,
+                                 const struct list *words, const struct list *needs)
+{
 	struct map outright = {0}, used = {0};
-	struct list names = expand_list(sources, variable, words, &outright), kept = {0};
+	struct list names = expand_list(sources, variable, words, needs, &outright), kept = {0};
 
 	for (size_t i = 0; i < names.count; i++) {
 		if (is_taken_out(sources, &sources->excluded, names.items[i], &used)) {

@@ -13,6 +13,10 @@ struct sources {
 	struct list names;    /* of every source that became a unit */
 	struct list missing;  /* listed sources that do not exist, unless a rule makes them */
 	struct list searched; /* the folders that globs looked in */
+	/* The .needs of globs and of missing sources. Making them may change what the lists hold.
+	 */
+	struct list generators;
+	struct list awaited; /* the errors that they may yet remove: of globs that match nothing */
 };
 
 struct sources sources_begin(const struct configuration *config, struct settings *settings);
@@ -21,6 +25,11 @@ struct sources sources_begin(const struct configuration *config, struct settings
  * KERNELS_EXCLUDE takes out. `variable` is for messages.
  */
 struct list sources_expand(struct sources *sources, const char *variable, const struct list *words);
+/* The same for a list of a binary that has those .needs. */
+struct list sources_expand_after(struct sources *sources, const char *variable,
+                                 const struct list *words, const struct list *needs);
+/* A hash of what the lists came to. */
+uint64_t sources_key(const struct sources *sources);
 /* Where a file is: here, or else under VPATH. */
 const char *source_locate(const char *name);
 /* The folders of VPATH. */

@@ -254,19 +254,40 @@ struct list host_words_listing_all(const struct list *words)
 	return spoiled ? opened : *words;
 }
 
-bool host_words_write_byproducts(const struct list *words)
+/* Each flag makes the compiler name a file after its output. Not every such file is ours to keep.
+ */
+static const struct byproduct_flag {
+	const char *words, *prefixes, *extension;
+} byproduct_flags[] = {
+	{"--coverage -coverage -ftest-coverage", "", ".gcno"},
+	{"", "-gsplit-dwarf", ".dwo"},
+	{"-fstack-usage", "", ".su"},
+	{"", "-fcallgraph-info", ".ci"},
+	{"-ftime-trace", "", ".json"},
+	{"", "-fsave-optimization-record", ".opt.yaml"},
+	/* The program writes .gcda files, which are the user's measurements. */
+	{"",
+         "-fprofile-arcs -fprofile-generate -fprofile-use -fbranch-probabilities -fdump- "
+         "-ftime-trace",
+         ""},
+};
+
+struct list host_words_byproducts(const struct list *words)
 {
-	struct list opened = tool_words_opened(words, NULL);
+	struct list opened = tool_words_opened(words, NULL), extensions = {0};
 
 	for (size_t i = 0; i < opened.count; i++)
-		if (starts_with_any(
-			    opened.items[i],
-			    "--coverage -coverage -ftest-coverage -fprofile-arcs "
-			    "-fprofile-generate -fprofile-use "
-			    "-fbranch-probabilities -gsplit-dwarf -fstack-usage -fcallgraph-info "
-			    "-fdump- -ftime-trace -fsave-optimization-record"))
-			return true;
-	return false;
+		for (size_t j = 0; *opened.items[i] == '-' && j < COUNT_OF(byproduct_flags); j++)
+			if (one_of(opened.items[i], byproduct_flags[j].words) ||
+			    (*byproduct_flags[j].prefixes &&
+			     starts_with_any(opened.items[i], byproduct_flags[j].prefixes)))
+				list_add_new(&extensions, byproduct_flags[j].extension);
+	return extensions;
+}
+
+bool host_words_write_byproducts(const struct list *words)
+{
+	return host_words_byproducts(words).count;
 }
 
 const char *host_words_last(const struct list *words, const char *prefix)

@@ -41,6 +41,8 @@ struct unwrapped tool_words_unwrapped(const struct list *words, const char *join
  * is replaced by its words.
  */
 struct list host_words_listing_all(const struct list *words);
+/* The extensions of the files that such a compile names after its object; "" for any others. */
+struct list host_words_byproducts(const struct list *words);
 /* Whether a compile with these words writes more than its object, as --coverage does. */
 bool host_words_write_byproducts(const struct list *words);
 /* The last word that starts with the prefix, looking into response files; or NULL. */

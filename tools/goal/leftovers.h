@@ -9,8 +9,12 @@
  * date join the plan; the ids of the rest of this makefile's are returned.
  */
 struct list leftovers_adopt(struct plan *plan);
-/* Removes those records, and their outputs if they are still as we wrote them. */
-void leftovers_remove(const struct configuration *config, const struct list *ids);
+/* Maps the ids of those outputs that something declared reads, to the name of a reader. */
+struct map leftovers_in_use(struct plan *plan, const struct list *ids);
+/* Removes those records, and their outputs if they are unused and still as we wrote them. */
+void leftovers_remove(struct plan *plan, const struct list *ids);
+/* Before a clean, which goes by the records alone: gives up the outputs that have become inputs. */
+void leftovers_spare(struct plan *plan);
 /* Removes the requests of runs whose Make is gone. */
 void leftovers_sweep_runs(const char *state);
 /* Removes the folders of jobs that no longer run and, if there were any, half-written files. */

@@ -29,7 +29,7 @@
 #define CLEANING_GOALS "clean kernels-clean distclean mrproper realclean maintainer-clean"
 #define STAND_IN ".kmk-source-"
 
-enum { FOLDERS_WITH_PATTERNS = 24 };
+enum { FOLDERS_WITH_PATTERNS = 24, MOST_RESTARTS = 2 };
 
 struct makefile {
 	struct plan *plan;
@@ -319,7 +319,7 @@ static void gather_plan_facts(struct makefile *makefile)
 {
 	struct plan *plan = makefile->plan;
 	struct plan_facts *facts = &makefile->facts;
-	size_t failed;
+	size_t failed, undone;
 
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
@@ -335,7 +335,7 @@ static void gather_plan_facts(struct makefile *makefile)
 	if (facts->stale)
 		facts->memory = machine_free_memory();
 	else
-		facts->summary = summary_text(plan, 0, &failed);
+		facts->summary = summary_text(plan, 0, &failed, &undone);
 }
 
 static void emit_build(struct makefile *makefile)
@@ -392,6 +392,9 @@ static void emit_cleaning(struct makefile *makefile)
 
 	makefile->plan = &plan;
 	configuration_load(&plan.config, &plan.notices);
+	if (!makefile->dry && count_goals(&plan.config.goals, CLEANING_GOALS) &&
+	    !owner_has_folder(plan.config.build))
+		leftovers_spare(plan_without_toolkit(all_rules));
 
 	struct list ids = folder_names(layout_path(plan.config.state, PLACE_RECORDS, NULL));
 	for (size_t i = 0; i < ids.count; i++)
@@ -402,11 +405,83 @@ static void emit_cleaning(struct makefile *makefile)
 	emit_delegation(makefile, &outputs);
 }
 
+/* Whether a goal is known to build kernels. One of the host's may well do so too. */
+static bool goals_surely_build(const struct plan *plan)
+{
+	const struct list *goals = &plan->config.goals;
+
+	for (size_t i = 0; i < goals->count; i++) {
+		if (one_of(goals->items[i], "kernels all kernels-retry") ||
+		    path_below(goals->items[i], plan->config.build))
+			return true;
+		for (const struct goal *goal = goal_table; goal->name; goal++)
+			if (goal->after >= AFTER_BUILDING &&
+			    equal(goals->items[i], concat("kernels-", goal->name, NULL)))
+				return true;
+	}
+	return !goals->count;
+}
+
+static bool goals_only_inform(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->config.goals.count; i++)
+		if (!starts_with(plan->config.goals.items[i], "kernels-"))
+			return false;
+	return !goals_surely_build(plan);
+}
+
+char *rescan_path(void)
+{
+	/* Makefiles that end in .d are not taken for the project's own. */
+	return concat(request.path, ".d", NULL);
+}
+
+/*
+ * A generator may change what a glob matches. Make remakes an included file before any goal, and
+ * starts over if that changes it. So an empty one depends on the generators, and has their present
+ * time: its recipe runs only if one of them does.
+ */
+static void emit_rescan(struct makefile *makefile, const struct prerequisites *generators,
+                        bool forced)
+{
+	struct buffer *text = &makefile->text;
+	struct timespec time = {generators->newest / 1000000000, generators->newest % 1000000000},
+			times[] = {time, time};
+
+	buffer_add(text, "kernels: ");
+	add_make_paths(text, &generators->files);
+	buffer_add(text, NL);
+	if (makefile->dry || !file_write(rescan_path(), "", 0))
+		return;
+	utimensat(AT_FDCWD, rescan_path(), times, 0);
+	list_add(&makefile->runnable, rescan_path());
+	add_make_path(text, rescan_path());
+	buffer_add(text, forced ? ": .kmk-force " : ": ");
+	add_make_paths(text, &generators->files);
+	/* A generator that fails must not stop a goal that has no use for it. */
+	buffer_printf(text, "; $(call kmk-run,rescan) %s" NL "%sinclude ", forced ? "always" : "",
+	              goals_surely_build(makefile->plan) ? "" : "-");
+	add_make_path(text, rescan_path());
+	buffer_add(text, NL);
+}
+
 static void emit_planned(struct makefile *makefile, bool cleans)
 {
 	struct plan *plan = makefile->plan = plan_make(all_rules, NULL);
 	struct list outputs = paths_of_jobs(plan, true);
+	struct prerequisites generators = prerequisites_of_plan(plan, goals_surely_build(plan));
+	bool generates = generators.files.count && request.make.restarts < MOST_RESTARTS &&
+	                 !goals_only_inform(plan);
+	bool awaits = generates && plan->notices.errors.count == plan->sources.awaited.count &&
+	              (plan->sources.awaited.count || plan->sources.missing.count);
 
+	/* What the generators may yet write is not missed until Make has started over. */
+	if (awaits) {
+		list_extend(&makefile->unmade, &plan->sources.missing);
+		plan->notices.errors.count = plan->sources.missing.count = 0;
+	}
+	if (cleans && !makefile->dry && !plan->notices.errors.count)
+		leftovers_spare(plan);
 	if (cleans)
 		buffer_add(&makefile->text, ".NOTPARALLEL:" NL);
 	else
@@ -417,6 +492,9 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 		emit_delegation(makefile, &outputs);
 	else
 		emit_build(makefile);
+	if (generates && !cleans && !plan->must_fetch)
+		emit_rescan(makefile, &generators, awaits);
+	makefile->facts.globbed = sources_key(&plan->sources);
 	makefile->facts.errors = plan->notices.errors;
 	makefile->facts.warnings = plan->notices.warnings;
 	makefile->facts.notes = plan->notices.notes;

@@ -7,5 +7,7 @@
 
 /* Plans the loaded request, prints those lines, and returns the exit status. */
 int makefile_print(void);
+/* The file that Make includes, and that is touched to have it start over. */
+char *rescan_path(void);
 
 #endif

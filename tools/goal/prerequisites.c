@@ -92,6 +92,23 @@ struct prerequisites prerequisites_of(struct job *job)
 	return all;
 }
 
+struct prerequisites prerequisites_of_plan(const struct plan *plan, bool surely_wanted)
+{
+	struct prerequisites all = {0};
+	struct map seen = {0};
+
+	for (size_t i = 0; i < plan->sources.generators.count && !plan->skip_all; i++) {
+		const char *need = plan->sources.generators.items[i];
+		/* A host's goal should not wait for what is most likely just a header. */
+		bool header = one_of(path_extension(need), ".h .hh .hpp .hxx .cuh .inc .inl");
+
+		if (map_mark(&seen, need) && !plan_job_at(plan, need) &&
+		    (surely_wanted || !header || plan->sources.awaited.count))
+			prerequisite_add(&all, need, false);
+	}
+	return all;
+}
+
 static int start_order(const void *left, const void *right)
 {
 	const struct ranked_job *a = left, *b = right;

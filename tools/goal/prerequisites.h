@@ -2,7 +2,7 @@
 #ifndef KMK_GOAL_PREREQUISITES_H
 #define KMK_GOAL_PREREQUISITES_H
 
-#include "graph/job.h"
+#include "graph/plan.h"
 
 struct prerequisites {
 	struct list files;
@@ -14,5 +14,7 @@ struct prerequisites {
 struct prerequisites prerequisites_of(struct job *job);
 /* Last run's failures, then the longest first, then what needs no work. */
 struct jobs jobs_in_start_order(const struct jobs *jobs);
+/* The generators of sources (see config/sources.h) that the goals may depend on. */
+struct prerequisites prerequisites_of_plan(const struct plan *plan, bool surely_wanted);
 
 #endif

@@ -52,21 +52,29 @@ static void settle_manifest(struct plan *plan)
 	slots_open(plan->config.state);
 	slots_claim(job_id(MANIFEST_NAME), true);
 	jobs_forget(&plan->jobs);
-	if (!manifest_is_current(plan))
+	/* What -B has rebuilt is current. */
+	plan->config.always = false;
+	jobs_examine(&plan->jobs);
+	/* The key of the manifest does not tell which tests are out of date. */
+	if (!manifest_is_current(plan) || request_value("KERNELS_TEST"))
 		manifest_write(plan);
 	if (!cmake_files_are_current(plan))
 		cmake_files_write(plan);
 }
 
-static size_t print_summary(const struct plan *plan)
+/* After settle_manifest. Returns whether nothing has failed or is left to do. */
+static bool print_summary(const struct plan *plan)
 {
-	size_t failed;
+	size_t failed, undone;
 
-	jobs_examine(&plan->jobs);
 	jobs_refresh(&plan->jobs);
 	summary_check_only(plan);
-	progress_say("%s", summary_text(plan, progress_count(EVENT_BUILT), &failed));
-	return failed;
+	progress_say("%s", summary_text(plan, progress_count(EVENT_BUILT), &failed, &undone));
+	if (undone && !failed && !progress_count(EVENT_FAILED))
+		complain("files changed while the build ran, so it is not complete; run make "
+		         "again, and if one of "
+		         "your rules wrote them, name it in the .needs of what reads them");
+	return !failed && !undone;
 }
 
 static int begin_recipe(void)
@@ -86,7 +94,7 @@ static int begin_recipe(void)
 	if (request.planned.tidy) {
 		struct plan *plan = whole_plan();
 
-		leftovers_remove(&plan->config, &request.planned.orphans);
+		leftovers_remove(plan, &request.planned.orphans);
 		settle_manifest(plan);
 	}
 	return 0;
@@ -212,7 +220,7 @@ static int finish_recipe(void)
 	struct configuration config = {0};
 	struct notices notices = {0};
 	bool worked = progress_count(EVENT_STARTED), more_goals = false;
-	size_t failed = 0;
+	bool complete = true;
 
 	configuration_load(&config, &notices);
 	if (!worked && request.planned.summary) {
@@ -222,7 +230,7 @@ static int finish_recipe(void)
 
 		withdraw_after_many_failures(plan);
 		settle_manifest(plan);
-		failed = print_summary(plan);
+		complete = print_summary(plan);
 	}
 	leftovers_sweep_work(&config, worked);
 	for (size_t i = 0; i < config.goals.count; i++)
@@ -232,7 +240,15 @@ static int finish_recipe(void)
 		progress_remove();
 		unlink(request.path);
 	}
-	return failed ? EXIT_CHECK_FAILED : 0;
+	return complete ? 0 : EXIT_CHECK_FAILED;
+}
+
+/* The generators have run. If the plan no longer holds, Make is made to start over. */
+static int rescan_recipe(bool always)
+{
+	if (always || sources_key(&plan_make(all_rules, NULL)->sources) != request.planned.globbed)
+		file_write(rescan_path(), "\n", 1);
+	return 0;
 }
 
 static int table_recipe(const char *name)
@@ -286,6 +302,8 @@ int make_command(int argc, char **argv)
 		return fact_print(argv[3]);
 	if (equal(verb, "begin"))
 		return begin_recipe();
+	if (equal(verb, "rescan"))
+		return rescan_recipe(argc > 3);
 	if (equal(verb, "job") && argc > 3)
 		return job_recipe(argv[3], focus_parse(argc - 4, argv + 4));
 	return equal(verb, "finish") ? finish_recipe() : table_recipe(verb);

@@ -15,7 +15,14 @@ static const char *summary_left_out(const struct plan *plan)
 	                   : "";
 }
 
-char *summary_text(const struct plan *plan, size_t built, size_t *failed)
+/* Such a job is stale again if a file was edited meanwhile, but it was not left undone. */
+static bool ran_in_this_run(const struct job *job)
+{
+	return sight(record_path(job->config->state, job->id))->modified >=
+	       sight(request.path)->modified;
+}
+
+char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t *undone)
 {
 	size_t good = 0, skipped = plan->absent.count, untried = 0;
 	struct list failures = {0};
@@ -34,12 +41,13 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed)
 		else if (job->record->status == STATUS_SKIPPED)
 			skipped++;
 		else if (job->record->status == STATUS_BUILT && sight(job->path)->exists &&
-		         (job->staleness == UP_TO_DATE || good < built))
+		         (job->staleness == UP_TO_DATE || ran_in_this_run(job)))
 			good++;
 		else
 			untried++;
 	}
 	*failed = failures.count;
+	*undone = untried;
 	list_sort(&failures);
 	return format(
 		"kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s%s%s", built,

@@ -4,8 +4,8 @@
 
 #include "graph/plan.h"
 
-/* "kernels: 3 built, 1 up to date, ...", from examined jobs. Sets *failed to their number. */
-char *summary_text(const struct plan *plan, size_t built, size_t *failed);
+/* "kernels: 3 built, 1 up to date, ...", from examined jobs. Also gives two of the counts. */
+char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t *undone);
 /* Warns of outputs that this machine's GPUs or driver cannot load. */
 void summary_check_loading(struct plan *plan);
 

@@ -43,13 +43,17 @@ int why_goal(struct plan *plan)
 		why_row(why_subject(job), stale ? invocation_why(job)
 		                                : format("up to date (last compile: %s)", note));
 	}
+
+	struct map used = leftovers_in_use(plan, &orphans);
 	for (size_t i = 0; i < orphans.count; i++) {
 		struct record record;
 
 		if (record_salvage(plan->config.state, orphans.items[i], &record) &&
 		    !layout_is_private(record.file))
 			why_row(path_join(plan->config.build, record.file),
-			        "it is no longer declared, and would be removed");
+			        map_get(&used, orphans.items[i])
+			                ? "it is no longer declared, and would stay as an input"
+			                : "it is no longer declared, and would be removed");
 	}
 	if (!count)
 		puts("kernels: nothing would be rebuilt");

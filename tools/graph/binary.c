@@ -49,7 +49,8 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
                                  const struct layers *layers)
 {
 	const char *cudart = binary_one_word(plan, layers, KEY_CUDART);
-	struct list headers = setting_words(layers, KEY_HEADERS);
+	struct list headers = setting_words(layers, KEY_HEADERS),
+		    needs = setting_sum(layers, KEY_NEEDS);
 
 	binary->flags = layered_flags(plan, layers, binary);
 	binary->rdc = binary->flags.rdc;
@@ -65,8 +66,9 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 	binary->entries = setting_words(layers, KEY_ENTRIES);
 	binary->ldflags = setting_sum(layers, KEY_LDFLAGS);
 	if (!plan->focus)
-		binary->headers = sources_expand(
-			&plan->sources, concat(binary->subject, ".headers", NULL), &headers);
+		binary->headers = sources_expand_after(&plan->sources,
+		                                       concat(binary->subject, ".headers", NULL),
+		                                       &headers, &needs);
 	binary_check_words(plan, binary, cudart);
 	binary->soname = concat("lib", binary->name, ".so", NULL);
 	if (binary->version)

@@ -35,7 +35,9 @@ static void declare(struct plan *plan, const char *subject, bool is_source, enum
 /* Among programs, a word is either a name or it stands for sources. */
 static bool stands_for_sources(const struct rule *rule, const char *word)
 {
-	return rule->program && (is_cuda_source(word) || is_host_source(word) || is_glob(word));
+	return rule->program &&
+	       (is_cuda_source(word) || is_host_source(word) || is_glob(word) ||
+	        (*path_extension(word) && !request_variable(concat(word, ".sources", NULL))));
 }
 
 /* Declares the names in a kind's list, and returns its other words. */

@@ -99,10 +99,11 @@ void members_add(struct plan *plan, struct binary *binary)
 
 	if (!declaration->sources.count) {
 		struct list words = setting_sum(&declaration->layers, KEY_SOURCES);
+		struct list needs = setting_sum(&declaration->layers, KEY_NEEDS);
 
 		list_extend(&words, &binary->outside.sources);
-		declaration->sources = sources_expand(
-			&plan->sources, concat(binary->subject, ".sources", NULL), &words);
+		declaration->sources = sources_expand_after(
+			&plan->sources, concat(binary->subject, ".sources", NULL), &words, &needs);
 		if (declaration->is_source)
 			list_add_new(&declaration->sources, binary->subject);
 	}

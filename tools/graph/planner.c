@@ -189,12 +189,12 @@ static void drop_own_outputs(const struct plan *plan, struct list *paths)
 	paths->count = kept;
 }
 
-struct plan *plan_begin(void)
+static struct plan *plan_open(bool with_toolkit)
 {
 	struct plan *plan = allocate(sizeof(*plan));
 
 	configuration_load(&plan->config, &plan->notices);
-	if (plan->config.skip)
+	if (plan->config.skip || !with_toolkit)
 		plan_skipping(plan);
 	else
 		plan_toolkit(plan);
@@ -205,9 +205,14 @@ struct plan *plan_begin(void)
 	return plan;
 }
 
-struct plan *plan_make(const struct rule *const *rules, const struct focus *focus)
+struct plan *plan_begin(void)
 {
-	struct plan *plan = plan_begin();
+	return plan_open(true);
+}
+
+static struct plan *plan_fill(struct plan *plan, const struct rule *const *rules,
+                              const struct focus *focus)
+{
 	struct list preset = list_split(DEFAULT_SOURCES, " ");
 
 	plan->rules = rules;
@@ -237,4 +242,14 @@ struct plan *plan_make(const struct rule *const *rules, const struct focus *focu
 	list_sort(&plan->sources.missing);
 	settings_check_use(&plan->settings, &plan->sources.names);
 	return plan;
+}
+
+struct plan *plan_make(const struct rule *const *rules, const struct focus *focus)
+{
+	return plan_fill(plan_open(true), rules, focus);
+}
+
+struct plan *plan_without_toolkit(const struct rule *const *rules)
+{
+	return plan_fill(plan_open(false), rules, NULL);
 }

@@ -8,5 +8,7 @@
 struct plan *plan_begin(void);
 /* Problems go to the plan's notices. A focus leaves out all that its job does not need. */
 struct plan *plan_make(const struct rule *const *rules, const struct focus *focus);
+/* As under KERNELS_SKIP: it tells what is declared, and asks nothing of nvcc or the GPU. */
+struct plan *plan_without_toolkit(const struct rule *const *rules);
 
 #endif

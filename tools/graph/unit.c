@@ -143,6 +143,7 @@ static void unit_check_presence(struct plan *plan, struct unit *unit, const stru
 		return;
 	if (!setting_number(layers, KEY_IF_PRESENT, false)) {
 		list_add(&plan->sources.missing, unit->path);
+		list_extend(&plan->sources.generators, &unit->needs);
 		return;
 	}
 	unit->absent = true;

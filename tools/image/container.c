@@ -44,12 +44,35 @@ static const char *binary_identify_elf(struct span bytes, enum binary_format *fo
 	return NULL;
 }
 
+#define NOT_UTF8(encoding)                                                                         \
+	"the file is text in " encoding                                                            \
+	", and kmk reads UTF-8; convert it with iconv -f " encoding " -t UTF-8"
+
+/* Windows PowerShell saves what a program prints as UTF-16. Our text starts with ASCII. */
+static const char *wide_encoding(struct span bytes)
+{
+	char shape[9] = {0}; /* for each byte: zero, ASCII, or part of a byte-order mark */
+
+	for (size_t i = 0; i < 8 && i < bytes.size; i++)
+		shape[i] = "0a?m"[(bytes.data[i] > 0) + (bytes.data[i] >= 0x7f) +
+		                  (bytes.data[i] >= 0xfe)];
+	return one_of(shape, "mm00a000 00mm000a")   ? NOT_UTF8("UTF-32")
+	       : one_of(shape, "mma0a0a0 mm0a0a0a") ? NOT_UTF8("UTF-16")
+	       : equal(shape, "a0a0a0a0")           ? NOT_UTF8("UTF-16LE")
+	       : equal(shape, "0a0a0a0a")           ? NOT_UTF8("UTF-16BE")
+	       : equal(shape, "a000a000")           ? NOT_UTF8("UTF-32LE")
+	       : equal(shape, "000a000a")           ? NOT_UTF8("UTF-32BE")
+	                                            : NULL;
+}
+
 const char *binary_identify(struct span bytes, enum binary_format *format)
 {
 	if (!bytes.size)
 		return "the file is empty" IF_SKIPPED;
 	if (span_starts(bytes, ELFMAG))
 		return binary_identify_elf(bytes, format);
+	if (wide_encoding(bytes))
+		return wide_encoding(bytes);
 	if (span_starts(bytes, "!<thin>\n"))
 		return "a thin archive holds only the names of its members; name those files "
 		       "instead";

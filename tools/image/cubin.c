@@ -394,13 +394,12 @@ static const char *cubin_find_recursion(struct cubin *cubin)
 {
 	for (size_t i = 0; i < cubin->symbols.count && cubin->image->sm >= 70; i++) {
 		struct elf_symbol symbol = elf_symbol(&cubin->symbols, i);
-		struct kernel *caller = cubin_owner(cubin, symbol.entry.st_shndx);
+		struct kernel *caller = cubin_owner(cubin, symbol.section);
 		struct span text, code;
 
 		if (!caller || symbol.name[0] != '$' ||
 		    ELF64_ST_TYPE(symbol.entry.st_info) != STT_FUNC ||
-		    elf_content(&cubin->elf, elf_section(&cubin->elf, symbol.entry.st_shndx),
-		                &text) ||
+		    elf_content(&cubin->elf, elf_section(&cubin->elf, symbol.section), &text) ||
 		    !span_part(text, symbol.entry.st_value, symbol.entry.st_size, &code))
 			continue;
 		if (!cubin_spend(cubin, code.size))

@@ -77,6 +77,17 @@ const char *elf_content(const struct elf *elf, struct elf_section section, struc
 	return "the ELF file is cut short or damaged: a section lies past the end" GET_IT_AGAIN;
 }
 
+static const char *elf_large_numbers(const struct elf *elf, size_t table, struct span *numbers)
+{
+	for (size_t i = 0; i < elf->section_count; i++) {
+		struct elf_section section = elf_section(elf, i);
+
+		if (section.header.sh_type == SHT_SYMTAB_SHNDX && section.header.sh_link == table)
+			return elf_content(elf, section, numbers);
+	}
+	return NULL;
+}
+
 const char *elf_symbols(const struct elf *elf, uint32_t type, struct elf_symbols *symbols)
 {
 	*symbols = (struct elf_symbols){0};
@@ -87,6 +98,8 @@ const char *elf_symbols(const struct elf *elf, uint32_t type, struct elf_symbols
 			continue;
 		const char *problem = elf_content(elf, section, &symbols->entries);
 		symbols->count = symbols->entries.size / sizeof(Elf64_Sym);
+		if (!problem)
+			problem = elf_large_numbers(elf, i, &symbols->sections);
 		return problem ? problem
 		               : elf_strings(elf, section.header.sh_link, &symbols->names);
 	}
@@ -99,6 +112,9 @@ struct elf_symbol elf_symbol(const struct elf_symbols *symbols, size_t index)
 
 	memcpy(&symbol.entry, symbols->entries.data + index * sizeof(Elf64_Sym), sizeof(Elf64_Sym));
 	symbol.name = elf_string(symbols->names, symbol.entry.st_name);
+	symbol.section = symbol.entry.st_shndx < SHN_LORESERVE ? symbol.entry.st_shndx : 0;
+	if (symbol.entry.st_shndx == SHN_XINDEX)
+		symbol.section = span_u32(symbols->sections, index * sizeof(Elf64_Word));
 	return symbol;
 }
 

@@ -21,12 +21,14 @@ struct elf_section {
 
 struct elf_symbols {
 	struct span entries, names;
+	struct span sections; /* the numbers that are too large for an entry */
 	size_t count;
 };
 
 struct elf_symbol {
 	const char *name;
 	Elf64_Sym entry;
+	size_t section; /* that it lies in; 0 for none, as for an absolute symbol */
 };
 
 /* Whether the bytes start an ELF file that is 32-bit or big-endian, and so has no CUDA code. */

@@ -67,6 +67,8 @@ static enum result produce(struct work *work)
 	}
 
 	byproducts_remove(job->record);
+	if ((work->advice = byproducts_obstacle(job)))
+		return RESULT_BROKEN;
 
 	enum result result = job->rule->run(work);
 	byproducts_record(job, work->began, &work->record);
@@ -348,17 +350,18 @@ bool job_execute(struct job *job, const struct jobs *all)
 	return passed;
 }
 
+/* With no reason, the job is not said to have failed. */
 static void withdraw(struct job *job, const char *reason)
 {
 	struct record record = job_new_record(job, reason);
 
-	if (job->withdrawn)
+	if (job->withdrawn || (!reason && job_record(job)->status == STATUS_FAILED))
 		return;
 	job->withdrawn = true;
 	history_keep(job, job_record(job));
 	output_remove(job->config, job->id);
 	/* Nobody asked for it, so it has not failed, and the next build would not clear that. */
-	if (!job->dormant)
+	if (reason && !job->dormant)
 		record_save(job->config->state, &record);
 	for (size_t i = 0; i < job->users.count; i++)
 		withdraw(job->users.items[i], reason);
@@ -371,13 +374,17 @@ void job_withdraw_users(struct job *job, const struct jobs *all)
 
 	for (size_t i = 0; i < job->users.count; i++)
 		withdraw(job->users.items[i], reason);
-	/* Make may stop before it gets to them. */
+	/*
+	 * Make may stop before it gets to the source's other outputs. One with other settings may
+	 * well compile, and an undeclared output speaks for itself alone.
+	 */
+	reason = record->reason ? record->reason : reason;
 	for (size_t i = 0; job->rule->compiles && i < all->count; i++) {
 		struct job *sibling = all->items[i];
 
 		if (sibling != job && sibling->rule->compiles &&
-		    equal(sibling->unit->path, job->unit->path) && !record->held &&
+		    equal(sibling->unit->path, job->unit->path) && !record->held && !job->extra &&
 		    slots_claim(sibling->id, false) && job_examine(sibling) >= STALE_INPUTS)
-			withdraw(sibling, record->reason ? record->reason : reason);
+			withdraw(sibling, sibling->unit == job->unit ? reason : NULL);
 	}
 }

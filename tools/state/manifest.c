@@ -15,6 +15,12 @@ static bool is_member(const struct job *job)
 	return job->rule->compiles && job->binary;
 }
 
+/* Such an output is left out, like one that has yet to be built. */
+static bool is_outdated(const struct job *job)
+{
+	return job->record->status == STATUS_BUILT && job->staleness >= STALE_INPUTS;
+}
+
 /* A library's members are listed only when something is wrong with them. */
 static bool manifest_lists(struct job *job)
 {
@@ -113,6 +119,9 @@ static uint64_t manifest_key(const struct plan *plan)
 		const struct job *job = jobs.items[i];
 		const struct record *record = job->record;
 
+		/* The edit of a test is no work for a plain make. */
+		if (is_outdated(job) && !job->rule->private)
+			continue;
 		key = hash_text(key + record->status + record->output.content + record->partial,
 		                job->id);
 		key = hash_text(key, job->unit ? job->unit->source : "");
@@ -138,8 +147,11 @@ bool manifest_is_current(struct plan *plan)
 
 void manifest_write(const struct plan *plan)
 {
-	struct jobs jobs = manifest_jobs(plan);
+	struct jobs all = manifest_jobs(plan), jobs = {0};
 
+	for (size_t i = 0; i < all.count; i++)
+		if (!is_outdated(all.items[i]))
+			jobs_add(&jobs, all.items[i]);
 	side_file_store(&plan->config, MANIFEST_NAME, manifest_text(plan, &jobs, MANIFEST_IN_BUILD),
 	                manifest_key(plan));
 }

@@ -6,28 +6,66 @@
 
 #include "base/file.h"
 #include "base/path.h"
-#include "compiler/command.h"
+#include "compiler/host.h"
+#include "config/tool_words.h"
 
-/* Not .gcda: the program writes those, and they are the user's measurements. */
-#define BYPRODUCT_EXTENSIONS ".gcno .dwo .su .ci .json .opt.yaml"
+/* Where the job's flags have the compiler write. Whatever else appears there is not its doing. */
+static struct list byproduct_paths(const struct job *job)
+{
+	const struct unit *unit = job->unit;
+	const char *stem = path_join(path_folder(job->path), path_stem(job->path));
+	struct list words = flags_for_compiler(&unit->flags), paths = {0};
+
+	list_extend(&words, packager_flags(job));
+	list_extend(&words, &unit->host_flags);
+	list_extend(&words, &unit->try_flags);
+	words = host_words_byproducts(&words);
+	for (size_t i = 0; i < words.count && !job->rule->image; i++)
+		if (*words.items[i])
+			list_add(&paths, concat(stem, words.items[i], NULL));
+	if (!job->rule->by_host && flags_have(&unit->flags, MEANS_TRACE))
+		list_add(&paths, concat(job->path, ".json", NULL));
+	return paths;
+}
+
+/* Only compilers use the other extensions. */
+static bool is_users_json(const char *path)
+{
+	const char *text = ends_with(path, ".json") ? file_text(path) : NULL;
+
+	return text && !strstr(text, "\"traceEvents\"");
+}
+
+const char *byproducts_obstacle(const struct job *job)
+{
+	struct list paths = job_writes_byproducts(job) ? byproduct_paths(job) : (struct list){0};
+
+	for (size_t i = 0; i < paths.count; i++)
+		if (is_users_json(paths.items[i]))
+			return format("its time trace would replace %s, which kernels.mk did not "
+			              "write; rename that file, or choose another BUILD_DIR",
+			              paths.items[i]);
+	return NULL;
+}
 
 void byproducts_record(const struct job *job, int64_t began, struct record *record)
 {
-	struct list extensions = list_split(BYPRODUCT_EXTENSIONS, " ");
-	const char *stem = path_join(path_folder(job->path), path_stem(job->path));
-
 	if (!job_writes_byproducts(job))
 		return;
+
+	const char *stem = path_join(path_folder(job->path), path_stem(job->path));
 	/* nvcc's time trace has the whole name of the draft before its own extension. */
 	const char *trace = concat(job_draft(job), ".json", NULL),
 		   *named = concat(job->path, ".json", NULL);
-	if (file_exists(trace) && owner_replace(named, &(struct claim){.declared = true}, trace))
-		stamped_add(&record->byproducts, named, stamp_take(named));
-	for (size_t i = 0; i < extensions.count; i++) {
-		const char *path = concat(stem, extensions.items[i], NULL);
+	struct list paths = byproduct_paths(job);
+
+	if (file_exists(trace) && !is_users_json(named))
+		owner_replace(named, &(struct claim){.declared = true}, trace);
+	for (size_t i = 0; i < paths.count; i++) {
+		const char *path = paths.items[i];
 
 		sight_again(path);
-		if (sight(path)->exists && sight(path)->changed >= began)
+		if (sight(path)->exists && sight(path)->changed >= began && !is_users_json(path))
 			stamped_add(&record->byproducts, path, stamp_take(path));
 	}
 

@@ -10,6 +10,8 @@
  * them after the output, and writes such names into it, so its draft lies there too: see job_draft.
  */
 
+/* Why the compile would cost the user a file, with the fix; or NULL. */
+const char *byproducts_obstacle(const struct job *job);
 /* After a compile that began at that file time: notes those that it wrote in its record. */
 void byproducts_record(const struct job *job, int64_t began, struct record *record);
 /* Removes those of an old record, if they are still as they were written. */

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -11,6 +12,7 @@
 #include "base/path.h"
 #include "base/stamp.h"
 #include "config/layout.h"
+#include "graph/job.h"
 
 static const char *link_target(const char *path)
 {
@@ -34,29 +36,52 @@ const char *owner_digest(const char *path)
 	return digest;
 }
 
-static bool tree_has_sources(const char *folder)
+/* Those that a compiler, or a rule of the user's, puts beside ours. A program is told by its mode.
+ */
+static bool looks_built(const char *path)
 {
-	struct list names = folder_names(folder);
+	const char *name = path_base(path);
 
-	for (size_t i = 0; i < names.count; i++) {
-		const char *name = names.items[i], *path = path_join(folder, name);
-
-		if (layout_is_private(name) || starts_with(name, "kernels_embed."))
-			continue;
-		if (one_of(lowered(path_extension(name)), ".cu .cuh .c .cc .cpp .cxx .h .hpp") ||
-		    one_of(name, ".git GNUmakefile Makefile makefile") ||
-		    (!link_target(path) && is_folder(path) && tree_has_sources(path)))
-			return true;
-	}
-	return false;
+	return one_of(path_extension(name),
+	              ".o .a .so .d .cubin .ptx .fatbin .gcda .gcno .dwo .su") ||
+	       strstr(name, ".so.") || strstr(name, "-kmk-draft") ||
+	       one_of(name, "kernels.json compile_commands.json report.html") ||
+	       (!*path_extension(name) && is_program(path));
 }
 
-static bool folder_holds_sources(const char *folder)
+/* Whether a record, or the note of a side file, names it. */
+static bool is_recorded(const char *build, const char *file)
 {
-	const char *real = path_real(folder);
+	const char *state = layout_state(build);
 
-	return equal(real, working_folder()) || path_below(working_folder(), real) ||
-	       tree_has_sources(folder);
+	return file_exists(layout_path(state, PLACE_RECORDS, job_id(file))) ||
+	       file_exists(layout_path(state, PLACE_WROTE, replaced(file, "/", "%")));
+}
+
+static bool tree_is_all_built(const char *build, const char *below)
+{
+	struct list names = folder_names(path_join(build, below));
+
+	for (size_t i = 0; i < names.count; i++) {
+		const char *file = path_join(below, names.items[i]), *path = path_join(build, file);
+
+		/* The state folder, and our drafts. */
+		if (starts_with(names.items[i], ".kmk"))
+			continue;
+		if (!link_target(path) && is_folder(path)
+		            ? !tree_is_all_built(build, file)
+		            : !looks_built(path) && !is_recorded(build, file))
+			return false;
+	}
+	return true;
+}
+
+bool owner_has_folder(const char *build)
+{
+	const char *real = path_real(build);
+
+	return !equal(real, working_folder()) && !path_below(working_folder(), real) &&
+	       tree_is_all_built(build, ".");
 }
 
 bool owner_is_foreign(const char *path, const struct claim *claim)
@@ -74,7 +99,7 @@ bool owner_is_foreign(const char *path, const struct claim *claim)
 	if (claim->digests.count && (digest = owner_digest(path)) &&
 	    list_has(&claim->digests, digest))
 		return false;
-	return !claim->folder || folder_holds_sources(claim->folder);
+	return !claim->folder || !owner_has_folder(claim->folder);
 }
 
 static bool owner_allows(const char *path, const struct claim *claim)

@@ -19,13 +19,15 @@ struct claim {
 	struct list digests; /* or its SHA-256; that of a symbolic link is of its target's name */
 	const char *link;    /* or the name that it pointed to */
 	/*
-	 * The build folder that we wrote it in. If that folder holds no sources, a file that has
+	 * The build folder that we wrote it in. If that folder is ours alone, a file that has
 	 * changed since is taken for a damaged output, and is still ours.
 	 */
 	const char *folder;
 	bool declared; /* the makefile names it as an output, so a new product may replace it */
 };
 
+/* Whether a build folder holds nothing but what builds write. It reads the whole tree. */
+bool owner_has_folder(const char *build);
 /* Whether a file is there that the claim does not cover. */
 bool owner_is_foreign(const char *path, const struct claim *claim);
 /* True if the file is gone. False leaves EEXIST in errno for a foreign file. */

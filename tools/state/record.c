@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
+#include "base/path.h"
 #include "base/sealed.h"
 #include "graph/job.h"
 
@@ -125,7 +126,8 @@ struct claim record_claim(const struct record *record, const char *build)
 		.content = record->output.content,
 		.link = version ? copy_span(record->file, (size_t)(version - record->file) + 3)
 	                        : NULL,
-		.folder = build};
+		/* No build would bring an undeclared output back, so an edit of one is meant. */
+		.folder = record->extra ? NULL : build};
 }
 
 bool record_save(const char *state, const struct record *record)
@@ -201,7 +203,12 @@ char *describe_change(const struct stamped_file *file)
 	                   : sight(file->path)->exists             ? " changed"
 	                                                           : " is gone";
 
-	return concat(file->path, what, NULL);
+	/* Behind a symbolic link, "x/.." is another folder. */
+	const char *folder = path_folder(file->path);
+	bool folds = sight(folder)->identity == sight(path_fold(folder))->identity ||
+	             !sight(folder)->exists;
+
+	return concat(folds ? path_fold(file->path) : file->path, what, NULL);
 }
 
 static char *system_set_examine(const char *state, const char *name)
