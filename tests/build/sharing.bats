@@ -71,7 +71,7 @@ setup() {
 		__device__ int index_of = 3, zeroes[9];
 		__constant__ float factors[4] = {1, 2};
 		template <int N> __global__ void k(float *p) {
-			__shared__ __align__(256) float s[N];
+			__shared__ float s[N];
 		#pragma unroll
 			for (int i = 0; i < 12; i++) s[i + threadIdx.x] = sinf(p[i]) * factors[1];
 			__syncthreads();
@@ -82,11 +82,13 @@ setup() {
 		__device__ struct { char bytes[1 << 16], last; } makes_the_ptx_long = {{}, 1};
 	EOF
 	makefile 'KERNELS_CUBIN = k.cu'
-	for case in '80' '90a -lineinfo' '120 -rdc=true'; do
+	for case in '80' '90a -lineinfo' '120'; do
 		read -r arch flags <<<"$case"
 		build -j2 V=2 ARCH="$arch-real" NVCCFLAGS="$flags"
 		assert_equal "$(steps_run)" "cicc ptxas"
 		assert_line --regexp '^  .*ptxas .* --split-compile=2$'
 		assert_as_nvcc ARCH="$arch-real" NVCCFLAGS="$flags"
 	done
+	build -j2 V=2 ARCH=80-real NVCCFLAGS=-rdc=true
+	refute_output --partial split-compile
 }

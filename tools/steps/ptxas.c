@@ -205,19 +205,30 @@ static bool cubin_forget_option(struct buffer *cubin, const char *option)
 	return done;
 }
 
-/* How many threads are worth asking for. Those would mix up the lines of a verbose report. */
+/*
+ * Threads reorder device functions that are compiled apart from their kernels, as under -rdc, -ewp,
+ * -G and -O0 and for calls through a pointer. They would also mix up the lines of -v.
+ */
+static bool threads_change_nothing(const struct step *step, const struct buffer *ptx)
+{
+	for (size_t i = 1; i < step->settings.count; i++)
+		if (!one_of(step->settings.items[i],
+		            "-m64 -O3 -w --generate-line-info -lineinfo") &&
+		    !starts_with_any(step->settings.items[i],
+		                     "-maxrregcount= --fmad= -fmad= --warn -warn -Werror"))
+			return false;
+	return !strstr(ptx->data, ".callprototype") && !strstr(ptx->data, ".calltargets");
+}
+
+/* How many threads are worth asking for. */
 static int threads_wanted(const struct stage *stage, const struct buffer *ptx)
 {
 	const struct pipeline *pipeline = stage->pipeline;
-	const struct list *settings = &stage->step->settings;
 	int release = pipeline->work->job->toolkit->release, kernels = 0, unfinished = 0;
 
 	if (!stage->step->output || release < OLDEST_THREADED || release > NEWEST_THREADED ||
-	    ptx->size < THREADED_PTX_BYTES || pipeline->steps.leaks.file_names)
+	    ptx->size < THREADED_PTX_BYTES || !threads_change_nothing(stage->step, ptx))
 		return 1;
-	for (size_t i = 1; i < settings->count; i++)
-		if (starts_with_any(settings->items[i], "-v --verbose -split --split"))
-			return 1;
 	for (const char *at = ptx->data; (at = strstr(at, ".entry ")); at++)
 		kernels++;
 	for (size_t i = 0; i < pipeline->steps.count; i++)
