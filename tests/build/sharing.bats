@@ -63,32 +63,3 @@ setup() {
 	build
 	assert_as_nvcc
 }
-
-@test "ptxas runs on idle cores, and each kind of cubin is still plain nvcc's" {
-	(($(nproc) > 1)) || skip "there is only one core"
-	nvcc --version | grep -qE 'release (12\.[89]|13\.[0-5]),' || skip "this ptxas is not given threads"
-	cat >k.cu <<-'EOF'
-		__device__ int index_of = 3, zeroes[9];
-		__constant__ float factors[4] = {1, 2};
-		template <int N> __global__ void k(float *p) {
-			__shared__ float s[N];
-		#pragma unroll
-			for (int i = 0; i < 12; i++) s[i + threadIdx.x] = sinf(p[i]) * factors[1];
-			__syncthreads();
-			*p = s[index_of] / zeroes[N];
-		}
-		template __global__ void k<3>(float *);
-		template __global__ void k<5>(float *);
-		__device__ struct { char bytes[1 << 16], last; } makes_the_ptx_long = {{}, 1};
-	EOF
-	makefile 'KERNELS_CUBIN = k.cu'
-	for case in '80' '90a -lineinfo' '120'; do
-		read -r arch flags <<<"$case"
-		build -j2 V=2 ARCH="$arch-real" NVCCFLAGS="$flags"
-		assert_equal "$(steps_run)" "cicc ptxas"
-		assert_line --regexp '^  .*ptxas .* --split-compile=2$'
-		assert_as_nvcc ARCH="$arch-real" NVCCFLAGS="$flags"
-	done
-	build -j2 V=2 ARCH=80-real NVCCFLAGS=-rdc=true
-	refute_output --partial split-compile
-}

@@ -52,19 +52,6 @@ void task_repeat(struct task *task)
 	                      .has_children = task->has_children};
 }
 
-/* A -j above the number of cores leaves slots free, but no core idle. */
-static int take_idle_cores(int wanted)
-{
-	int others = machine_cores() - 1;
-
-	return take_spare_slots(wanted < others ? wanted : others, machine_cores());
-}
-
-int task_take_idle_cores(struct task *task, int wanted)
-{
-	return task->extra_slots = take_idle_cores(wanted);
-}
-
 static struct task *first_ready(const struct tasks *tasks, bool speculative)
 {
 	for (size_t i = 0; i < tasks->count; i++) {
@@ -101,8 +88,6 @@ static void pool_finish(struct task_pool *pool, struct task *task)
 	task->state = TASK_ENDED;
 	task->duration = stopwatch_ms() - task->duration;
 	task->failed = task->cancelled || outcome->status != 0;
-	for (; task->extra_slots; task->extra_slots--)
-		slots_narrow();
 	if (outcome->peak > work->record.peak)
 		work->record.peak = outcome->peak;
 	if (pool->result != RESULT_MADE)
@@ -146,8 +131,9 @@ static bool pool_fill(struct task_pool *pool)
 	for (; pool->slots > 1 && pool->slots > pool->running; pool->slots--)
 		slots_narrow();
 	while (pool->result == RESULT_MADE && (task = first_ready(pool->tasks, true))) {
+		/* A -j above the number of cores leaves slots free, but no core idle. */
 		if (pool->running == pool->slots && pool->running < machine_cores())
-			pool->slots += take_idle_cores(1);
+			pool->slots += take_spare_slots(1, machine_cores());
 		if (pool->running == pool->slots)
 			return true;
 		pool_start(pool, task);

@@ -27,7 +27,6 @@ struct task {
 	bool has_children; /* its program would leave them running, were it killed */
 	bool reused;       /* the store stood in for it */
 	bool failed, cancelled;
-	int extra_slots;   /* for its program's threads: see task_take_idle_cores */
 	struct buffer log; /* what it adds to the job's log */
 
 	enum task_state state;
@@ -49,8 +48,6 @@ bool task_passed(const struct task *task);
 void task_cancel(struct task *task);
 /* Lets a task that has ended begin anew. */
 void task_repeat(struct task *task);
-/* For `begin`: holds up to `wanted` idle cores until the program ends, and returns how many. */
-int task_take_idle_cores(struct task *task, int wanted);
 /*
  * Runs all that have not ended, until one fails that may not. `environment` follows the job's own.
  * A function that ends the job sets work->advice.
