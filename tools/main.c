@@ -38,7 +38,7 @@ static const struct subcommand {
 } subcommands[] = {
 	{"probe", probe_command}, {"inspect", inspect_command}, {"sass", sass_command},
 	{"size", size_command},   {"symbols", symbols_command}, {"runs-on", runs_on_command},
-	{"diff", diff_command},   {"path", path_command},
+	{"diff", diff_command},   {"time", time_command},       {"path", path_command},
 };
 
 static int run_subcommand(int argc, char **argv)

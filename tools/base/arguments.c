@@ -35,8 +35,11 @@ struct arguments arguments_read(int argc, char **argv, const struct option_name 
 		                           .has_arg = options[i].value ? required_argument
 		                                                       : no_argument};
 	optind = 0;
-	/* "-" hands over each operand in its place, even under POSIXLY_CORRECT. */
-	for (int at = 1, found; (found = getopt_long(argc, argv, "-:", longs, NULL)) != -1;
+	/* "+" stops at the first operand. "-" hands over each operand in its place, even under
+	 * POSIXLY_CORRECT. */
+	for (int at = 1, found;
+	     (found = getopt_long(argc, argv, list_has(&known, "--") ? "+:" : "-:", longs, NULL)) !=
+	     -1;
 	     at = optind) {
 		const char *name = copy_span(argv[at], strcspn(argv[at], "="));
 

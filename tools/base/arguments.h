@@ -19,7 +19,8 @@ struct arguments {
 
 /*
  * argv[0] is the command's name, and `options` ends with a NULL name. Exits after --help, which
- * prints `usage`, and after a wrong option.
+ * prints `usage`, and after a wrong option. If "--" is among the options, the operands are a
+ * command of their own, and the first of them ends the options.
  */
 struct arguments arguments_read(int argc, char **argv, const struct option_name *options,
                                 const char *usage);

@@ -389,6 +389,7 @@ static void load_testing(struct configuration *config, struct notices *notices)
 	config->timeout = timeout ? parse_timeout("KERNELS_TIMEOUT", timeout, &notices->errors)
 	                          : USUAL_TIMEOUT;
 	config->testing = list_has(&config->goals, "kernels-test") ||
+	                  list_has(&config->goals, "kernels-time") ||
 	                  (list_has(&config->goals, "check") && list_has(&hooks, "check"));
 }
 

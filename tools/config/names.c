@@ -213,6 +213,7 @@ const struct term target_names[] = {
 	{"kernels-why", "List what would be rebuilt, and why."},
 	{"kernels-doctor", "Show the toolkit, driver and GPUs, and what is wrong with them."},
 	{"kernels-test", "Build and run the tests of KERNELS_TEST."},
+	{"kernels-time", "Time the tests' kernels, or KERNEL=GLOB, and rank the variants."},
 	{"kernels-report", "Show registers, occupancy, sizes and compile times."},
 	{"kernels-changes", "Show what the last build did to each kernel, or to KERNEL=GLOB."},
 	{"kernels-sass", "Show the machine code of KERNEL=GLOB, beside its source."},
@@ -349,6 +350,18 @@ const struct command_name command_names[] = {
 	 "save a baseline once and compare each later build with it",
 	 "kmk inspect --json build > baseline.json\n"
 	 "kmk diff baseline.json build --tolerance registers=5%"},
+
+	{"time", "[OPTION]... -- COMMAND...", "run a program, and time its kernels on the GPU",
+	 "Runs COMMAND unchanged, and shows the GPU's own time for each kernel and launch shape, in "
+	 "all its processes. SPREAD is half the range of the middle half of the launches. It needs "
+	 "NVIDIA's CUPTI library and a C compiler, and exits with 1 if COMMAND fails or launches "
+	 "nothing.",
+	 NULL, OPTIONS(
+	 OPTION_KERNEL,
+	 {"--json", NULL, "Print JSON. The output of COMMAND then goes to standard error."},
+	 {"--", NULL, "End the options, as the first word of COMMAND also does."}),
+	 "time the matrix products of a script",
+	 "kmk time --kernel '*gemm*' -- python train.py --steps 100"},
 
 	{"path", "[--json]", "print the path of kernels.mk",
 	 "Prints the path of kernels.mk, as for `include $(shell kmk path)`.",

@@ -15,6 +15,7 @@ const struct goal goal_table[] = {
 	{"why", AFTER_PLANNING, why_goal},
 	{"doctor", AFTER_NOTHING, doctor_goal},
 	{"test", AFTER_BUILDING_TESTS, test_goal},
+	{"time", AFTER_BUILDING_TESTS, time_goal},
 	{"report", AFTER_BUILDING, report_goal},
 	{"changes", AFTER_BUILDING, changes_goal},
 	{"sass", AFTER_BUILDING, sass_goal},

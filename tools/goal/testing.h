@@ -1,4 +1,4 @@
-/* kernels-test: running the programs of KERNELS_TEST. */
+/* Running the programs of KERNELS_TEST: once for kernels-test, and in rounds for kernels-time. */
 #ifndef KMK_GOAL_TESTING_H
 #define KMK_GOAL_TESTING_H
 
@@ -11,7 +11,8 @@ struct jobs tests_chosen(const struct plan *plan);
 /* Runs one with more NAME=VALUE in its environment, and tells the result; a pass unless `quiet`. */
 enum test_result test_one(struct job *job, const struct list *variables, bool quiet);
 
-/* Returns the exit status. */
+/* Each returns the exit status. The second is in timing.c. */
 int test_goal(struct plan *plan);
+int time_goal(struct plan *plan);
 
 #endif

@@ -13,5 +13,6 @@ int runs_on_command(struct arguments arguments);
 int sass_command(struct arguments arguments);
 int size_command(struct arguments arguments);
 int symbols_command(struct arguments arguments);
+int time_command(struct arguments arguments);
 
 #endif

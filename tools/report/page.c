@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/version.h"
+#include "report/times.h"
 
 ASSET(page_style, "report.css");
 ASSET(page_script, "report.js");
@@ -245,6 +246,128 @@ static void page_add_variants(struct buffer *page, const struct survey *survey)
 	buffer_add(page, "</tbody></table></div>\n");
 }
 
+/* The quartiles of its launches, summed as its time is. */
+static struct estimate page_spread(const struct timing *timing, const struct selection *wanted)
+{
+	struct estimate spread = {0};
+
+	for (size_t i = 0; i < timing->count; i++) {
+		const struct kernel_time *kernel = &timing->kernels[i].middle;
+		double weight = timing->per_launch ? 1 : kernel->launches;
+
+		if (!selection_has_kernel(wanted, kernel->symbol))
+			continue;
+		spread.low += weight * kernel->lower_quartile;
+		spread.high += weight * kernel->upper_quartile;
+	}
+	return spread;
+}
+
+static bool page_timing_is_outdated(const struct timing *timing, const struct inventory *inventory)
+{
+	struct timing now = *timing;
+
+	for (size_t i = 0; i < inventory->output_count; i++) {
+		struct job *job = inventory->outputs[i].job;
+
+		if (job->rule->program && equal(job->name, timing->name))
+			timing_identify(&now, job, inventory);
+	}
+	return !equal(now.code, timing->code);
+}
+
+/* `scale` turns a time into a percentage of the chart's width. */
+static void page_add_timing(struct buffer *page, const struct timing *timing,
+                            const struct timing *best, const struct selection *wanted, double scale)
+{
+	struct estimate total = timing->total, spread = page_spread(timing, wanted);
+	struct estimate before = timing_before(timing, wanted);
+
+	page_add_cell(page, "n", format("%zu", timing->rank));
+	page_add_cell(page, "name",
+	              concat(timing->variant ? timing->variant : timing->name, timing_marks(timing),
+	                     NULL));
+	buffer_printf(page,
+	              "<td class=\"chart\"><div><i%s style=\"width:%.2f%%\"></i><b "
+	              "style=\"left:%.2f%%;width:%.2f%%\"></b>",
+	              timing->rank == 1 ? " class=\"best\"" : "", total.time * scale,
+	              spread.low * scale, (spread.high - spread.low) * scale);
+	if (before.time)
+		buffer_printf(page, "<u style=\"left:%.2f%%\"></u>", before.time * scale);
+	buffer_add(page, "</div></td>");
+	page_add_cell(page, "n", format_nanoseconds(total.time));
+	page_add_cell(page, "n", estimate_noise(total));
+	page_add_cell(page, "n", timing == best ? "" : estimate_change(total, best->total));
+	page_add_cell(page, "n",
+	              before.time ? concat(format_nanoseconds(before.time),
+	                                   timing_marks(timing->before), NULL)
+	                          : "");
+	page_add_cell(page,
+	              total.high < before.low   ? "n good"
+	              : total.low > before.high ? "n bad"
+	                                        : "n",
+	              estimate_change(total, before));
+}
+
+static void page_add_ranking(struct buffer *page, const struct timings *variants,
+                             const struct selection *wanted, const struct inventory *inventory)
+{
+	const struct timing *best = variants->items, *end = best + variants->count;
+	bool outdated = false;
+	double longest = 1;
+
+	for (const struct timing *timing = best; timing < end && timing->rank; timing++) {
+		const double ends[] = {timing->total.time, page_spread(timing, wanted).high,
+		                       timing_before(timing, wanted).time};
+
+		for (size_t i = 0; i < COUNT_OF(ends); i++)
+			longest = ends[i] > longest ? ends[i] : longest;
+		outdated |= page_timing_is_outdated(timing, inventory);
+	}
+	buffer_printf(page, "<p class=\"caption\">%s%s</p>\n",
+	              page_escaped(timings_title(variants)),
+	              outdated ? ". <span class=\"fair\">The code has changed since.</span>" : "");
+	page_open_table(page, page_escaped(concat("times-", best->name, NULL)),
+	                concat(">Rank Variant _ ", best->per_launch ? ">Per_launch" : ">Per_run",
+	                       " >Noise >Slower >Before >Change", NULL));
+	buffer_add(page, "</tr></thead><tbody>\n");
+	for (const struct timing *timing = best; timing < end; timing++) {
+		buffer_add(page, "<tr>");
+		if (timing->rank)
+			page_add_timing(page, timing, best, wanted, 100 / longest);
+		else
+			buffer_printf(
+				page,
+				"<td class=\"n\">-</td><td class=\"name\">%s</td><td class=\"no "
+				"wrap\" colspan=\"6\">not ranked: %s</td>",
+				page_escaped(timing->variant ? timing->variant : timing->name),
+				page_escaped(timing->problem ? timing->problem : ""));
+		buffer_add(page, "</tr>\n");
+	}
+	buffer_add(page, "</tbody></table></div>\n");
+}
+
+static void page_add_times(struct buffer *page, const struct survey *survey)
+{
+	struct times times = times_load(&survey->plan->config);
+	struct selection wanted = {.globs = {&times.glob, times.glob != NULL}};
+	struct timing *all = times.last.items;
+
+	if (times.last.count)
+		buffer_printf(
+			page,
+			"<h2>Times</h2>\n<p>From the last make kernels-time%s. A whisker spans "
+			"the middle half of the launches, and a diamond marks the time before the "
+			"last edit. " TRACE_CAVEAT "</p>\n",
+			times.glob ? page_escaped(concat(" KERNEL=", times.glob, NULL)) : "");
+	for (size_t first = 0, next = 0; first < times.last.count; first = next) {
+		for (; next < times.last.count && equal(all[next].test, all[first].test); next++)
+			timing_compare(&all[next], &times);
+		page_add_ranking(page, &(struct timings){all + first, next - first}, &wanted,
+		                 &survey->inventory);
+	}
+}
+
 static void page_add_number(struct buffer *page, bool known, uint64_t value, const char *text)
 {
 	buffer_printf(page, "<td class=\"n\" data-v=\"%" PRIu64 "\">%s</td>", known ? value : 0,
@@ -438,6 +561,7 @@ char *page_text(const struct survey *survey)
 		plan->toolkit.problem ? "no toolkit"
 				      : page_escaped(concat("CUDA ", plan->toolkit.version, NULL)));
 	page_add_facts(&page, survey, timeline.length);
+	page_add_times(&page, survey);
 	page_add_changes(&page, &survey->changes);
 	page_add_kernels(&page, survey);
 	page_add_variants(&page, survey);
