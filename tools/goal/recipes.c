@@ -202,6 +202,8 @@ static int job_recipe(const char *path, const struct focus *focus)
 	struct job *job = plan_job_for(plan, path);
 	if (report_errors(&plan->notices.errors))
 		return EXIT_BAD_INPUT;
+	if (plan->toolkit.problem && !plan->skip_all)
+		die("%s", plan->toolkit.problem);
 	if (!job)
 		refuse_unknown_output(plan, path);
 

@@ -163,7 +163,7 @@ void links_add(struct plan *plan, struct binary *binary)
 		open_archive_of(plan, binary, false);
 	if (forms[JOB_SHARED])
 		binary->shared = link_add(plan, binary, JOB_SHARED, concat(base, ".so", NULL));
-	if (forms[JOB_SHARED] && binary->version) {
+	if (forms[JOB_SHARED] && !equal(binary->soname, binary->shared->file)) {
 		binary->soname_link = binary_job(plan, binary, JOB_SONAME, binary->soname);
 		job_depend(binary->soname_link, binary->shared);
 	}

@@ -25,9 +25,11 @@ static void warn_all_skipped(struct plan *plan)
 }
 
 /* The toolkit is not even looked for, since a broken one must not matter. */
-static void plan_skipping(struct plan *plan)
+static void plan_skipping(struct plan *plan, bool asked)
 {
 	plan->skip_all = plan->toolkit.problem = "KERNELS_SKIP is set";
+	if (!asked)
+		return;
 	if (plan->config.strict)
 		notice(&plan->notices.errors,
 		       "KERNELS_STRICT refuses KERNELS_SKIP; unset one of them");
@@ -66,7 +68,7 @@ static void plan_toolkit(struct plan *plan)
 	}
 }
 
-/* False if the makefile has no list of sources at all. */
+/* False if the makefile sets no list at all, not even an empty one. */
 static bool plan_outputs(struct plan *plan)
 {
 	const struct focus *focus = plan->focus;
@@ -75,6 +77,8 @@ static bool plan_outputs(struct plan *plan)
 	for (size_t kind = 0; kind < JOB_KIND_COUNT; kind++) {
 		const char *name = plan->rules[kind]->variable;
 
+		any |= name && request_variable(name) &&
+		       request_variable(name)->origin != FROM_ENVIRONMENT;
 		if (!rule_lists_sources(plan->rules[kind]))
 			continue;
 		if (focus && list_has(&focus->unit.lists, name)) {
@@ -83,8 +87,6 @@ static bool plan_outputs(struct plan *plan)
 		} else if (!focus || (focus->lone_objects && kind == JOB_OBJECT)) {
 			struct list words = declared_words(name, &plan->notices);
 
-			any = any || (request_variable(name) &&
-			              request_variable(name)->origin != FROM_ENVIRONMENT);
 			outputs_add(plan, (enum job_kind)kind, &words);
 		}
 	}
@@ -175,7 +177,7 @@ static bool plan_declared(struct plan *plan)
 
 	bool any = plan_outputs(plan);
 	plan_binaries(plan);
-	return any || plan->declaration_count;
+	return any;
 }
 
 /* A source that is itself an output, as kernels_embed.c, is not missing: it has our own rule. */
@@ -189,13 +191,26 @@ static void drop_own_outputs(const struct plan *plan, struct list *paths)
 	paths->count = kept;
 }
 
+/* With every list switched off, there is no need for a toolkit, nor any source for a setting. */
+static void plan_nothing(struct plan *plan)
+{
+	struct list errors = {0};
+
+	for (size_t i = 0; i < plan->notices.errors.count; i++)
+		if (!plan->toolkit.problem ||
+		    !starts_with(plan->notices.errors.items[i], plan->toolkit.problem))
+			list_add(&errors, plan->notices.errors.items[i]);
+	plan->notices.errors = errors;
+	plan->must_fetch = false;
+}
+
 static struct plan *plan_open(bool with_toolkit)
 {
 	struct plan *plan = allocate(sizeof(*plan));
 
 	configuration_load(&plan->config, &plan->notices);
 	if (plan->config.skip || !with_toolkit)
-		plan_skipping(plan);
+		plan_skipping(plan, with_toolkit);
 	else
 		plan_toolkit(plan);
 	plan->choice = (struct arch_choice){.config = &plan->config,
@@ -240,7 +255,10 @@ static struct plan *plan_fill(struct plan *plan, const struct rule *const *rules
 	list_sort(&plan->sources.names);
 	drop_own_outputs(plan, &plan->sources.missing);
 	list_sort(&plan->sources.missing);
-	settings_check_use(&plan->settings, &plan->sources.names);
+	if (declared && !plan->jobs.count && !plan->sources.names.count)
+		plan_nothing(plan);
+	else
+		settings_check_use(&plan->settings, &plan->sources.names);
 	return plan;
 }
 
