@@ -108,6 +108,7 @@ class KernelsMk(Builder):
         suffix = "" if self.project.kind == "ptx" else "-real"
         archs = " ".join(arch + suffix for arch in self.project.archs)
         settings = [f"NVCC={self.host.nvcc}", f"ARCH={archs}", f"BUILD_DIR={OUTPUT_FOLDER}"]
+        settings += ["DEBUG=1"] if self.project.debug else []
         return ["make", "-f", "bench.mk", f"-j{self.host.jobs}", *settings]
 
 
@@ -156,14 +157,21 @@ class CMakeNinja(Builder):
         return lines
 
     def write_build_file(self) -> None:
+        languages = "CUDA CXX" if any(s.endswith(".cpp") for s in self.project.sources) else "CUDA"
+        level = ["-g", "-O0"] if self.project.debug else ["-O3"]
+        cuda = [*level, *(["-G"] if self.project.debug else []), *self.absolute_flags()]
+        cxx = [*level, *(flag for flag in self.absolute_flags() if flag.startswith(("-I", "-D")))]
         # No build type: Release would add -DNDEBUG, which the other tools do not get.
         self.write_lines(
             "CMakeLists.txt",
             [
                 "cmake_minimum_required(VERSION 3.18)",
                 f"set(CMAKE_CUDA_ARCHITECTURES {self.project.archs[0]}-real)",
-                "project(bench LANGUAGES CUDA)",
-                f"add_compile_options([=[SHELL:{shlex.join(['-O3', *self.absolute_flags()])}]=])",
+                f"project(bench LANGUAGES {languages})",
+                f"set(CMAKE_CUDA_FLAGS [=[{shlex.join(cuda)}]=])",
+                f"set(CMAKE_CXX_FLAGS [=[{shlex.join(cxx)}]=])",
+                "set(CMAKE_CXX_STANDARD_INCLUDE_DIRECTORIES",
+                "  ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES})",
                 *(self.ptx_lines() if self.project.kind == "ptx" else self.archive_lines()),
             ],
         )

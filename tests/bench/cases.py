@@ -114,26 +114,52 @@ class Contest:
         case = f"an unused function added to {Path(self.project.header).name}"
         return self.time_rebuilds(case, self.host.rounds, turn)
 
-    def time_arch(self) -> Result:
-        other = "90" if self.project.archs == ["80"] else "80"
-        detour = dataclasses.replace(self.project, archs=[other], arch_exceptions={})
+    def time_returns(self, case: str, switch: Callable[[Builder, bool], None]) -> Result:
+        """The rounds go back and forth between the project and a detour, which is built first."""
 
-        def build_for(builder: Builder, project: Project) -> Timing:
-            builder.project = project
-            builder.write_build_file()
-            builder.configure()
+        def build_after_switch(builder: Builder, detour: bool) -> Timing:
+            switch(builder, detour)
             return builder.build()
 
         def turn(builder: Builder, number: int) -> Timing:
-            """The rounds go back and forth between the two lists."""
             if number == 0:
-                build_for(builder, detour)
-            return build_for(builder, detour if number % 2 else self.project)
+                build_after_switch(builder, True)
+            return build_after_switch(builder, number % 2 == 1)
 
-        result = self.time_rebuilds("back to the previous archs", self.host.rounds, turn)
-        for builder in self.incremental:
-            build_for(builder, self.project)
+        result = self.time_rebuilds(case, self.host.rounds, turn)
+        for builder in self.incremental if self.host.rounds % 2 == 0 else []:
+            build_after_switch(builder, False)
         return result
+
+    def time_settings(self, case: str, other: Project) -> Result:
+        def switch(builder: Builder, detour: bool) -> None:
+            builder.project = other if detour else self.project
+            builder.write_build_file()
+            builder.configure()
+
+        return self.time_returns(case, switch)
+
+    def time_arch(self) -> Result:
+        arch = "90" if self.project.archs == ["80"] else "80"
+        other = dataclasses.replace(self.project, archs=[arch], arch_exceptions={})
+        return self.time_settings("back to the previous archs", other)
+
+    def time_debug(self) -> Result:
+        other = dataclasses.replace(self.project, debug=True)
+        return self.time_settings("back from a debug build, and to it", other)
+
+    def time_branch(self) -> Result:
+        self.ensure_built(self.incremental)
+        first = {b: (b.tree / self.project.header).read_bytes() for b in self.incremental}
+
+        def switch(builder: Builder, detour: bool) -> None:
+            header = builder.tree / self.project.header
+            header.write_bytes(first[builder])
+            if detour:
+                edits.mark_as_other_branch(header)
+
+        name = Path(self.project.header).name
+        return self.time_returns(f"back to the previous branch, where {name} differs", switch)
 
     def time_host(self) -> Result:
         def turn(builder: Builder, number: int) -> Timing:
@@ -256,6 +282,8 @@ PROJECT_CASES: dict[str, Callable[[Contest], Result]] = {
     "touch": Contest.time_touch,
     "cache": Contest.time_cache,
     "arch": Contest.time_arch,
+    "branch": Contest.time_branch,
+    "debug": Contest.time_debug,
     "host": Contest.time_host,
     "kernel": Contest.time_kernel,
     "only": Contest.time_only,

@@ -32,6 +32,12 @@ def add_unused_function(header: Path, number: int) -> None:
     _prepend(header, f"#ifndef {name.upper()}\n#define {name.upper()}\n{function}\n#endif\n")
 
 
+def mark_as_other_branch(header: Path) -> None:
+    """Every object that includes the header changes, in C++ as in CUDA."""
+    mark = '__attribute__((used)) static const char bench_branch[] = "other";'
+    _prepend(header, f"#ifndef BENCH_BRANCH\n#define BENCH_BRANCH\n{mark}\n#endif\n")
+
+
 def add_kernel(source: Path, number: int) -> None:
     _append(source, f'extern "C" __global__ void bench_edit_{number}(int *out) {{ *out = 1; }}')
 

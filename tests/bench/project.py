@@ -28,6 +28,7 @@ class Project:
     kernel_edit: list[str] = field(default_factory=list)
     only: str = ""
     commits: list[str] = field(default_factory=list)
+    debug: bool = False
 
     def ptx_arch(self, source: str) -> str:
         return self.arch_exceptions.get(source, self.archs[0])
@@ -81,8 +82,10 @@ def _check(project: Project) -> None:
     if not project.sources:
         raise BenchError("--exclude leaves no source")
     for source in project.sources:
-        if not re.fullmatch(r"\w[\w./+-]*\.cu", source):
-            raise BenchError(f"'{source}' is not a plain .cu name; rename it or --exclude it")
+        if not re.fullmatch(r"\w[\w./+-]*\.(cu|cpp)", source):
+            raise BenchError(f"'{source}' is not a plain .cu or .cpp name; rename or --exclude it")
+        if project.kind == "ptx" and source.endswith(".cpp"):
+            raise BenchError(f"{source} gives no PTX; --exclude it, or use --kind objects")
     if project.kind == "ptx" and len(project.archs) > 1:
         raise BenchError("a PTX file has one arch; give one, or use --kind archive")
     if project.kind != "ptx" and project.arch_exceptions:

@@ -55,6 +55,19 @@ bench() {
 	assert_output --partial "'../outside.cuh' is not inside"
 }
 
+@test "the benchmark goes back to a branch and from a debug build, with C++ members" {
+	need_tool cmake
+	need_tool ninja
+	need_tool cuobjdump
+	put h.h '#define N 1'
+	put k.cu '#include "h.h"' '__global__ void k(int *p) { *p = N; }'
+	put host.cpp '#include <vector_types.h>' '#include "h.h"' 'int host() { return N + M; }'
+	run -0 bench --kind objects --sources k.cu host.cpp --flags=-DM=2 --tools kmk cmake --header h.h --cases branch debug
+	assert_equal "$(grep -cE "^  CMake \+ Ninja .* $RATIO$" <<<"$output")" 2
+	run -2 bench --sources host.cpp
+	assert_output --partial "host.cpp gives no PTX"
+}
+
 @test "the benchmark makes each kind of edit, and replays a commit" {
 	need_tool cuobjdump
 	need_tool git
