@@ -205,3 +205,73 @@ two_files_with_a_device_call() {
 		assert_output --partial "add its folder to h.c.ldflags with -L"
 	done
 }
+
+# A library p whose constructor prints its form, and a program that calls nothing of it.
+unused_library() {
+	use_fake_nvcc
+	mkdir ext
+	put p.c '#include <stdio.h>' '__attribute__((constructor)) static void p(void) { puts(FORM); }' 'int p_used;'
+	cc -shared -fPIC -DFORM='"shared"' p.c -o ext/libp.so
+	cc -c -fPIC -DFORM='"static"' p.c && ar rc ext/libp.a p.o
+	put app.c 'int main(void) { return 0; }'
+	export LD_LIBRARY_PATH=ext
+}
+
+# app_prints TEXT [ARGUMENT]...
+app_prints() {
+	build "${@:2}"
+	assert_equal "${*:2}: $(build/app | xargs)" "${*:2}: $1"
+}
+
+@test "an option that holds for the libraries after it is obeyed, wherever it is written" {
+	unused_library
+	makefile 'KERNELS_PROGRAM = app' 'app.sources = app.c' 'KERNELS_FLAGS = -Lext'
+	app_prints '' app.libs=p
+	app_prints shared app.flags='-Xlinker --no-as-needed -lp'
+	app_prints shared app.libs=p app.ldflags=-Wl,--no-as-needed
+	app_prints shared app.libs=p LDFLAGS='-Xlinker -no-as-needed'
+	app_prints '' app.libs=p app.ldflags=-Wl,--push-state,--no-as-needed,--pop-state
+	app_prints shared app.flags='-Xlinker --no-as-needed -lp -Xlinker --as-needed'
+	app_prints static app.flags='-Xlinker -Bstatic,--whole-archive -lp -Xlinker --no-whole-archive,-Bdynamic'
+	app_prints own KERNELS_SHARED=q q.sources=p.c q.flags="-DFORM='\"own\"'" app.libs=q \
+		LDFLAGS=-Wl,--as-needed app.ldflags=-Wl,--no-as-needed
+}
+
+@test "the link flags of an archive are obeyed by its user, or refused" {
+	unused_library
+	put ops.c '#include <stdio.h>' 'int __wrap_getpid(void) { return puts("wrapped"); }' 'int ops;'
+	put app.c '#include <unistd.h>' 'extern int ops;' 'int main(void) { return getpid() * ops; }'
+	makefile 'KERNELS_PROGRAM = app' 'app.sources = app.c' 'app.libs = libops.a' 'KERNELS_STATIC = ops' 'ops.sources = ops.c'
+	app_prints wrapped ops.ldflags=-Wl,--wrap=getpid
+	app_prints wrapped ops.flags='-Xlinker --wrap,getpid' KERNELS_SHARED=ops ops.ldflags=-Wl,-soname,libother.so
+	app_prints static ops.ldflags=p.o
+	app_prints static ops.ldflags=p.o app.ldflags=p.o
+	app_prints static ops.ldflags='-u p_used -Lext -Wl,-Bstatic' ops.libs=p
+	app_prints shared ops.ldflags='-Lext -Wl,--no-as-needed -lp'
+	app_prints '' ops.ldflags=-Wl,--no-as-needed app.libs='ops p' app.ldflags=-Lext
+	app_prints '' ops.ldflags=-Wl,-z,now
+	readelf -d build/app | grep -w NOW
+	refuses "have -Wl,--version-script=v.map, which describes one linked file" ops.ldflags=-Wl,--version-script=v.map
+
+	# The object is in the .so, and must not come a second time.
+	put mid.c 'int mid;'
+	app_prints static ops.ldflags=p.o KERNELS_SHARED=mid mid.sources=mid.c mid.libs=ops app.libs=mid app.ldflags=-Wl,--no-as-needed
+}
+
+@test "each library and program that holds a relocatable archive registers its own kernels" {
+	put core.cu '__global__ void core() {}' 'extern "C" void launch() { core<<<1, 1>>>(); }'
+	put use.c 'void launch(void);' 'void NAME(void) { launch(); }'
+	put app.c 'void a(void), b(void), launch(void);' 'int main(int count, char **words) { if (count > 1) a(), b(), launch(); }'
+	put count.c '#include <stdio.h>' 'void __wrap___cudaRegisterFatBinaryEnd(void *handle) { puts(WHO); }'
+	makefile 'KERNELS_STATIC = core' 'core.sources = core.cu' 'core.rdc = 1' 'KERNELS_SHARED = a b' \
+		'KERNELS_PROGRAM = app' 'app.sources = app.c' 'app.libs = core a b' 'a.libs = core' 'b.libs = core' \
+		'a.sources = use.c' 'a.flags = -DNAME=a' 'b.sources = use.c' 'b.flags = -DNAME=b' 'b.exports = *' \
+		'a.sources += count.c' 'b.sources += count.c' 'app.sources += count.c' 'count.c.host_flags = -fvisibility=hidden' \
+		'a.flags += -DWHO=\"a\"' 'b.flags += -DWHO=\"b\"' 'app.flags = -DWHO=\"app\"' \
+		'LDFLAGS = -Wl,--wrap=__cudaRegisterFatBinaryEnd' 'CXXFLAGS = -fvisibility=default'
+	build -j2
+	assert_equal "$(build/app | sort | xargs)" 'a app b'
+	cc -shared -o outside.so -Wl,--whole-archive build/libcore.a -Wl,--no-whole-archive
+	run -0 nm -D build/liba.so build/libb.so build/app outside.so
+	refute_output --partial __cudaRegisterLinkedBinary
+}

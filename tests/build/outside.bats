@@ -194,3 +194,33 @@ library() {
 	build a.sources=user.c a.ldflags=libdev.a
 	assert_returns use 1
 }
+
+@test "the library that was chosen is the one that is linked and loaded" {
+	use_fake_nvcc
+	# versioned FOLDER NAME VALUE
+	versioned() {
+		mkdir -p "$1"
+		cc -shared -fPIC -x c - -Wl,-soname,"lib$2.so.2" -o "$1/lib$2.so.2.$3" <<<"int $2(void) { return $3; }"
+		ln -s "lib$2.so.2.$3" "$1/lib$2.so.2" && ln -s "lib$2.so.2" "$1/lib$2.so"
+	}
+	versioned "$FAKE/lib" cublas 10
+	versioned "$FAKE/lib" nccl 1
+	versioned mine/lib nccl 2
+	library static/lib/libnccl.a 'int nccl(void) { return 3; }'
+	versioned other nccl 4
+	put app.c 'int cublas(void), nccl(void);' 'int main(void) { return cublas() + nccl(); }'
+	put ops.c 'int ops;'
+	makefile 'KERNELS_PROGRAM = app' 'app.sources = app.c' 'app.libs = cublas nccl' 'KERNELS_STATIC = ops' 'ops.sources = ops.c'
+	gives() { build "${@:2}" && run "-$1" build/app; }
+	gives 11
+	gives 12 NCCL_HOME=mine
+	assert_settled NCCL_HOME=mine
+	gives 13 NCCL_HOME=static
+	gives 12 NCCL_HOME=mine LDFLAGS="-Lother -Wl,-rpath,$PWD/other"
+	gives 12 NCCL_HOME=mine app.libs='cublas ops' ops.libs=nccl
+	gives 14 app.ldflags=-Lother
+	build kernels-doctor app.ldflags=-Lother
+	assert_output --partial other/libnccl.so
+	versioned mine/lib cublas 20
+	refuses "the loader cannot take both" NCCL_HOME=mine
+}

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/words.h"
+#include "config/link_options.h"
 #include "config/tool_words.h"
 
 enum host_use { FOR_C = 1, FOR_CXX = 2, FOR_LINK = 4 };
@@ -219,6 +220,25 @@ struct list flag_words_for_host(const struct flags *flags, const char *language)
 	return words;
 }
 
+static bool sets_link_mode(const struct flag *flag)
+{
+	const char *words[] = {"-Xlinker", flag->value};
+
+	return flag->option->meaning == MEANS_FOR_LINKER &&
+	       link_options_read(&(struct list){words, 2}).items[0].role == LINK_MODE;
+}
+
+/* Libraries are linked last, which would take this one out of a pair such as -Bstatic -Bdynamic. */
+static bool lies_between_modes(const struct flags *flags, size_t at)
+{
+	bool before = false, after = false;
+
+	for (size_t i = 0; i < flags->count; i++)
+		if (sets_link_mode(flags->items[i]))
+			*(i < at ? &before : &after) = true;
+	return before && after && !starts_with(flags->items[at]->value, "cudart");
+}
+
 struct list flag_words_for_link(const struct flags *flags)
 {
 	struct list words = host_compiler_words(flags, FOR_LINK);
@@ -233,6 +253,8 @@ struct list flag_words_for_link(const struct flags *flags)
 			list_add(&words, concat("-L", flag->value, NULL));
 		else if (meaning == MEANS_LINK_INPUT)
 			list_add(&words, flag->name);
+		else if (meaning == MEANS_LIBRARY && lies_between_modes(flags, i))
+			list_add(&words, concat("-l", flag->value, NULL));
 		else if (meaning == MEANS_FOR_LINKER || (meaning == MEANS_UNKNOWN && forwards))
 			list_add_all(&words, "-Xlinker", flag->value ? flag->value : flag->name,
 			             NULL);

@@ -79,40 +79,112 @@ struct list binary_link_options(const struct binary *binary)
 	return words;
 }
 
-struct list archive_link_options(const struct binary *binary)
+/* Those that name libraries, or that bring in one of the compiler's. */
+static void add_library_option(struct list *kept, const struct link_option *option)
 {
-	struct list words = binary_link_options(binary), kept = {0};
+	const char *value = option->value;
+
+	if (option->role == LINK_FOLDER || option->role == LINK_LIBRARY)
+		list_add(kept, concat(option->role == LINK_FOLDER ? "-L" : "-l", value, NULL));
+	else if (option->role == LINK_RUN_PATH && *value == '/')
+		library_add_run_path(value, kept);
+	else if (option->role == LINK_INPUT && one_of(path_extension(value), ".a .so"))
+		list_add(kept, value);
+	else if (option->role == LINK_INPUT && !ends_with(value, ".o"))
+		list_add(kept, path_absolute(value));
+	else if (host_word_needs_runtime(option->words.items[0]))
+		list_add(kept, option->words.items[0]);
+}
+
+/* Of the archive's own flags, those that its user must obey in its place. */
+static void add_own_option(struct list *kept, const struct binary *binary,
+                           const struct link_option *option)
+{
+	/* Any other is taken to be meant for the library's .so, if it has one. */
+	bool for_user = option->role == LINK_SYMBOL || !binary->shared;
+
+	for (size_t i = 0; i < option->words.count; i++)
+		if (!list_has(&binary->own_link_words, option->words.items[i]))
+			return;
+	if (option->role == LINK_INPUT)
+		list_add(kept, path_absolute(option->value));
+	else if (for_user)
+		list_extend(kept, &option->words);
+}
+
+/* A .so that holds the archive has obeyed its flags, and leaves only its libraries to its user. */
+static struct list passed_on_options(const struct binary *binary, bool only_libraries)
+{
+	struct list words = binary_link_options(binary), kept = {0}, scoped = {0};
 	struct link_options options = link_options_read(&words);
+	bool has_mode = false;
 
 	for (size_t i = 0; i < options.count; i++) {
-		const char *word = options.items[i].words.items[0], *value = options.items[i].value;
-		enum link_role role = options.items[i].role;
+		const struct link_option *option = &options.items[i];
+		size_t before = kept.count;
 
-		if (role == LINK_FOLDER || role == LINK_LIBRARY)
-			list_add(&kept, concat(role == LINK_FOLDER ? "-L" : "-l", value, NULL));
-		else if (role == LINK_RUN_PATH && *value == '/')
-			library_add_run_path(value, &kept);
-		else if (role == LINK_INPUT && one_of(path_extension(value), ".a .so"))
-			list_add(&kept, value);
-		else if (role == LINK_INPUT && !ends_with(value, ".o"))
-			list_add(&kept, path_absolute(value));
-		else if (host_word_needs_runtime(word))
-			list_add(&kept, word);
+		add_library_option(&kept, option);
+		if (only_libraries || kept.count > before ||
+		    (option->role == LINK_RUN_PATH && *option->value == '/'))
+			continue;
+		has_mode |= option->role == LINK_MODE;
+		if (option->role == LINK_MODE)
+			list_extend(&kept, &option->words);
+		else
+			add_own_option(&kept, binary, option);
 	}
-	return kept;
+	if (!has_mode)
+		return kept;
+	/* A mode that is left on holds for the archive's .libs, and for nothing of its user's. */
+	list_add(&scoped, "-Wl,--push-state");
+	list_extend(&scoped, &kept);
+	for (size_t i = 0; i < binary->own_lib_count; i++)
+		library_add_flags(&binary->libs[i], &scoped);
+	list_add(&scoped, "-Wl,--pop-state");
+	return scoped;
+}
+
+struct list archive_link_options(const struct binary *binary)
+{
+	return passed_on_options(binary, false);
+}
+
+/* An object can be linked only once, though several of them may name it. */
+static void add_archives_options(const struct binary *binary, struct list *flags)
+{
+	struct list own = binary_link_options(binary), objects = link_values(&own, LINK_INPUT);
+
+	for (size_t i = 0; i < objects.count; i++)
+		objects.items[i] = path_absolute(objects.items[i]);
+	for (size_t i = 0; i < binary->sibling_count; i++) {
+		const struct sibling *sibling = &binary->siblings[i];
+		struct list words = sibling->as_archive && sibling->linked
+		                            ? passed_on_options(sibling->binary, sibling->in_shared)
+		                            : (struct list){0};
+
+		for (size_t j = 0; j < words.count; j++) {
+			const char *word = words.items[j];
+			bool object = is_link_input(word) && ends_with(word, ".o");
+
+			if (!object || !list_has(&objects, word))
+				list_add(flags, word);
+			if (object)
+				list_add(&objects, word);
+		}
+	}
 }
 
 struct list binary_link_flags(const struct binary *binary)
 {
 	struct list flags = {0};
 
-	for (size_t i = 0; i < binary->sibling_count; i++) {
-		if (binary->siblings[i].as_archive && binary->siblings[i].linked) {
-			struct list options = archive_link_options(binary->siblings[i].binary);
-
-			list_extend(&flags, &options);
-		}
+	/* Other builds turn a path into -L and -l, and would find what hides it. */
+	for (size_t i = 0; i < binary->first_run_path.count; i++) {
+		list_add(&flags, concat("-L", binary->first_run_path.items[i], NULL));
+		library_add_run_path(binary->first_run_path.items[i], &flags);
 	}
+	if (binary->sibling_count)
+		add_archives_options(binary, &flags);
 	for (size_t i = 0; i < binary->lib_count; i++) {
 		const char *runtime = binary->libs[binary->lib_count - 1].folder;
 

@@ -15,7 +15,7 @@ const struct list *packager_flags(const struct job *job);
 struct list binary_include_flags(const struct binary *binary);
 /* Its words for the host link, before the libraries: from its flags, its members' and .ldflags. */
 struct list binary_link_options(const struct binary *binary);
-/* Those options that name libraries. An archive is never linked, so they fall to its user. */
+/* Those options that fall to the user of an archive, which is never linked itself. */
 struct list archive_link_options(const struct binary *binary);
 /* What a program that holds the binary's objects and siblings must link after them. */
 struct list binary_link_flags(const struct binary *binary);

@@ -19,8 +19,13 @@ static const struct valued_link_option {
          "-rpath-link -Map -out-implib -why-extract -reproduce -print-symbol-counts -D -include "
          "-ccbin",
          LINK_NAME},
-	{"-T -just-symbols -plugin", LINK_OTHER},
+	{"-u -undefined -require-defined -wrap -defsym", LINK_SYMBOL},
+	{"-T -just-symbols -plugin -z", LINK_OTHER},
 };
+
+#define LINK_MODES                                                                                 \
+	"-as-needed -no-as-needed -whole-archive -no-whole-archive -Bstatic -Bdynamic -dn -dy "    \
+	"-non_shared -call_shared -push-state -pop-state -start-group -end-group -( -)"
 
 bool is_link_input(const char *word)
 {
@@ -45,6 +50,8 @@ static struct link_option link_option_at(const char *word, bool wrapped)
 	if (*word != '-')
 		return (struct link_option){.role = is_link_input(word) ? LINK_INPUT : LINK_OTHER,
 		                            .value = word};
+	if (wrapped && (one_of(name, LINK_MODES) || equal(name, "-static")))
+		return (struct link_option){.role = LINK_MODE, .value = ""};
 	if (known)
 		return (struct link_option){.role = known->role,
 		                            .value = equals ? equals + 1 : NULL};
@@ -75,7 +82,9 @@ struct link_options link_options_read(const struct list *words)
 
 	for (size_t i = 0; i < all.words.count; i++) {
 		struct link_option option = link_option_at(all.words.items[i], all.wrapped[i]);
+		const char *name = all.words.items[i] + starts_with(all.words.items[i], "--");
 
+		option.name = copy_span(name, strcspn(name, "="));
 		link_option_add_word(&option, &all, i);
 		if (!option.value && i + 1 < all.words.count) {
 			option.value = all.words.items[++i];
@@ -102,4 +111,29 @@ struct list link_values(const struct list *words, enum link_role role)
 		if (options.items[i].role == role && *options.items[i].value)
 			list_add(&values, options.items[i].value);
 	return values;
+}
+
+const char *link_final_need(const struct list *words)
+{
+	struct link_options options = link_options_read(words);
+	struct list pushed = {0};
+	const char *need = NULL;
+
+	for (size_t i = 0; i < options.count; i++) {
+		const char *name = options.items[i].name;
+
+		if (one_of(name, "-as-needed -no-as-needed"))
+			need = concat("-Wl,-", name, NULL);
+		else if (equal(name, "-push-state"))
+			list_add(&pushed, need);
+		else if (equal(name, "-pop-state") && pushed.count)
+			need = pushed.items[--pushed.count];
+	}
+	return need;
+}
+
+bool link_option_is_particular(const struct link_option *option)
+{
+	return one_of(option->name,
+	              "-h -soname -version-script -Map -o -e -entry -shared -pie -no-pie");
 }

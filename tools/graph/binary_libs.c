@@ -231,6 +231,81 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 	binary->outside.has_torch |= library->outside.has_torch;
 }
 
+static bool flags_hold(const struct flags *flags, const struct flag *flag)
+{
+	for (size_t i = 0; i < flags->count; i++)
+		if (flags->items[i] == flag)
+			return true;
+	return false;
+}
+
+/* Without what its users have anyway: the flags of the whole build, and public ones. */
+static struct list own_link_words(const struct plan *plan, const struct binary *binary)
+{
+	struct list words = {0};
+
+	for (size_t i = 0; i < binary->flags.count; i++) {
+		const struct flag *flag = binary->flags.items[i];
+		enum meaning meaning = flag->option->meaning;
+
+		if (!is_for_link(flag) || flags_hold(&plan->config.first_flags, flag) ||
+		    flags_hold(&plan->config.last_flags, flag) ||
+		    flags_hold(&binary->inherited, flag) || flags_hold(&binary->public_flags, flag))
+			continue;
+		if (meaning == MEANS_FOR_LINKER)
+			list_add_all(&words, "-Xlinker", flag->value, NULL);
+		else if (meaning == MEANS_FOR_COMPILER || meaning == MEANS_LINK_INPUT)
+			list_add(&words, meaning == MEANS_LINK_INPUT ? flag->name : flag->value);
+	}
+	list_extend(&words, &binary->ldflags);
+	return words;
+}
+
+static void archive_note_link_words(struct plan *plan, struct binary *binary)
+{
+	struct list words = own_link_words(plan, binary);
+	struct link_options options = link_options_read(&words);
+
+	for (size_t i = 0; i < options.count; i++) {
+		list_extend(&binary->own_link_words, &options.items[i].words);
+		if (link_option_is_particular(&options.items[i]) &&
+		    !binary->declaration->forms[JOB_SHARED])
+			notice(&plan->notices.errors,
+			       "the link flags of %s have %s, which describes one linked file, and "
+			       "an archive "
+			       "is never linked; set it on what uses %s",
+			       binary->subject, list_join(&options.items[i].words, " "),
+			       binary->subject);
+	}
+}
+
+static void binary_settle_libs(struct plan *plan, struct binary *binary)
+{
+	struct list words = binary_ldflags(plan, binary), folders = {0};
+	struct list handed = flags_values(&binary->flags, MEANS_FOR_LINKER);
+
+	for (size_t i = 0; i < handed.count; i++)
+		list_add_all(&words, "-Xlinker", handed.items[i], NULL);
+	list_extend(&folders, &binary->outside.folders);
+	for (size_t i = 0; i < binary->sibling_count; i++) {
+		if (!binary->siblings[i].as_archive)
+			continue;
+		list_extend(&words, &binary->siblings[i].binary->own_link_words);
+		list_extend(&folders, &binary->siblings[i].binary->outside.folders);
+	}
+	for (size_t i = 0; i < binary->lib_count; i++)
+		if (binary->libs[i].word)
+			list_add(&words, binary->libs[i].word);
+	add_linker_values(&folders, &words, LINK_FOLDER);
+
+	struct list run_path = link_values(&words, LINK_RUN_PATH);
+	libraries_pin(binary->libs, binary->lib_count, &folders);
+	if (!binary->own_run_path && !plan->toolkit.cross)
+		binary_report(plan, binary, "libs",
+		              libraries_order_run_path(binary->libs, binary->lib_count, &run_path,
+		                                       &binary->first_run_path));
+}
+
 void binary_finish_libs(struct plan *plan, struct binary *binary)
 {
 	struct outside *outside = &binary->outside;
@@ -273,4 +348,7 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 		outside->libs[i].run_path = false;
 	binary->libs = outside->libs;
 	binary->lib_count = outside->count;
+	binary_settle_libs(plan, binary);
+	if (binary->declaration->forms[JOB_STATIC])
+		archive_note_link_words(plan, binary);
 }

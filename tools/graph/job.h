@@ -61,7 +61,8 @@ struct declaration {
 struct sibling {
 	struct binary *binary;
 	bool as_archive;
-	bool linked; /* if not, only its .public_flags count */
+	bool linked;    /* if not, only its .public_flags count */
+	bool in_shared; /* it is used only through a shared sibling, which holds it already */
 };
 
 struct binary {
@@ -84,6 +85,8 @@ struct binary {
 	struct list runtime_words; /* what its members' host flags ask of the link, as -fopenmp */
 	struct list tried_runtime_words; /* the same for their .try_flags */
 	struct list device_archives;     /* outside files that its device link reads */
+	struct list own_link_words;      /* of its own settings, as link_option has them */
+	struct list first_run_path;      /* see libraries_order_run_path */
 	struct list exports, entries, headers, ldflags;
 	struct found_library *libs; /* .libs, then the CUDA runtime */
 	size_t lib_count;

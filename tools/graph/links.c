@@ -139,8 +139,13 @@ static struct job *link_add(struct plan *plan, struct binary *binary, enum job_k
 		job_depend(job, binary->members.items[i]);
 	if (binary->device_link_job && (kind != JOB_STATIC || archive_is_closed(binary)))
 		job_depend(job, binary->device_link_job);
+	/* The device link waits for each of its objects to register, so no .so may stand in for
+	 * one. */
 	for (size_t i = 0; kind != JOB_STATIC && i < binary->sibling_count; i++)
-		if (binary->siblings[i].linked)
+		if (sibling_is_relocatable(&binary->siblings[i]))
+			job_depend(job, sibling_job(plan, binary, &binary->siblings[i]));
+	for (size_t i = 0; kind != JOB_STATIC && i < binary->sibling_count; i++)
+		if (binary->siblings[i].linked && !sibling_is_relocatable(&binary->siblings[i]))
 			job_depend(job, sibling_job(plan, binary, &binary->siblings[i]));
 	return job;
 }

@@ -99,13 +99,15 @@ static bool takes_archive(const struct binary *user, const struct binary *librar
 
 static void add_with_its_own(struct siblings *all, struct binary *library, bool as_archive)
 {
-	siblings_add(all, (struct sibling){library, as_archive, true});
+	siblings_add(all,
+	             (struct sibling){.binary = library, .as_archive = as_archive, .linked = true});
 	for (size_t i = 0; i < library->sibling_count; i++) {
 		struct sibling further = library->siblings[i];
 
 		/* That code has had its device link, inside the shared library. */
 		if (!as_archive && sibling_is_relocatable(&further))
 			further.linked = false;
+		further.in_shared |= !as_archive;
 		siblings_add(all, further);
 	}
 }
@@ -122,6 +124,7 @@ static void keep_last_mentions(struct binary *binary, struct siblings *all)
 
 		if (later) {
 			later->linked |= sibling.linked;
+			later->in_shared &= sibling.in_shared;
 			continue;
 		}
 		all->items[--first] = sibling;

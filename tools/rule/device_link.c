@@ -25,6 +25,12 @@ static struct command device_link_command(const struct job *job)
 	/* Else nvlink drops each kernel that the library does not launch, though its users may. */
 	if (!strstr(list_join(&nvlink, " "), "-host-info"))
 		command_add(&command, WORD_FLAG, "-Xnvlink=--ignore-host-info", NULL);
+	/*
+	 * Each object registers itself through a function that this link defines. Were that
+	 * exported, a second library with the same object would call the first one's, and never
+	 * register.
+	 */
+	list_add(&flags, "-Xcompiler=-fvisibility=hidden");
 	if (binary->flags.lto)
 		list_add(&flags, "-dlto");
 	/* nvcc adds -lcudadevrt, and must find the one that the host link will take. */

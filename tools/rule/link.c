@@ -11,6 +11,7 @@
 #include "compiler/host.h"
 #include "compiler/link_search.h"
 #include "compiler/run_path.h"
+#include "config/link_options.h"
 #include "config/tool_words.h"
 #include "state/inputs.h"
 #include "state/stale.h"
@@ -338,6 +339,15 @@ static void drop_refused_try_flags(struct work *work)
 	command_replace(&work->command, WORD_TRIED, &taken);
 }
 
+static const char *chosen_need(const struct job *job, const struct list *options)
+{
+	struct list said = {0};
+
+	list_extend(&said, &job->config->ldflags);
+	list_extend(&said, options);
+	return link_final_need(&said);
+}
+
 struct command host_link_command(const struct job *job, const struct list *form)
 {
 	const struct binary *binary = job->binary;
@@ -347,12 +357,17 @@ struct command host_link_command(const struct job *job, const struct list *form)
 
 	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
 	command_extend(&command, WORD_FLAG, form);
+	for (size_t i = 0; i < binary->first_run_path.count; i++)
+		library_add_run_path(binary->first_run_path.items[i], &run_path);
 	command_extend(&command, WORD_FLAG, &run_path);
 	/* A sibling's own link has shown it whole, and what it needs may be only a stub here. */
 	if (binary_has_shared_sibling(binary))
 		command_add(&command, WORD_FLAG, "-Wl,--allow-shlib-undefined", NULL);
 	command_extend(&command, WORD_FLAG, &job->config->cxxflags);
 	command_extend(&command, WORD_FLAG, &job->config->ldflags);
+	/* What the user's flags choose holds for the siblings and the .libs too. */
+	const char *need = chosen_need(job, &options);
+	command_add(&command, WORD_FLAG, need, NULL);
 	command_add_parts(&command, job);
 	if (binary->exports.count) {
 		const char *script = job_temporary(job, "exports.map");
@@ -362,7 +377,7 @@ struct command host_link_command(const struct job *job, const struct list *form)
 		            NULL);
 	}
 	command_extend(&command, WORD_FLAG, &options);
-	command_add(&command, WORD_FLAG, "-Wl,--as-needed", NULL);
+	command_add(&command, WORD_FLAG, need ? need : "-Wl,--as-needed", NULL);
 	add_libraries(&command, job);
 	command_add(&command, WORD_OUTPUT, "-o", job_draft(job), NULL);
 	command_add(&command, WORD_PLUMBING,
