@@ -59,9 +59,9 @@ static inline void fuzz_symbol(const struct host_symbol *symbol, void *context)
 /* The whole file, by way of everything that kmk asks of one. */
 static inline void fuzz_binary(struct span bytes)
 {
-	binary_images(bytes, SCOPE_FINAL, fuzz_image, NULL);
-	binary_images(bytes, SCOPE_ALL, fuzz_image, NULL);
-	binary_symbols(bytes, fuzz_symbol, NULL);
+	container_images(bytes, SCOPE_FINAL, fuzz_image, NULL);
+	container_images(bytes, SCOPE_ALL, fuzz_image, NULL);
+	container_symbols(bytes, fuzz_symbol, NULL);
 }
 
 #endif

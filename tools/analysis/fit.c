@@ -84,8 +84,9 @@ static enum fit_grade fit_grade_image(struct fit_trial *trial, const struct imag
 		return FIT_UNKNOWN;
 	/* In a linked file, the driver links the relocatable code again by itself. */
 	if (image->relocatable)
-		return image->kind != IMAGE_LTO && trial->input->format >= BINARY_SHARED ? FIT_JIT
-		                                                                         : FIT_LINK;
+		return image->kind != IMAGE_LTO && trial->input->format >= CONTAINER_SHARED
+		               ? FIT_JIT
+		               : FIT_LINK;
 	return image->kind == IMAGE_PTX ? FIT_JIT : FIT_NATIVE;
 }
 
@@ -227,8 +228,8 @@ struct fit fit_judge(const struct input *input, int gpu, struct driver driver)
 	struct fit fit = {0};
 
 	fit_try_containers(&trial, false);
-	trial.relinks = input->format >= BINARY_SHARED && trial.kernels.count;
-	trial.stranded = input->format >= BINARY_SHARED && !fit_can_relink(&trial);
+	trial.relinks = input->format >= CONTAINER_SHARED && trial.kernels.count;
+	trial.stranded = input->format >= CONTAINER_SHARED && !fit_can_relink(&trial);
 	fit_try_containers(&trial, true);
 
 	fit.grade = trial.nameless;
@@ -245,7 +246,7 @@ struct fit fit_judge(const struct input *input, int gpu, struct driver driver)
 	if (!trial.kernels.count && trial.best_overall > fit.grade)
 		fit.grade = trial.best_overall;
 	fit.links_later = fit.grade == FIT_LINK && !trial.unresolved &&
-	                  (input->format == BINARY_OBJECT || input->format == BINARY_ARCHIVE);
+	                  (input->format == CONTAINER_OBJECT || input->format == CONTAINER_ARCHIVE);
 	list_sort(&fit.missing);
 	fit.images = archs_names(&trial.used);
 	fit.reason = fit_reason(&trial, fit.grade);

@@ -62,7 +62,7 @@ void input_drop_runtime(struct input *input)
 	struct archs linked = {0};
 	size_t kept = 0;
 
-	if (input->format < BINARY_SHARED)
+	if (input->format < CONTAINER_SHARED)
 		return;
 	for (size_t i = 0; i < input->count; i++)
 		if (!input->images[i].relocatable)
@@ -92,22 +92,22 @@ void input_keep_kind(struct input *input, enum image_kind kind)
 	input->count = kept;
 }
 
-const char *input_open(const char *path, enum binary_scope scope, struct input *input)
+const char *input_open(const char *path, enum container_scope scope, struct input *input)
 {
 	*input = (struct input){.path = path};
 	return mapping_open(path, &input->mapping) ? input_list(input, scope) : strerror(errno);
 }
 
-const char *input_list(struct input *input, enum binary_scope scope)
+const char *input_list(struct input *input, enum container_scope scope)
 {
 	struct input_listing listing = {input, input->mapping.data};
-	const char *problem = binary_identify(input_bytes(input), &input->format);
+	const char *problem = container_identify(input_bytes(input), &input->format);
 	if (!problem)
-		problem = binary_images(input_bytes(input), scope, input_add_image, &listing);
+		problem = container_images(input_bytes(input), scope, input_add_image, &listing);
 	/* A device link for PTX alone makes nothing, and leaves the work to the driver. */
 	if (!problem && !input->count && scope == SCOPE_FINAL) {
-		problem = binary_images(input_bytes(input), SCOPE_LOADABLE, input_add_image,
-		                        &listing);
+		problem = container_images(input_bytes(input), SCOPE_LOADABLE, input_add_image,
+		                           &listing);
 		input_drop_runtime(input);
 	}
 	return problem;
@@ -195,7 +195,7 @@ void input_close(struct input *input)
 	*input = (struct input){0};
 }
 
-const char *input_format_name(enum binary_format format)
+const char *input_format_name(enum container_format format)
 {
 	static const char *const names[] = {"cubin",   "ptx",    "fatbin",    "object",
 	                                    "archive", "shared", "executable"};

@@ -9,7 +9,7 @@
 
 struct input {
 	const char *path;
-	enum binary_format format;
+	enum container_format format;
 	struct image *images;
 	size_t count;
 	struct mapping mapping;
@@ -18,9 +18,9 @@ struct input {
 /* The next four return NULL, or what is wrong. The phrase does not name the file. */
 
 /* Maps the file and lists its images, without reading their kernels. */
-const char *input_open(const char *path, enum binary_scope scope, struct input *input);
+const char *input_open(const char *path, enum container_scope scope, struct input *input);
 /* The same for an input whose path and mapping are set, and that is otherwise zero. */
-const char *input_list(struct input *input, enum binary_scope scope);
+const char *input_list(struct input *input, enum container_scope scope);
 /* Reads the kernels of the images that are listed, on several threads if that pays. */
 const char *input_read(struct input *input);
 /* input_open with SCOPE_FINAL, then input_read. */
@@ -42,7 +42,7 @@ size_t input_container_end(const struct input *input, size_t index);
 /* The whole file. */
 struct span input_bytes(const struct input *input);
 /* cubin, ptx, fatbin, object, archive, shared or executable. */
-const char *input_format_name(enum binary_format format);
+const char *input_format_name(enum container_format format);
 
 /* cubin, ptx, lto or other. */
 const char *image_kind_name(enum image_kind kind);

@@ -155,7 +155,7 @@ static struct input *subjects_add(struct subjects *subjects)
 }
 
 static void subjects_add_outputs(const char *manifest, const struct json_value *outputs,
-                                 enum binary_scope scope, struct subjects *subjects)
+                                 enum container_scope scope, struct subjects *subjects)
 {
 	for (size_t i = 0; i < outputs->count; i++) {
 		const char *name = json_member(&outputs->items[i], "path")->text;
@@ -186,8 +186,8 @@ static void subjects_take(struct input *input, void *context)
 }
 
 /* `wheel` is NULL for a folder. */
-static void subjects_add_bundle(const char *path, const struct span *wheel, enum binary_scope scope,
-                                struct subjects *subjects)
+static void subjects_add_bundle(const char *path, const struct span *wheel,
+                                enum container_scope scope, struct subjects *subjects)
 {
 	struct bundle_walk walk = {scope, subjects_take, subjects, path};
 	size_t before = subjects->count;
@@ -203,7 +203,7 @@ static void subjects_add_bundle(const char *path, const struct span *wheel, enum
 		                      "device code; name a build folder, or one with binaries");
 }
 
-static void subjects_add_binary(struct input *input, enum binary_scope scope,
+static void subjects_add_binary(struct input *input, enum container_scope scope,
                                 struct subjects *subjects)
 {
 	struct input embedded = {.path = input->path, .mapping = input->mapping};
@@ -220,7 +220,7 @@ static void subjects_add_binary(struct input *input, enum binary_scope scope,
 }
 
 /* Adds what the path stands for. A saved baseline adds nothing, and its "files" are returned. */
-static const struct json_value *subjects_add_path(const char *path, enum binary_scope scope,
+static const struct json_value *subjects_add_path(const char *path, enum container_scope scope,
                                                   struct subjects *subjects)
 {
 	struct input input;
@@ -257,7 +257,7 @@ static const struct json_value *subjects_add_path(const char *path, enum binary_
 	return NULL;
 }
 
-void subjects_open(const char *path, enum binary_scope scope, struct subjects *subjects)
+void subjects_open(const char *path, enum container_scope scope, struct subjects *subjects)
 {
 	if (subjects_add_path(path, scope, subjects))
 		subject_check(path, "this is saved JSON, which only kmk diff reads; name a binary");

@@ -10,7 +10,7 @@
 #define BUNDLE_SIZE_LIMIT ((uint64_t)8 << 30)
 
 struct bundle_walk {
-	enum binary_scope scope;
+	enum container_scope scope;
 	/* Gets each binary with its images listed, and must close it or keep it. */
 	void (*visit)(struct input *input, void *context);
 	void *context;
@@ -36,7 +36,7 @@ struct subjects {
 /* On bad input, each of these exits with one line that names the file and the cause. */
 
 /* Adds a binary, the outputs in a kernels.json, or a bundle's binaries, with images listed. */
-void subjects_open(const char *path, enum binary_scope scope, struct subjects *subjects);
+void subjects_open(const char *path, enum container_scope scope, struct subjects *subjects);
 /* Reads the kernels of all that was added. */
 void subjects_read(struct subjects *subjects);
 /* Opens and reads one argument, which may also be JSON saved from `kmk inspect`. */

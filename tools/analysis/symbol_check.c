@@ -19,7 +19,7 @@ static void names_add_symbol(const struct host_symbol *symbol, void *context)
 const char *names_read_symbols(const struct input *input, struct host_symbols *symbols)
 {
 	*symbols = (struct host_symbols){0};
-	return binary_symbols(input_bytes(input), names_add_symbol, symbols);
+	return container_symbols(input_bytes(input), names_add_symbol, symbols);
 }
 
 /* A mangled name spells each identifier after its length, so this needs no demangler. */

@@ -12,13 +12,13 @@
 	"; if it is the placeholder of a skipped kernel, the build's kernels.json gives the "      \
 	"reason"
 
-struct binary_walk {
+struct container_walk {
 	struct fatbin_walk images;
-	enum binary_scope scope;
+	enum container_scope scope;
 	symbol_visitor *visit_symbol;
 };
 
-static bool binary_has_section(const struct elf *elf, const char *name)
+static bool container_has_section(const struct elf *elf, const char *name)
 {
 	for (size_t i = 0; i < elf->section_count; i++)
 		if (equal(elf_section(elf, i).name, name))
@@ -26,7 +26,7 @@ static bool binary_has_section(const struct elf *elf, const char *name)
 	return false;
 }
 
-static const char *binary_identify_elf(struct span bytes, enum binary_format *format)
+static const char *container_identify_elf(struct span bytes, enum container_format *format)
 {
 	struct elf elf;
 	const char *problem = elf_open(bytes, &elf);
@@ -34,13 +34,13 @@ static const char *binary_identify_elf(struct span bytes, enum binary_format *fo
 	if (problem)
 		return problem;
 	if (elf.header.e_machine == ELF_MACHINE_CUDA)
-		*format = BINARY_CUBIN;
+		*format = CONTAINER_CUBIN;
 	else if (elf.header.e_type == ET_REL)
-		*format = BINARY_OBJECT;
-	else if (elf.header.e_type == ET_DYN && !binary_has_section(&elf, ".interp"))
-		*format = BINARY_SHARED;
+		*format = CONTAINER_OBJECT;
+	else if (elf.header.e_type == ET_DYN && !container_has_section(&elf, ".interp"))
+		*format = CONTAINER_SHARED;
 	else
-		*format = BINARY_EXECUTABLE;
+		*format = CONTAINER_EXECUTABLE;
 	return NULL;
 }
 
@@ -65,21 +65,21 @@ static const char *wide_encoding(struct span bytes)
 	                                            : NULL;
 }
 
-const char *binary_identify(struct span bytes, enum binary_format *format)
+const char *container_identify(struct span bytes, enum container_format *format)
 {
 	if (!bytes.size)
 		return "the file is empty" IF_SKIPPED;
 	if (span_starts(bytes, ELFMAG))
-		return binary_identify_elf(bytes, format);
+		return container_identify_elf(bytes, format);
 	if (wide_encoding(bytes))
 		return wide_encoding(bytes);
 	if (span_starts(bytes, "!<thin>\n"))
 		return "a thin archive holds only the names of its members; name those files "
 		       "instead";
-	*format = span_starts(bytes, FATBIN_MAGIC)    ? BINARY_FATBIN
-	          : span_starts(bytes, ARCHIVE_MAGIC) ? BINARY_ARCHIVE
-	                                              : BINARY_PTX;
-	enum ptx_likeness likeness = *format == BINARY_PTX ? ptx_likeness(bytes) : PTX_LIKE;
+	*format = span_starts(bytes, FATBIN_MAGIC)    ? CONTAINER_FATBIN
+	          : span_starts(bytes, ARCHIVE_MAGIC) ? CONTAINER_ARCHIVE
+	                                              : CONTAINER_PTX;
+	enum ptx_likeness likeness = *format == CONTAINER_PTX ? ptx_likeness(bytes) : PTX_LIKE;
 	if (likeness == PTX_ONLY_COMMENTS)
 		return "the file holds only comments" IF_SKIPPED;
 	if (likeness == PTX_UNLIKE)
@@ -92,11 +92,11 @@ const char *binary_identify(struct span bytes, enum binary_format *format)
  * Relocatable code calls a function that only the device link defines. `ld -r` can join such an
  * object to an ordinary one, and then .nv_fatbin is no sign that the link was made.
  */
-static bool binary_awaits_device_link(const struct elf *elf)
+static bool container_awaits_device_link(const struct elf *elf)
 {
 	struct elf_symbols symbols;
 
-	if (!binary_has_section(elf, "__nv_relfatbin") ||
+	if (!container_has_section(elf, "__nv_relfatbin") ||
 	    elf_symbols(elf, elf->header.e_type == ET_REL ? SHT_SYMTAB : SHT_DYNSYM, &symbols))
 		return false;
 	for (size_t i = 0; i < symbols.count; i++) {
@@ -109,14 +109,15 @@ static bool binary_awaits_device_link(const struct elf *elf)
 	return false;
 }
 
-static const char *binary_host_images(struct span bytes, struct binary_walk *walk)
+static const char *container_host_images(struct span bytes, struct container_walk *walk)
 {
 	struct elf elf;
 	const char *problem = elf_open(bytes, &elf);
 	size_t room = bytes.size;
 
 	/* A linked file keeps its relocatable code beside the result. */
-	bool linked = binary_has_section(&elf, ".nv_fatbin") && !binary_awaits_device_link(&elf);
+	bool linked =
+		container_has_section(&elf, ".nv_fatbin") && !container_awaits_device_link(&elf);
 	for (size_t i = 0; i < elf.section_count && !problem; i++) {
 		struct elf_section section = elf_section(&elf, i);
 		bool is_relocatable = equal(section.name, "__nv_relfatbin");
@@ -144,7 +145,7 @@ static const char *binary_host_images(struct span bytes, struct binary_walk *wal
 	return problem;
 }
 
-static const char *binary_lone_image(struct span bytes, bool is_cubin, struct fatbin_walk *walk)
+static const char *container_lone_image(struct span bytes, bool is_cubin, struct fatbin_walk *walk)
 {
 	struct image image;
 	const char *problem =
@@ -155,14 +156,14 @@ static const char *binary_lone_image(struct span bytes, bool is_cubin, struct fa
 	return problem;
 }
 
-static const char *binary_host_symbols(struct span bytes, enum binary_format format,
-                                       const struct binary_walk *walk)
+static const char *container_host_symbols(struct span bytes, enum container_format format,
+                                          const struct container_walk *walk)
 {
 	struct elf elf;
 	struct elf_symbols symbols = {0};
 	const char *problem = elf_open(bytes, &elf);
 
-	if (!problem && format != BINARY_SHARED)
+	if (!problem && format != CONTAINER_SHARED)
 		problem = elf_symbols(&elf, SHT_SYMTAB, &symbols);
 	if (!problem && !symbols.count)
 		problem = elf_symbols(&elf, SHT_DYNSYM, &symbols);
@@ -186,56 +187,57 @@ static const char *binary_host_symbols(struct span bytes, enum binary_format for
 	return problem;
 }
 
-static const char *binary_visit(struct span bytes, enum binary_format format,
-                                struct binary_walk *walk)
+static const char *container_visit(struct span bytes, enum container_format format,
+                                   struct container_walk *walk)
 {
-	bool is_host = format >= BINARY_OBJECT;
+	bool is_host = format >= CONTAINER_OBJECT;
 
 	if (walk->visit_symbol)
-		return is_host ? binary_host_symbols(bytes, format, walk) : NULL;
+		return is_host ? container_host_symbols(bytes, format, walk) : NULL;
 	if (is_host)
-		return binary_host_images(bytes, walk);
-	if (format == BINARY_FATBIN)
+		return container_host_images(bytes, walk);
+	if (format == CONTAINER_FATBIN)
 		return fatbin_walk(bytes, &walk->images);
-	return binary_lone_image(bytes, format == BINARY_CUBIN, &walk->images);
+	return container_lone_image(bytes, format == CONTAINER_CUBIN, &walk->images);
 }
 
-static const char *binary_visit_member(struct span name, struct span content, void *context)
+static const char *container_visit_member(struct span name, struct span content, void *context)
 {
-	struct binary_walk *walk = context;
-	enum binary_format format;
-	const char *problem = binary_identify(content, &format);
+	struct container_walk *walk = context;
+	enum container_format format;
+	const char *problem = container_identify(content, &format);
 
 	/* Archives also hold bitcode, Rust metadata and 32-bit code, which are passed over. */
 	if (problem)
 		return span_starts(content, ELFMAG) && !elf_is_foreign(content) ? problem : NULL;
 	walk->images.member = name;
-	return format == BINARY_ARCHIVE ? NULL : binary_visit(content, format, walk);
+	return format == CONTAINER_ARCHIVE ? NULL : container_visit(content, format, walk);
 }
 
-static const char *binary_walk(struct span bytes, struct binary_walk *walk)
+static const char *container_walk(struct span bytes, struct container_walk *walk)
 {
-	enum binary_format format;
-	const char *problem = binary_identify(bytes, &format);
+	enum container_format format;
+	const char *problem = container_identify(bytes, &format);
 
 	if (problem)
 		return problem;
-	if (format == BINARY_ARCHIVE)
-		return archive_walk(bytes, binary_visit_member, walk);
-	return binary_visit(bytes, format, walk);
+	if (format == CONTAINER_ARCHIVE)
+		return archive_walk(bytes, container_visit_member, walk);
+	return container_visit(bytes, format, walk);
 }
 
-const char *binary_images(struct span bytes, enum binary_scope scope, image_visitor *visit,
-                          void *context)
+const char *container_images(struct span bytes, enum container_scope scope, image_visitor *visit,
+                             void *context)
 {
-	struct binary_walk walk = {.images = {.visit = visit, .context = context}, .scope = scope};
+	struct container_walk walk = {.images = {.visit = visit, .context = context},
+	                              .scope = scope};
 
-	return binary_walk(bytes, &walk);
+	return container_walk(bytes, &walk);
 }
 
-const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context)
+const char *container_symbols(struct span bytes, symbol_visitor *visit, void *context)
 {
-	struct binary_walk walk = {.images = {.context = context}, .visit_symbol = visit};
+	struct container_walk walk = {.images = {.context = context}, .visit_symbol = visit};
 
-	return binary_walk(bytes, &walk);
+	return container_walk(bytes, &walk);
 }

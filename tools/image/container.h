@@ -4,18 +4,18 @@
 
 #include "image/image.h"
 
-enum binary_format {
-	BINARY_CUBIN,
-	BINARY_PTX,
-	BINARY_FATBIN,
-	BINARY_OBJECT,
-	BINARY_ARCHIVE,
-	BINARY_SHARED,
-	BINARY_EXECUTABLE,
+enum container_format {
+	CONTAINER_CUBIN,
+	CONTAINER_PTX,
+	CONTAINER_FATBIN,
+	CONTAINER_OBJECT,
+	CONTAINER_ARCHIVE,
+	CONTAINER_SHARED,
+	CONTAINER_EXECUTABLE,
 };
 
 /* Which images of a host file count. Each scope includes the one before it. */
-enum binary_scope {
+enum container_scope {
 	SCOPE_FINAL,    /* each kernel once for each arch, as cuobjdump shows them */
 	SCOPE_LOADABLE, /* also the code that the driver relinks for a GPU that a link left out */
 	SCOPE_ALL,      /* also the fatbins, cubins and PTX that lie in data sections */
@@ -32,12 +32,12 @@ struct host_symbol {
 typedef void symbol_visitor(const struct host_symbol *symbol, void *context);
 
 /* Tells the format from the first bytes, and refuses a file of none of them. */
-const char *binary_identify(struct span bytes, enum binary_format *format);
+const char *container_identify(struct span bytes, enum container_format *format);
 /* Visits each image in the order of the file. Reads headers alone, and unpacks nothing. */
-const char *binary_images(struct span bytes, enum binary_scope scope, image_visitor *visit,
-                          void *context);
+const char *container_images(struct span bytes, enum container_scope scope, image_visitor *visit,
+                             void *context);
 /* Visits each host symbol. Of a shared library, only those that it exports. */
-const char *binary_symbols(struct span bytes, symbol_visitor *visit, void *context)
+const char *container_symbols(struct span bytes, symbol_visitor *visit, void *context)
 	__attribute__((nonnull(2)));
 
 #endif

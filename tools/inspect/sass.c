@@ -15,7 +15,7 @@
 
 struct sass_run {
 	struct selection wanted;
-	enum binary_scope scope;
+	enum container_scope scope;
 	bool ptx, exact, json;
 	const char *nvdisasm; /* once it is needed */
 	struct buffer out;

@@ -157,7 +157,7 @@ static bool symbols_load(const struct subjects *subjects, const char *function, 
 	     input != END_OF(subjects->items, subjects->count); input++) {
 		struct host_symbols own;
 
-		if (input->format != BINARY_SHARED || names_read_symbols(input, &own) ||
+		if (input->format != CONTAINER_SHARED || names_read_symbols(input, &own) ||
 		    (function && !names_check_symbol(&own, function, &(struct verdict){0})))
 			continue;
 		bool loaded = gate_load(input->path, function, result, verdict);
@@ -266,7 +266,7 @@ static void symbols_need_library(const char *path, const struct subjects *subjec
 		if (!file_exists(subjects->items[i].path))
 			subject_check(path, "--load and --call cannot load from a wheel; install "
 			                    "or unpack it, and name the folder");
-		any |= subjects->items[i].format == BINARY_SHARED;
+		any |= subjects->items[i].format == CONTAINER_SHARED;
 	}
 	if (!any)
 		subject_check(path, "--load and --call need a shared library");
