@@ -291,8 +291,11 @@ archive() {
 @test "the witness notices a file that the record lacks" {
 	need_tool strace
 	strace -o /dev/null true || skip "this machine does not allow tracing"
-	put v.c '__asm__(".incbin \"secret.bin\"");'
+	put v.c 'int value;'
 	put secret.bin data
+	put ../bin/as '#!/bin/sh' 'read -r _ <secret.bin' "exec $(command -v as) \"\$@\""
+	chmod +x ../bin/as
+	PATH=$PWD/../bin:$PATH
 	makefile 'KERNELS_STATIC = a' 'a.sources = v.c'
 	run -1 "$ROOT/tests/witness" build
 	assert_output --partial 'read secret.bin'

@@ -151,3 +151,18 @@ void glob_expand(const char *pattern, const char *avoid, struct list *matches, s
 	list_sort(&walk.matches);
 	list_extend(matches, &walk.matches);
 }
+
+void add_folder_with_files(const char *folder, struct list *paths)
+{
+	const struct folder_entries *listing = listing_of(folder);
+
+	list_add(paths, concat(path_clean(folder), "/", NULL));
+	for (size_t i = 0; i < listing->names.count; i++) {
+		const char *name = listing->names.items[i], *path = path_join(folder, name);
+
+		if (*name != '.' && list_has(&listing->folders, name))
+			add_folder_with_files(path, paths);
+		else if (*name != '.')
+			list_add(paths, path_clean(path));
+	}
+}

@@ -14,6 +14,11 @@ bool glob_matches(const char *pattern, const char *path);
  */
 void glob_expand(const char *pattern, const char *avoid, struct list *matches,
                  struct list *visited);
+/*
+ * Adds the files in a folder at any depth, and each folder with a slash at its end, which makes its
+ * stamp (base/stamp.h) that of the names in it.
+ */
+void add_folder_with_files(const char *folder, struct list *paths);
 /* As folder_names, but each folder is read once. */
 const struct list *folder_listing(const char *path);
 

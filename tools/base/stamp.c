@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -83,6 +84,15 @@ static uint64_t hash_file(const char *path, uint64_t size)
 	return wanted ? CONTENT_UNKNOWN : hash | 2;
 }
 
+/* A folder counts by the names in it only if its path ends with a slash. */
+static uint64_t hash_folder(const char *path)
+{
+	struct list names = ends_with(path, "/") ? folder_names(path) : (struct list){0};
+
+	list_sort(&names);
+	return names.count ? hash_list(0, &names) | 2 : 2;
+}
+
 struct stamp stamp_take(const char *path)
 {
 	struct sighting *seen = sight_once(path);
@@ -94,7 +104,8 @@ struct stamp stamp_take(const char *path)
 	bool just_written = age_ms >= 0 && age_ms < (seen->changed % NS_PER_SECOND ? 12 : 2000);
 
 	if (!seen->stamp.content)
-		seen->stamp.content = seen->folder ? 2 : hash_file(path, seen->size);
+		seen->stamp.content =
+			seen->folder ? hash_folder(path) : hash_file(path, seen->size);
 	return (struct stamp){just_written ? 0 : seen->stamp.look, seen->stamp.content};
 }
 

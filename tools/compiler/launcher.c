@@ -1,8 +1,13 @@
 #include "compiler/launcher.h"
 
+#include <stdlib.h>
+
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
 #include "cuda/toolkit_find.h"
+
+#define SCCACHE_KEY "SCCACHE_C_CUSTOM_CACHE_BUSTER"
 
 /* A plan asks once for each of its jobs. */
 static const char *real_nvcc_path(const struct toolkit *toolkit)
@@ -37,14 +42,35 @@ bool nvcc_is_wrapped(const struct toolkit *toolkit)
 	return toolkit->nvcc_wrapped || is_compiler_cache(real_nvcc_path(toolkit));
 }
 
+void launcher_add_script(const struct job *job, struct list *files)
+{
+	const struct list *launcher = &job->config->launcher;
+	const char *program =
+		launcher->count ? find_program(launcher->items[0], request_value("PATH")) : NULL;
+	const char *binary = program ? binary_behind(program, files) : NULL;
+
+	if (program && !(binary && equal(binary, path_real(program))))
+		list_add(files, path_clean(program));
+}
+
+bool launcher_may_cache(const struct job *job)
+{
+	return launcher_name(job) || job->toolkit->host_wrapped ||
+	       is_compiler_cache(path_real(job->toolkit->host)) ||
+	       (!job->rule->by_host && nvcc_is_wrapped(job->toolkit));
+}
+
+void launcher_bypass(struct list *environment)
+{
+	list_add_all(environment, "CCACHE_DISABLE=1", "CCACHE_NODISABLE", "SCCACHE_RECACHE=1",
+	             NULL);
+}
+
 void launcher_configure(const struct job *job, const struct list *files, uint64_t needed,
                         struct list *environment)
 {
 	uint64_t key = hash_number(job->toolkit->identity, job->config->environment_key);
 
-	/* A wrapper of either kind may have ccache inside. */
-	if (!launcher_name(job) && (job->rule->by_host || !nvcc_is_wrapped(job->toolkit)))
-		return;
 	key = hash_number(key, needed);
 	/* ccache does not notice a new header that shadows one it knows; the list of names does. */
 	for (size_t i = 0; i < files->count; i++) {
@@ -60,6 +86,11 @@ void launcher_configure(const struct job *job, const struct list *files, uint64_
 	list_add_all(environment, "CCACHE_DEPEND=1", "CCACHE_NODEPEND", "CCACHE_DIRECT=1",
 	             "CCACHE_NODIRECT",
 	             concat("CCACHE_COMPILERCHECK=string:", hash_name(key), NULL), NULL);
+	/* For C and C++, sccache too may go by the files that it knows. */
+	if (job->rule->by_host)
+		list_add(environment,
+		         concat(SCCACHE_KEY "=", getenv(SCCACHE_KEY) ? getenv(SCCACHE_KEY) : "",
+		                hash_name(key), NULL));
 	if (!job->rule->by_host && launcher_is(job, "ccache"))
 		list_add(environment, "CCACHE_COMPILERTYPE=nvcc");
 }

@@ -12,9 +12,16 @@ const char *launcher_name(const struct job *job);
 bool launcher_is(const struct job *job, const char *program);
 /* Whether NVCC is a program or script that may do anything besides start the toolkit's nvcc. */
 bool nvcc_is_wrapped(const struct toolkit *toolkit);
+/* Adds the launcher to a list of inputs if it is a script, which may change the command. */
+void launcher_add_script(const struct job *job, struct list *files);
+/* Whether a cache may answer in place of the compiler. A wrapper of any kind may have one inside.
+ */
+bool launcher_may_cache(const struct job *job);
+/* Adds the variables that keep ccache and sccache from answering. */
+void launcher_bypass(struct list *environment);
 /*
- * Adds the variables that ccache needs to give right results. `files` are the project's files in
- * the compile, and `needed` is a hash of the content of its .needs.
+ * Adds the variables that they need to give right results. `files` are those that the compile will
+ * find, and `needed` is a hash of the content of its .needs.
  */
 void launcher_configure(const struct job *job, const struct list *files, uint64_t needed,
                         struct list *environment);

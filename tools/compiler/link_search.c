@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "compiler/driver_files.h"
 #include "compiler/flag_words.h"
 #include "config/link_options.h"
 #include "config/tool_words.h"
@@ -20,8 +21,9 @@ struct link_words {
 	const char *linker; /* from -fuse-ld */
 };
 
-static struct link_words link_words_of(const struct command *command, bool by_nvlink)
+static struct link_words link_words_of(const struct job *job, const struct command *command)
 {
+	bool by_nvlink = !job->rule->binary;
 	struct list own = command_words(command, WORD_FLAG);
 	struct list words = flag_words_take_handed("-Xnvlink", &own);
 	struct link_words sorted = {0};
@@ -42,8 +44,10 @@ static struct link_words link_words_of(const struct command *command, bool by_nv
 			sorted.linker = concat("ld.", value, NULL);
 		else if (starts_with_any(word, "-fuse-ld= --ld-path="))
 			sorted.linker = value;
-		else if (role != LINK_NAME && sight(value)->exists && !sight(value)->folder)
+		else if (role == LINK_INPUT && sight(value)->exists)
 			list_add(&sorted.files, path_clean(value));
+		else if (role != LINK_NAME)
+			add_named_file(job, value, &sorted.files);
 	}
 	return sorted;
 }
@@ -161,7 +165,8 @@ static void add_thin_members(struct list *files)
 void link_search(const struct job *job, const struct command *command, struct list *files)
 {
 	bool by_nvlink = !job->rule->binary;
-	struct link_words words = link_words_of(command, by_nvlink);
+	struct link_words words = link_words_of(job, command);
+	struct list driver = driver_files(job, command);
 	size_t reported = files->count;
 
 	add_default_folders(job, command, &words.folders);
@@ -174,6 +179,7 @@ void link_search(const struct job *job, const struct command *command, struct li
 	for (size_t i = 0; i < words.libraries.count; i++)
 		search_library(&words.folders, words.libraries.items[i], by_nvlink, files);
 	list_extend(files, &words.files);
+	list_extend(files, &driver);
 	add_thin_members(files);
 	if (!words.linker || by_nvlink)
 		return;

@@ -87,21 +87,16 @@ static void retrace_include(struct retracing *retracing, const char *from,
                             const struct include *include, bool shared)
 {
 	struct list paths = search_candidates(retracing->search, from, include);
-	size_t tried = include->probe ? paths.count : 0;
+	size_t tried = 0;
 
 	for (size_t i = 0; i < paths.count; i++) {
 		const char *path = paths.items[i];
 
-		if (!is_file(path))
+		if (!is_file(path) || !(map_get(&retracing->read, identity_key(path)) ||
+		                        is_unreported_copy(retracing, path)))
 			continue;
-		if (include->probe)
-			retrace_note(retracing, path, shared);
-		else if (map_get(&retracing->read, identity_key(path)) ||
-		         is_unreported_copy(retracing, path))
-			retrace_enter(retracing, path);
-		else
-			continue;
-		tried = include->probe && include->next ? tried : i;
+		retrace_enter(retracing, path);
+		tried = i;
 		if (!include->next)
 			break;
 	}
@@ -125,8 +120,8 @@ static void retrace_queue(struct retracing *retracing, size_t *done)
 				list_add_new(&retracing->computing, path_folder(path));
 			else if (map_mark(&retracing->asked,
 			                  concat(include->quoted ? path_folder(path) : "",
-			                         include->next ? "+" : "",
-			                         include->probe ? "?" : "<", include->name, NULL)))
+			                         include->next ? "+" : "", "<", include->name,
+			                         NULL)))
 				retrace_include(retracing, path, include, system);
 		}
 	}
@@ -184,8 +179,33 @@ static void retrace_stub(struct retracing *retracing)
 	}
 }
 
-struct lookups lookups_of(const struct search *search, const struct list *read)
+static void retrace_note_all(struct retracing *retracing, const struct list *paths, bool shared)
 {
+	for (size_t i = 0; i < paths->count; i++)
+		retrace_note(retracing, paths->items[i], shared);
+}
+
+struct unreported unreported_inputs(const struct job *job, const struct search *search,
+                                    const struct list *files, bool incomplete)
+{
+	struct unreported inputs = {.precompiled = search_precompiled(job, search)};
+	const struct includes *includes = includes_of(job->unit->path, false);
+	bool first_is_unnamed = false;
+
+	for (size_t i = 0; job->rule->by_host && i < includes->leading; i++)
+		first_is_unnamed |= !includes->items[i].name;
+	/* A precompiled header hides the files that its macros come from. */
+	for (size_t i = 0; i < inputs.precompiled.count; i++)
+		incomplete |= sight(inputs.precompiled.items[i])->exists;
+	inputs.probes = probes_of(job, search, files, incomplete || first_is_unnamed);
+	for (size_t i = 0; first_is_unnamed && i < inputs.probes.entered.count; i++)
+		search_add_precompiled(inputs.probes.entered.items[i], &inputs.precompiled);
+	return inputs;
+}
+
+struct lookups lookups_of(const struct job *job, const struct list *read)
+{
+	const struct search whole = search_of(job), *search = &whole;
 	struct retracing retracing = {.search = search};
 	size_t done = 0;
 
@@ -211,6 +231,17 @@ struct lookups lookups_of(const struct search *search, const struct list *read)
 		/* The compiler's own spelling is the one that a host's rule for the header has. */
 		if (*path != '/' || !search_is_system(search, with_real_folder(path)))
 			retrace_note(&retracing, path, false);
+	}
+	if (job->rule->compiles) {
+		struct unreported more = unreported_inputs(job, search, &retracing.queue, false);
+
+		retrace_note_all(&retracing, &more.precompiled, false);
+		retrace_note_all(&retracing, &more.probes.own, false);
+		retrace_note_all(&retracing, &more.probes.shared, true);
+	} else {
+		struct probes probes = probes_of(job, search, &retracing.queue, false);
+
+		retrace_note_all(&retracing, &probes.shared, true);
 	}
 	return retracing.lookups;
 }

@@ -1,12 +1,13 @@
 /*
  * What a compile relied on besides the files that it reports. A dependency file leaves out the
- * paths that were tried in vain, the files that __has_include found, and, for system folders, the
- * symbolic links that led to a header. Each of those can change what the next compile reads.
+ * paths that were tried in vain, the files that __has_include found, precompiled headers, and, for
+ * system folders, the symbolic links that led to a header. Each of those can change what the next
+ * compile reads.
  */
 #ifndef KMK_COMPILER_LOOKUPS_H
 #define KMK_COMPILER_LOOKUPS_H
 
-#include "compiler/search.h"
+#include "compiler/probes.h"
 
 /* A path in either list may be a file that was found, or one that must stay absent. */
 struct lookups {
@@ -15,6 +16,15 @@ struct lookups {
 };
 
 /* `read` are the files that the compiler reported, source first; they are in the result too. */
-struct lookups lookups_of(const struct search *search, const struct list *read);
+struct lookups lookups_of(const struct job *job, const struct list *read);
+
+/* Those that can be known before the compile. The arguments are as for probes_of. */
+struct unreported {
+	struct probes probes;
+	struct list precompiled;
+};
+
+struct unreported unreported_inputs(const struct job *job, const struct search *search,
+                                    const struct list *files, bool incomplete);
 
 #endif

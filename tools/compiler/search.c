@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/file.h"
+#include "base/glob.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
@@ -16,7 +17,7 @@
 #include "config/tool_words.h"
 #include "cuda/toolkit_query.h"
 
-enum { LONGEST_RAW_TAG = 16 };
+enum { LONGEST_RAW_TAG = 16, LONGEST_COMMENT_IN_DIRECTIVE = 4096 };
 
 HOT_LOOP static void join_continued_lines(char *text)
 {
@@ -111,6 +112,98 @@ static bool follows_hash(const char *code, const char *at)
 	return at > code && at[-1] == '#';
 }
 
+bool mentions_assembler_input(const char *text)
+{
+	for (const char *at = text; (at = strcasestr(at, ".inc")); at++) {
+		const char *end = at + (strncasecmp(at, ".include", 8) ? 4 : 8);
+		/* "a.inc" is a file's name, and "\n.inc" is not. */
+		bool in_name = at > text && (isalnum((unsigned char)at[-1]) || at[-1] == '_') &&
+		               !(at - text > 1 && at[-2] == '\\');
+
+		if (!in_name && *end && strchr(end - at == 4 ? "\"" : "\" \t\\", *end))
+			return true;
+	}
+	return strcasestr(text, "incbin");
+}
+
+/* Where a line ends that may go on behind a backslash or, if asked, inside a comment. */
+HOT_LOOP static const char *line_end(const char *at, bool over_comments)
+{
+	for (; *at && *at != '\n'; at++) {
+		const char *close =
+			over_comments && at[0] == '/' && at[1] == '*'
+				? memmem(at + 2, strnlen(at + 2, LONGEST_COMMENT_IN_DIRECTIVE),
+		                         "*/", 2)
+				: NULL;
+
+		if (close)
+			at = close + 1;
+		else if (*at == '\\' && (at[1] == '\n' || (at[1] == '\r' && at[2] == '\n')))
+			at += at[1] == '\r' ? 2 : 1;
+	}
+	return at;
+}
+
+/* What follows the # that starts this line, perhaps after a comment; or NULL. */
+static const char *directive_in(const char *line, const char *end)
+{
+	const char *hash = memchr(line, '#', (size_t)(end - line)), *before = hash;
+
+	while (hash && before > line && strchr(" \t\xef\xbb\xbf", before[-1]))
+		before--;
+	if (!hash || (before > line && before[-1] != '/'))
+		return NULL;
+	return hash + 1 + strspn(hash + 1, " \t");
+}
+
+HOT_LOOP static void read_directives(struct includes *includes, const char *text)
+{
+	unsigned long number = 1;
+
+	for (const char *line = text, *end; *line; line = end + (*end == '\n'), number++) {
+		const char *start = directive_in(line, end = line_end(line, false));
+
+		if (start && starts_with_any(start, "if elif define embed pragma") &&
+		    !starts_with_any(start, "ifdef ifndef elifdef elifndef")) {
+			char *code = without_comments(
+				copy_span(start, (size_t)(line_end(start, true) - start)));
+
+			code[strcspn(code, "\n")] = '\0';
+			includes->directives = grow(includes->directives, includes->directive_count,
+			                            sizeof(*includes->directives));
+			if (*code != 'p' || strstr(code, "push_macro") || strstr(code, "pop_macro"))
+				includes->directives[includes->directive_count++] =
+					(struct directive){number, code};
+		}
+		for (; (line = memchr(line, '\n', (size_t)(end - line))); line++)
+			number++;
+	}
+}
+
+static void read_includes(struct includes *includes, const char *code)
+{
+	for (const char *at = code; (at = strstr(at, "include"));) {
+		bool directive = follows_hash(code, at);
+		struct include include = {.next = starts_with(at, "include_next")};
+
+		at += strlen(include.next ? "include_next" : "include");
+		at += strspn(at, " \t");
+		include.quoted = *at == '"';
+		if (!directive)
+			continue;
+		/* A name stops where the next could start, so a long line is read once. */
+		if (*at == '"' || *at == '<')
+			include.name = copy_span(at + 1,
+			                         strcspn(at + 1, include.quoted ? "\"\n" : "<>\n"));
+		includes->items = grow(includes->items, includes->count, sizeof(include));
+		includes->items[includes->count++] = include;
+		if (includes->count == 1 && !memmem(code, (size_t)(at - code), "if", strlen("if")))
+			includes->leading = 1;
+	}
+	/* Behind a condition, any of them may be the first. */
+	includes->leading = includes->leading ? 1 : includes->count;
+}
+
 const struct includes *includes_of(const char *path, bool roughly)
 {
 	static struct map known;
@@ -118,30 +211,15 @@ const struct includes *includes_of(const char *path, bool roughly)
 
 	if (includes)
 		return includes;
+	sight(path);
 
-	char *raw = roughly ? file_text(path) : NULL;
-	const char *code = raw ? raw : code_of(path);
+	char *raw = file_text(path);
+	const char *code = raw && roughly ? raw : code_of(path);
 	includes = allocate(sizeof(*includes));
 	map_put(&known, path, includes);
-	for (const char *at = code; (at = strstr(at, "include"));) {
-		struct include include = {.probe = at - code >= 6 && starts_with(at - 6, "__has_")};
-		bool directive = follows_hash(code, at);
-
-		at += strlen("include");
-		include.next = starts_with(at, "_next");
-		at += include.next ? strlen("_next") : 0;
-		at += strspn(at, include.probe ? " \t(" : " \t");
-		include.quoted = *at == '"';
-		bool named = *at == '"' || *at == '<';
-		if (!directive && !(include.probe && named))
-			continue;
-		/* A name stops where the next could start, so a long line is read once. */
-		if (named)
-			include.name = copy_span(at + 1,
-			                         strcspn(at + 1, include.quoted ? "\"\n" : "<>\n"));
-		includes->items = grow(includes->items, includes->count, sizeof(include));
-		includes->items[includes->count++] = include;
-	}
+	read_includes(includes, code);
+	read_directives(includes, raw ? raw : "");
+	includes->may_read_in_assembly = mentions_assembler_input(code);
 	free(raw);
 	return includes;
 }
@@ -152,7 +230,8 @@ const struct includes *includes_of(const char *path, bool roughly)
 
 struct sorting {
 	struct list classes[CPP_KIND_COUNT]; /* -imacros counts as -include */
-	struct list moving;
+	struct list moving, embed_folders;
+	struct list words; /* as they were given */
 };
 
 /* Sorts the word at `at`, and returns how many more it took as the value. */
@@ -168,6 +247,8 @@ static size_t sort_word(struct sorting *sorting, const struct list *words, size_
 		         path_clean(option.value + (option.words == 1 && *option.value == '=')));
 		return option.words - 1;
 	}
+	if (starts_with_any(word, "--embed-dir= --embed-directory="))
+		list_add(&sorting->embed_folders, strchr(word, '=') + 1);
 	if (!starts_with_any(word, MOVING_FLAGS))
 		return 0;
 
@@ -180,6 +261,7 @@ static void sort_words(struct sorting *sorting, const struct list *words)
 {
 	struct list bare = tool_words_unwrapped(words, "-Wp,", "-Xpreprocessor").words;
 
+	list_extend(&sorting->words, &bare);
 	for (size_t i = 0; i < bare.count; i++)
 		i += sort_word(sorting, &bare, i);
 }
@@ -234,6 +316,22 @@ static void add_variable_folders(struct list *folders, const char *name)
 		list_add(folders, path_clean(named.items[i]));
 }
 
+/* gcc puts the folders of -Wa,-I after those of -I, and clang before them, so they come twice. */
+static struct list assembler_folders(const struct sorting *sorting)
+{
+	struct unwrapped all = tool_words_unwrapped(&sorting->words, "-Wa,", "-Xassembler");
+	struct list folders = {0}, own = {0};
+
+	for (size_t i = 0; i < all.words.count; i++)
+		if (all.wrapped[i] && cpp_option_at(&all.words, i).kind == CPP_FOLDER)
+			list_add(&own, path_clean(cpp_option_at(&all.words, i).value));
+	list_add(&folders, ".");
+	list_extend(&folders, &own);
+	list_extend(&folders, &sorting->classes[CPP_FOLDER]);
+	list_extend(&folders, &own);
+	return folders;
+}
+
 struct search search_of(const struct job *job)
 {
 	struct sorting sorting = sort_command(job);
@@ -245,6 +343,9 @@ struct search search_of(const struct job *job)
 	struct search search = {.folders = sorting.classes[CPP_QUOTE_FOLDER],
 	                        .quoted_only = sorting.classes[CPP_QUOTE_FOLDER].count,
 	                        .included = sorting.classes[CPP_INCLUDE],
+	                        .embed_folders = sorting.embed_folders,
+	                        .assembler_folders = assembler_folders(&sorting),
+	                        .words = list_join(&sorting.words, " "),
 	                        .has_stub = !job->rule->by_host && rule_has_host_code(job->rule)};
 
 	/* nvcc adds its main folder with -I, and the rest with -isystem. */
@@ -271,12 +372,60 @@ struct search search_of(const struct job *job)
 struct list search_candidates(const struct search *search, const char *from,
                               const struct include *include)
 {
+	const struct list *folders = include->embed ? &search->embed_folders : &search->folders;
 	struct list paths = {0};
 
 	if (include->quoted)
 		list_add(&paths, path_clean(path_join(path_folder(from), include->name)));
-	for (size_t i = include->quoted ? 0 : search->quoted_only; i < search->folders.count; i++)
-		list_add(&paths, path_clean(path_join(search->folders.items[i], include->name)));
+	for (size_t i = include->quoted || include->embed ? 0 : search->quoted_only;
+	     i < folders->count; i++)
+		list_add(&paths, path_clean(path_join(folders->items[i], include->name)));
+	return paths;
+}
+
+void search_add_precompiled(const char *header, struct list *paths)
+{
+	const char *path = concat(header, ".gch", NULL);
+
+	if (sight(path)->folder)
+		add_folder_with_files(path, paths);
+	else
+		list_add(paths, path);
+}
+
+/* gcc tries NAME.gch before NAME in each folder, and takes it even where there is no NAME. */
+static void precompiled_for(const struct search *search, const char *from,
+                            const struct include *include, struct list *paths)
+{
+	struct list headers =
+		include->name ? search_candidates(search, from, include) : (struct list){0};
+
+	for (size_t i = 0; i < headers.count; i++) {
+		search_add_precompiled(headers.items[i], paths);
+		if (sight(headers.items[i])->exists)
+			break;
+	}
+}
+
+struct list search_precompiled(const struct job *job, const struct search *search)
+{
+	const struct includes *includes = includes_of(job->unit->path, false);
+	struct list paths = {0};
+
+	for (size_t i = 0; i < search->included.count; i++) {
+		const char *name = search->included.items[i];
+
+		/* nvcc's passes only preprocess, and gcc takes no precompiled header for that. */
+		if (job->rule->by_host)
+			precompiled_for(search, ".", &(struct include){name, .quoted = true},
+			                &paths);
+		if (starts_with(job->toolkit->host_version, "clang") &&
+		    !equal(name, "cuda_runtime.h"))
+			list_add_all(&paths, concat(name, ".pch", NULL), concat(name, ".gch", NULL),
+			             NULL);
+	}
+	for (size_t i = 0; job->rule->by_host && i < includes->leading; i++)
+		precompiled_for(search, job->unit->path, &includes->items[i], &paths);
 	return paths;
 }
 
@@ -316,20 +465,30 @@ static void walk_include(struct include_walk *walk, const char *from, const stru
 		if (!sight(path)->exists || sight(path)->folder ||
 		    (include->next && equal(path, from)))
 			continue;
-		if (include->probe)
-			list_add_new(&walk->reach.probed, path);
-		else if (!search_is_system(&walk->search, path) ||
-		         search_is_system(&walk->followed, path))
+		if (!search_is_system(&walk->search, path) ||
+		    search_is_system(&walk->followed, path))
 			walk_enter(walk, path);
 		return;
 	}
-	if (include->probe)
-		return;
 	for (size_t i = 0; i < paths.count; i++)
 		if (!search_is_system(&walk->search, paths.items[i]) &&
 		    !sight(paths.items[i])->exists && map_mark(&walk->seen, paths.items[i]))
 			list_add(&walk->reach.wanted, paths.items[i]);
 	list_add(&walk->reach.unfound, include->name);
+}
+
+static void walk_probes(struct include_walk *walk, const char *from, const char *directive)
+{
+	for (const char *at = directive; (at = strstr(at, "__has_include"));) {
+		at += strcspn(at, "\"<");
+
+		struct include include = {copy_span(at + !!*at, strcspn(at + !!*at, "\"<>")),
+		                          .quoted = *at == '"'};
+		struct list paths = search_candidates(&walk->search, from, &include);
+		for (size_t i = 0; i < paths.count; i++)
+			if (sight(paths.items[i])->exists && !sight(paths.items[i])->folder)
+				list_add_new(&walk->reach.probed, paths.items[i]);
+	}
 }
 
 struct reach reach_of(const struct job *job, enum reach_depth depth)
@@ -347,11 +506,14 @@ struct reach reach_of(const struct job *job, enum reach_depth depth)
 				&(struct include){walk.search.included.items[i], .quoted = true});
 	for (size_t i = 0; i < walk.reach.files.count; i++) {
 		const char *path = walk.reach.files.items[i];
-		const struct includes *includes = includes_of(path, false);
+		bool system = search_is_system(&walk.search, path);
+		const struct includes *includes = includes_of(path, system);
 
+		for (size_t j = 0; j < includes->directive_count && !system; j++)
+			walk_probes(&walk, path, includes->directives[j].text);
 		for (size_t j = 0; j < includes->count; j++) {
 			if (!includes->items[j].name)
-				walk.reach.computed = true;
+				walk.reach.computed |= !system;
 			else
 				walk_include(&walk, path, &includes->items[j]);
 		}

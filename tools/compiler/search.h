@@ -19,13 +19,21 @@
 struct include {
 	const char *name; /* NULL if a macro gives it */
 	bool quoted;
-	bool probe; /* __has_include */
 	bool next;  /* #include_next */
+	bool embed; /* #embed, which has folders of its own */
 };
 
 struct includes {
 	struct include *items;
 	size_t count;
+	size_t leading; /* how many of them may be the first that the compiler obeys */
+	/* #if, #elif, #define, #embed, push_macro and pop_macro, even inside a comment. */
+	struct directive {
+		unsigned long line;
+		const char *text; /* after the #, on one line and without comments */
+	} * directives;
+	size_t directive_count;
+	bool may_read_in_assembly; /* see mentions_assembler_input */
 };
 
 /* Each file is read once. `roughly` is for large system headers: lines in comments count too. */
@@ -34,13 +42,17 @@ const struct includes *includes_of(const char *path, bool roughly);
 const char *code_of(const char *path);
 /* Works in place. */
 char *without_comments(char *text);
+/* Whether the text has what looks like .incbin or .include, or like a piece of one. */
+bool mentions_assembler_input(const char *text);
 
 struct search {
 	struct list folders;  /* all of them, in order */
 	size_t quoted_only;   /* how many, from the first, are only for #include "NAME" */
 	struct list system;   /* those among them that are the toolkit's or the host compiler's */
 	struct list included; /* the names that are read before the source, as by -include */
-	bool has_stub;        /* nvcc also compiles host code of its own making */
+	struct list embed_folders, assembler_folders;
+	const char *words; /* all of the flags, with those in response files */
+	bool has_stub;     /* nvcc also compiles host code of its own making */
 };
 
 /* For a job that runs nvcc or the host compiler. */
@@ -48,6 +60,13 @@ struct search search_of(const struct job *job);
 /* The paths that are tried for an include in the file `from`, in order. */
 struct list search_candidates(const struct search *search, const char *from,
                               const struct include *include);
+/*
+ * The paths that are tried for a precompiled header, which only the first header of a compile can
+ * have. A folder of them comes with its files.
+ */
+struct list search_precompiled(const struct job *job, const struct search *search);
+/* Adds those for one header's path. */
+void search_add_precompiled(const char *header, struct list *paths);
 /* Whether the path lies in a system folder. */
 bool search_is_system(const struct search *search, const char *path);
 /*
@@ -63,10 +82,10 @@ enum reach_depth { REACH_PROJECT, REACH_SYSTEM };
 
 struct reach {
 	struct list files;   /* the source, and all that it includes */
-	struct list probed;  /* files that a __has_include finds */
+	struct list probed;  /* files that a __has_include("NAME") finds */
 	struct list unfound; /* the names that no folder has */
 	struct list wanted;  /* where in the project those would be */
-	bool computed;       /* some #include names its header through a macro */
+	bool computed;       /* an #include of the project names its header through a macro */
 };
 
 struct reach reach_of(const struct job *job, enum reach_depth depth);

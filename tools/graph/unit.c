@@ -169,7 +169,7 @@ static enum language unit_language(const struct unit *unit)
 	                                                                            : LANGUAGE_CXX;
 }
 
-static void unit_find_flag_files(const struct plan *plan, struct unit *unit)
+static void unit_find_flag_files(struct plan *plan, struct unit *unit)
 {
 	struct list words = flags_for_compiler(&unit->flags);
 
@@ -183,6 +183,17 @@ static void unit_find_flag_files(const struct plan *plan, struct unit *unit)
 	list_extend(&words, &unit->try_flags);
 	words = tool_words_opened(&words, &unit->flag_files);
 	unit->byproducts = host_words_write_byproducts(&words);
+	for (size_t i = 0; i < words.count; i++)
+		if (starts_with_any(words.items[i],
+		                    "-fmodules-ts -fmodule-mapper -fmodule-header") ||
+		    equal(words.items[i], "-remap") ||
+		    (equal(words.items[i], "-fmodules") && !plan->toolkit.problem &&
+		     starts_with(plan->toolkit.host_version, "gcc")))
+			notice(&plan->notices.errors,
+			       "%s has the flag %s, with which the compiler reads files that it "
+			       "does not "
+			       "report; remove it, or compile that source in a rule of your own",
+			       unit->source, words.items[i]);
 }
 
 static struct layers unit_layers(struct plan *plan, const char *source, const struct binary *binary)

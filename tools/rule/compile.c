@@ -7,8 +7,10 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "compiler/assembler.h"
 #include "compiler/command.h"
 #include "compiler/depfile.h"
+#include "compiler/driver_files.h"
 #include "compiler/host.h"
 #include "compiler/launcher.h"
 #include "compiler/nvcc.h"
@@ -24,7 +26,7 @@
 struct compile {
 	struct work *work;
 	const struct job *job;
-	uint64_t needed;   /* a hash of the .needs files, as they were before the compile */
+	struct forecast forecast;
 	struct list files; /* that the last run read */
 };
 
@@ -75,6 +77,10 @@ static void read_dependencies(struct compile *compile)
 	/* Under CCACHE_BASEDIR the compiler is given a relative name for an absolute one. */
 	if (files->count && equal(path_real(files->items[0]), path_real(source)))
 		files->items[0] = source;
+	/* A precompiled header lists its own as they were named then, and does not need them. */
+	for (size_t i = files->count; compile->forecast.precompiled && i-- > 1;)
+		if (!file_exists(files->items[i]))
+			files->items[i] = files->items[--files->count];
 }
 
 /* With a jobserver that it can use, the compiler takes cores for --split-compile by itself. */
@@ -156,8 +162,12 @@ static enum result record_inputs(struct compile *compile, const struct list *abs
                                  enum result result)
 {
 	struct work *work = compile->work;
+	struct list others = driver_files(work->job, &work->command);
 
-	if (inputs_record(work->job, &compile->files, absent, work->began, &work->record))
+	launcher_add_script(work->job, &others);
+	if (absent)
+		list_extend(&others, absent);
+	if (inputs_record(work->job, &compile->files, &others, work->began, &work->record))
 		return result;
 	return work_cannot_write(work, work->job->config->state);
 }
@@ -220,13 +230,10 @@ static void compile_prepare(struct compile *compile)
 	struct work *work = compile->work;
 	const struct job *job = work->job;
 	struct list tried = supported_try_flags(work);
-	/* This also takes a first look at each file, so that an edit during the compile shows. */
-	struct reach reach = reach_of(job, REACH_PROJECT);
 
 	tried = job->rule->by_host ? tried : nvcc_host_flags(&tried);
 	command_replace(&work->command, WORD_TRIED, &tried);
-	compile->needed = inputs_needed_key(job->unit, 0);
-	launcher_configure(job, &reach.files, compile->needed, &work->environment);
+	compile->forecast = inputs_prepare(job, &work->command, &work->environment);
 	confine_split_compile(compile);
 }
 
@@ -261,7 +268,8 @@ static enum result compile_source(struct compile *compile)
 	}
 	compile_prepare(compile);
 	if (!obstacle && !job->rule->by_host)
-		obstacle = stepwise_compile(work, compile->needed, &compile->files, &result);
+		obstacle =
+			stepwise_compile(work, compile->forecast.needed, &compile->files, &result);
 	if (obstacle || job->rule->by_host)
 		result = run_compiler(compile, job->rule->by_host ? NULL : obstacle);
 
@@ -278,8 +286,23 @@ static enum result compile_source(struct compile *compile)
 			"the compiler wrote no dependency file; check NVCC and KERNELS_LAUNCHER";
 		return RESULT_BROKEN;
 	}
+	if (result == RESULT_MADE && compile->forecast.assembled_unseen &&
+	    !job->unit->needs.count) {
+		work->advice =
+			format("it may use .incbin or .include, and GNU as, which alone lists "
+		               "such files, refuses it; name them in %s.needs",
+		               job->unit->source);
+		return RESULT_BROKEN;
+	}
+	/* An assembler that fails lists nothing. */
+	work->record.retry = result == RESULT_REJECTED &&
+	                     (strstr(buffer_text(&work->log), "Assembler messages") ||
+	                      strstr(buffer_text(&work->log), "<inline asm>"));
+	if (assembler_runs_at_link(job, &work->command))
+		work->record.for_link = assembler_lookups(job);
 	result = record_inputs(compile, NULL, result);
-	if (result == RESULT_MADE && !obstacle && !work->record.partial)
+	if (result == RESULT_MADE && !obstacle && !work->record.partial &&
+	    !work->record.for_link.count)
 		stored_output_keep(work, key);
 	return result;
 }

@@ -61,6 +61,7 @@ static enum result produce(struct work *work)
 		work_announce(work, "CHECK");
 		work->record.inputs = job->record->inputs;
 		work->record.system = job->record->system;
+		work->record.for_link = job->record->for_link;
 		work->record.partial = job->record->partial;
 		work->record.matched = job->record->matched;
 		return RESULT_SAME;

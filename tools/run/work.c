@@ -146,7 +146,7 @@ static const char *line_with(const char *log, const char *phrases, const char *w
 const char *first_error(const char *log)
 {
 	return line_with(log,
-	                 ": error|error:|error   :|fatal   :|: fatal|; error|; fatal|"
+	                 ": error|: Error: |error:|error   :|fatal   :|: fatal|; error|; fatal|"
 	                 "catastrophic error|undefined reference",
 	                 ": warning");
 }

@@ -6,6 +6,9 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
+#include "compiler/assembler.h"
+#include "compiler/driver_files.h"
+#include "compiler/launcher.h"
 #include "compiler/lookups.h"
 
 struct gathering {
@@ -23,16 +26,24 @@ static void gather_recall(struct gathering *gathering, const struct stamped *fil
 			map_put(&gathering->known, files->items[i].path, &files->items[i].stamp);
 }
 
-static void gather_file(struct gathering *gathering, struct stamped *files, const char *path)
+/* The answer is remembered, since asking replaces the status that it was compared with. */
+static bool was_edited(const char *path, int64_t began)
 {
-	bool edited = sight_again(path);
-	const struct stamp *known = map_get(&gathering->known, path);
+	static struct map edited;
+	bool differs = sight_again(path);
 	int64_t changed = sight(path)->changed;
 
 	/* A time past our own clock is another machine's, and says nothing. */
-	if (changed > gathering->began && changed / 1000000 <= (int64_t)clock_ms() + 20)
-		edited = true;
-	if (edited || !sight(path)->exists)
+	if (differs || (changed > began && changed / 1000000 <= (int64_t)clock_ms() + 20))
+		map_mark(&edited, path);
+	return map_get(&edited, path);
+}
+
+static void gather_file(struct gathering *gathering, struct stamped *files, const char *path)
+{
+	const struct stamp *known = map_get(&gathering->known, path);
+
+	if (was_edited(path, gathering->began) || !sight(path)->exists)
 		stamped_add(files, path, (struct stamp){0, CONTENT_UNKNOWN});
 	else
 		stamped_add(files, path,
@@ -60,8 +71,7 @@ static void gather(struct gathering *gathering, struct stamped *files, const cha
 static void gather_headers(struct gathering *gathering, const struct job *job,
                            const struct list *read)
 {
-	struct search search = search_of(job);
-	struct lookups lookups = lookups_of(&search, read);
+	struct lookups lookups = lookups_of(job, read);
 
 	/* One that went away during the compile must not pass for a path that was tried in vain. */
 	for (size_t i = 0; i < read->count; i++)
@@ -75,17 +85,48 @@ static void gather_headers(struct gathering *gathering, const struct job *job,
 		gather(gathering, &gathering->system, lookups.shared.items[i], false);
 }
 
+/* The records are read anew, since a job's parts were made after it was planned. */
+static void gather_for_link(struct gathering *gathering, const struct job *job)
+{
+	for (size_t i = 0; i < job->parts.count; i++) {
+		const struct job *part = job->parts.items[i];
+		struct record record;
+
+		if (part->rule->archive)
+			gather_for_link(gathering, part);
+		else if (part->rule->by_host && record_load(job->config->state, part->id, &record))
+			for (size_t j = 0; j < record.for_link.count; j++)
+				gather(gathering, &gathering->project, record.for_link.items[j],
+				       false);
+	}
+}
+
+static struct list toolkit_programs(const struct job *job)
+{
+	const struct stamped *programs = &job->toolkit->programs;
+	struct list paths = {0};
+
+	for (size_t i = 0; job_runs_tools(job) && i < programs->count; i++)
+		if (!sight(programs->items[i].path)->folder)
+			list_add(&paths, programs->items[i].path);
+	return paths;
+}
+
 bool inputs_record(const struct job *job, const struct list *files, const struct list *others,
                    int64_t began, struct record *record)
 {
 	const char *state = job->config->state;
 	struct gathering gathering = {.began = began};
+	struct list assembled = job->rule->compiles ? assembler_lookups(job) : (struct list){0};
+	struct list programs = toolkit_programs(job);
 
 	gather_recall(&gathering, &job->record->inputs);
 	gather_recall(&gathering,
 	              job->record->system ? system_set_load(state, job->record->system) : NULL);
 	for (size_t i = 0; i < job->parts.count; i++)
 		gather(&gathering, &gathering.project, job->parts.items[i]->path, true);
+	if (job->rule->binary && !job->rule->archive)
+		gather_for_link(&gathering, job);
 	if (files && files->count)
 		gather_headers(&gathering, job, files);
 	for (size_t i = 0; job->rule->compiles && i < job->unit->needs.count; i++)
@@ -93,6 +134,12 @@ bool inputs_record(const struct job *job, const struct list *files, const struct
 			gather(&gathering, &gathering.project, job->unit->needs.items[i], true);
 	for (size_t i = 0; job->rule->compiles && i < job->unit->flag_files.count; i++)
 		gather(&gathering, &gathering.project, job->unit->flag_files.items[i], false);
+	for (size_t i = 0; i < assembled.count; i++)
+		gather(&gathering, &gathering.project, assembled.items[i], false);
+	/* The record's key has these as they were before the job, and they may be put back. */
+	for (size_t i = 0; i < programs.count; i++)
+		if (was_edited(programs.items[i], began))
+			gather(&gathering, &gathering.project, programs.items[i], true);
 	for (size_t i = 0; others && i < others->count; i++) {
 		const char *path = others->items[i];
 		bool ours = *path != '/' || path_below(path, job->config->build) ||
@@ -105,11 +152,83 @@ bool inputs_record(const struct job *job, const struct list *files, const struct
 	return record->system || !gathering.system.count;
 }
 
-uint64_t inputs_needed_key(const struct unit *unit, uint64_t key)
+static struct list needed_files(const struct unit *unit)
 {
-	for (size_t i = 0; i < unit->needs.count; i++)
-		key = hash_number(key, stamp_take(unit->needs.items[i]).content);
-	for (size_t i = 0; i < unit->flag_files.count; i++)
-		key = hash_number(key, stamp_take(unit->flag_files.items[i]).content);
-	return key;
+	struct list files = {0};
+
+	list_extend(&files, &unit->needs);
+	list_extend(&files, &unit->flag_files);
+	return files;
+}
+
+bool inputs_were_edited(const struct job *job, const struct list *more)
+{
+	struct list files = needed_files(job->unit), programs = toolkit_programs(job);
+
+	list_extend(&files, &programs);
+	if (more)
+		list_extend(&files, more);
+	for (size_t i = 0; i < files.count; i++)
+		if (!sight(files.items[i])->folder && was_edited(files.items[i], job_began(job)))
+			return true;
+	return false;
+}
+
+static size_t add_existing(struct list *files, const struct list *paths)
+{
+	size_t before = files->count;
+
+	for (size_t i = 0; i < paths->count; i++)
+		if (sight(paths->items[i])->exists)
+			list_add(files, paths->items[i]);
+	return files->count - before;
+}
+
+static bool may_read_in_assembly(const struct search *search, const struct list *files)
+{
+	for (size_t i = 0; i < files->count; i++)
+		if (includes_of(files->items[i], true)->may_read_in_assembly)
+			return true;
+	return mentions_assembler_input(search->words);
+}
+
+struct forecast inputs_prepare(const struct job *job, struct command *command,
+                               struct list *environment)
+{
+	bool cached = launcher_may_cache(job), assembles = rule_has_host_code(job->rule);
+	bool reports = assembles && assembler_can_report(job, command);
+	/* Where the compile itself will tell all, the project's files are enough. */
+	bool thorough = cached || (assembles && !reports);
+	struct search search = search_of(job);
+	struct reach reach = reach_of(job, thorough ? REACH_SYSTEM : REACH_PROJECT);
+	struct unreported more =
+		unreported_inputs(job, &search, &reach.files, thorough && reach.computed);
+	struct list needed = needed_files(job->unit), found = reach.files;
+	struct forecast forecast = {0};
+
+	if (cached) {
+		struct list named = driver_files(job, command);
+
+		list_extend(&needed, &named);
+	}
+	for (size_t i = 0; i < needed.count; i++)
+		forecast.needed = hash_number(forecast.needed, stamp_take(needed.items[i]).content);
+	list_extend(&found, &more.probes.entered);
+
+	bool suspect = assembles && thorough && may_read_in_assembly(&search, &found);
+	bool precompiled = add_existing(&found, &more.precompiled);
+	add_existing(&found, &more.probes.own);
+	add_existing(&found, &more.probes.shared);
+	/* A cache knows of neither kind of file, and would not have them listed. */
+	if (cached && (suspect || precompiled))
+		launcher_bypass(environment);
+	else if (cached)
+		launcher_configure(job, &found, forecast.needed, environment);
+	if (reports && (suspect || !cached))
+		assembler_request_report(job, command);
+	forecast.assembled_unseen = suspect && !reports && !assembler_ask(job, command);
+	forecast.precompiled = precompiled && starts_with(job->toolkit->host_version, "gcc");
+	if (forecast.precompiled)
+		command_add(command, WORD_PLUMBING, "-fpch-deps", NULL);
+	return forecast;
 }

@@ -2,6 +2,7 @@
 #ifndef KMK_STATE_INPUTS_H
 #define KMK_STATE_INPUTS_H
 
+#include "compiler/command.h"
 #include "graph/job.h"
 #include "state/record.h"
 
@@ -13,7 +14,25 @@
  */
 bool inputs_record(const struct job *job, const struct list *files, const struct list *others,
                    int64_t began, struct record *record);
-/* Adds the content of the .needs files and those that flags name, which no preprocessor reads. */
-uint64_t inputs_needed_key(const struct unit *unit, uint64_t key);
+
+/* What is known of a compile's inputs before it runs. */
+struct forecast {
+	uint64_t needed;       /* a hash of the .needs files and those that flags name */
+	bool precompiled;      /* the compiler will list the headers in a precompiled one */
+	bool assembled_unseen; /* the assembler may read files, and would not say which */
+};
+
+/*
+ * Reads the status of each file that the compile is likely to read, so that an edit during it
+ * shows. Adds to the command what makes the tools report their inputs, and to the environment what
+ * a cache must know of them.
+ */
+struct forecast inputs_prepare(const struct job *job, struct command *command,
+                               struct list *environment);
+/*
+ * Whether a file that keys in the store were made from, or one of `more`, was written since
+ * the job began. A result may then be of other content than its key says. `more` may be NULL.
+ */
+bool inputs_were_edited(const struct job *job, const struct list *more);
 
 #endif

@@ -14,6 +14,9 @@
 #define RECORD_HEADING "kmk-record 1"
 #define SET_HEADING "kmk-system 1"
 
+/* Raise it when records begin to list a new kind of input, which those on the disk then lack. */
+enum { INPUTS_REVISION = 1 };
+
 static struct map set_changes;
 /* The sets whose files were only touched, to be stamped anew. */
 static struct list touched_sets;
@@ -37,7 +40,7 @@ static void record_read_state(struct record *record, const char *value)
 	record->extra = next_hex(&value);
 	record->held = next_hex(&value);
 	record->retry = next_hex(&value);
-	next_hex(&value); /* a field that version 1 has, and nothing uses */
+	record->incomplete = next_hex(&value) != INPUTS_REVISION;
 	record->started = next_hex(&value);
 	record->duration = next_hex(&value);
 	record->peak = next_hex(&value);
@@ -79,6 +82,8 @@ bool record_parse(char *lines, struct record *record)
 			stamped_parse(&record->byproducts, value);
 		else if (equal(key, "partial"))
 			record->partial = next_hex(&value);
+		else if (equal(key, "for-link"))
+			list_add(&record->for_link, value);
 		else if (equal(key, "matched"))
 			list_add(&record->matched, value);
 	}
@@ -132,9 +137,10 @@ struct claim record_claim(const struct record *record, const char *build)
 
 bool record_save(const char *state, const struct record *record)
 {
-	const uint64_t numbers[] = {record->status,  record->owner,    record->extra,
-	                            record->held,    record->retry,    0,
-	                            record->started, record->duration, record->peak};
+	const uint64_t numbers[] = {
+		record->status,  record->owner,    record->extra,
+		record->held,    record->retry,    record->incomplete ? 0 : INPUTS_REVISION,
+		record->started, record->duration, record->peak};
 	struct buffer lines = {0};
 
 	sealed_add(&lines, "file", record->file);
@@ -154,6 +160,7 @@ bool record_save(const char *state, const struct record *record)
 	stamped_print(&lines, "input", &record->inputs);
 	stamped_print(&lines, "byproduct", &record->byproducts);
 	sealed_add(&lines, "partial", record->partial ? hash_name(record->partial) : NULL);
+	sealed_add_each(&lines, "for-link", &record->for_link);
 	sealed_add_each(&lines, "matched", &record->matched);
 	return sealed_write(record_path(state, job_id(record->file)), RECORD_HEADING, &lines);
 }

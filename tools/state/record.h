@@ -20,11 +20,12 @@ struct record {
 	const char *file; /* the output, relative to the build folder */
 	uint64_t owner;   /* see struct configuration */
 	enum status status;
-	bool extra;   /* asked for by name, without being declared */
-	bool held;    /* failed a check; the product waits in STATE/kept for a new limit */
-	bool retry;   /* skipped, for a cause that cannot be watched */
-	bool touched; /* not stored: a file has a new look and the same content, so saving would
-	                 help */
+	bool extra;      /* asked for by name, without being declared */
+	bool held;       /* failed a check; the product waits in STATE/kept for a new limit */
+	bool retry;      /* skipped, for a cause that cannot be watched */
+	bool incomplete; /* its release watched fewer kinds of input */
+	bool touched;    /* not stored: a file has a new look and the same content, so saving would
+	                    help */
 	uint64_t keys[BY_COUNT];
 	uint64_t partial;    /* the key of the KERNELS_ONLY that left kernels out of it, or 0 */
 	struct list matched; /* the words of KERNELS_ONLY that named a kernel in its compile */
@@ -40,8 +41,9 @@ struct record {
 	uint64_t started, duration; /* of the last compile, in milliseconds */
 	uint64_t peak;              /* its memory, in bytes */
 
-	struct stamped inputs;     /* the project's files, and paths that must stay absent */
-	const char *system;        /* the name of a set of system files, shared among records */
+	struct stamped inputs; /* the project's files, and paths that must stay absent */
+	const char *system;    /* the name of a set of system files, shared among records */
+	struct list for_link;  /* those inputs that the link reads again, for an object of -flto */
 	struct stamped byproducts; /* see state/output.h */
 };
 

@@ -90,6 +90,9 @@ enum staleness job_examine(struct job *job)
 	for (size_t i = BY_CHECKS; i--;)
 		if (keys[i] != record->keys[i])
 			return because(job, STALE_WHOLLY, changes[i]);
+	if (record->incomplete && job_runs_tools(job))
+		return because(job, STALE_WHOLLY,
+		               "an earlier release built it, and watched fewer files");
 	if (record->partial && record->partial != job->config->only.key)
 		return because(job, STALE_WHOLLY, "KERNELS_ONLY left kernels out of it");
 	if ((why = skip_to_retry(job)))

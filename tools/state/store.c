@@ -12,6 +12,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/sealed.h"
+#include "state/inputs.h"
 
 #define STORE_HEADING "kmk-store 1\n"
 
@@ -147,7 +148,7 @@ void store_put(const struct store *store, struct digest key, const void *entry, 
 	uint64_t room = size_on_disk(STORE_HEAD_SIZE + size);
 	struct buffer file = {0};
 
-	if (room > store->bound / 2)
+	if (room > store->bound / 2 || (store->job && inputs_were_edited(store->job, NULL)))
 		return;
 	buffer_add(&file, stored_head(key, entry, size));
 	buffer_add_bytes(&file, entry, size);

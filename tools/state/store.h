@@ -12,10 +12,14 @@
 #include "base/hash.h"
 #include "base/text.h"
 
+struct job;
+
 struct store {
 	const char *folder;
 	uint64_t bound;     /* in bytes */
 	int64_t not_before; /* a file time: results that are older are not found */
+	/* Or NULL. Once a file behind its keys has been edited, nothing more is kept. */
+	const struct job *job;
 };
 
 struct store store_open(const char *folder, uint64_t bound);

@@ -5,8 +5,10 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "compiler/assembler.h"
 #include "compiler/depfile.h"
 #include "compiler/launcher.h"
+#include "state/inputs.h"
 #include "steps/preprocessed.h"
 #include "steps/stages.h"
 #include "steps/stored_output.h"
@@ -261,8 +263,12 @@ static bool product_restore(struct pipeline *pipeline, struct digest key, struct
 static void product_keep(const struct pipeline *pipeline, struct digest key, struct buffer *log)
 {
 	const struct store *store = &pipeline->store;
+	const struct job *job = pipeline->work->job;
 	struct stamped files = {0};
 
+	/* Its key is of the preprocessed text, which does not show what the assembler read. */
+	if (assembler_files(job).count || inputs_were_edited(job, &pipeline->host_files))
+		return;
 	for (size_t i = 0; i < pipeline->host_files.count; i++)
 		stamped_add(&files, pipeline->host_files.items[i],
 		            stamp_take(pipeline->host_files.items[i]));

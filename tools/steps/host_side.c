@@ -16,6 +16,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "compiler/assembler.h"
 #include "compiler/depfile.h"
 #include "steps/preprocessed.h"
 #include "steps/stages.h"
@@ -167,6 +168,13 @@ static void ask_for_headers(const struct host_side *host, struct list *argv)
 	list_add_all(argv, "-MD", "-MF", work_file(host->pipeline->work, "kmk-host.d"), NULL);
 }
 
+static void ask_for_assembled_files(const struct host_side *host, struct list *argv)
+{
+	const struct work *work = host->pipeline->work;
+
+	list_add_all(argv, assembler_report_flag(work->job, &work->command), NULL);
+}
+
 static bool note_headers(struct task *task)
 {
 	const struct host_side *host = task->context;
@@ -299,6 +307,7 @@ static bool host_assemble_begin(struct task *task)
 	buffer_add(&whole, gap + strlen(DEVICE_CODE_GAP "\n"));
 	task->argv = host_argv(host, "-c", host_file(host, "whole.s"), host->stage->step->output);
 	task->argv = words_with(&task->argv, "c++", "assembler");
+	ask_for_assembled_files(host, &task->argv);
 
 	bool written = pipeline_write(host->pipeline, host_file(host, "whole.s"), &whole);
 	buffer_free(&data);
@@ -323,6 +332,7 @@ static bool host_whole_begin(struct task *task)
 	buffer_free(&host->compile->log);
 	list_extend(&task->argv, &host->stage->step->argv);
 	ask_for_headers(host, &task->argv);
+	ask_for_assembled_files(host, &task->argv);
 	host->pipeline->compiled_host = true;
 	pipeline_announce(host->pipeline);
 	return true;

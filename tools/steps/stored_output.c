@@ -26,6 +26,7 @@ struct store job_store(const struct job *job)
 {
 	struct store store = store_open(job->config->store, job->config->store_size);
 
+	store.job = job;
 	if (job->config->always)
 		store.not_before = sight(request.path)->modified;
 	return store;
