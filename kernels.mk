@@ -25,9 +25,13 @@ define kmk-newline
 
 
 endef
+kmk-open := (
+kmk-close := )
+kmk-comma := ,
 kmk-quote = '$(subst ','\'',$1)'
 kmk-exists = $(wildcard $(subst $(kmk-space),\ ,$1))
 # The loops bind the two names for this call alone, whatever shell the host has chosen.
+# A command of plain and quoted words needs no shell at all, which saves a process.
 kmk-shell = $(foreach SHELL,/bin/sh,$(foreach .SHELLFLAGS,-c,$(shell $1)$(eval \
 	kmk-status := $(.SHELLSTATUS))))
 
@@ -40,12 +44,12 @@ kmk-home := $(subst /kernels.mk//,,$(call kmk-last-file,$(MAKEFILE_LIST),)//)
 kmk-home := $(if $(findstring //|,$(kmk-home)|),.,$(kmk-home))
 kmk-makefile := $(call kmk-first-file,$(MAKEFILE_LIST),)
 kmk-goal-before := $(.DEFAULT_GOAL)
+kmk-goals := $(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))
 
 # Reading a variable. The environment's text is not Make code.
-kmk-origin = $(firstword $(origin $1))
-kmk-from = $(if $(filter $2,$(call kmk-origin,$1)),$(if \
-	$(filter environment,$(call kmk-origin,$1)),$(value $1),$($1)))
-kmk-value = $(call kmk-from,$1,file environment command override)
+kmk-value = $(if $(filter environment,$(origin $1)),$(value $1),$(if $(filter \
+	file command override,$(origin $1)),$($1)))
+kmk-from = $(if $(filter $2,$(firstword $(origin $1))),$(kmk-value))
 # An assignment in a makefile hides the environment's value, which is meant to win. Make 4.4
 # expands exported variables for the shell, so the read-only ones get a stand-in value meanwhile.
 kmk-hidden = $(if $(filter file,$(origin $1)),$(foreach kmk-fact,unknown,$(call kmk-shell,\
@@ -54,6 +58,11 @@ kmk-long-or-short = $(strip $(or $(call kmk-from,$1,override command),$(call kmk
 	$(call kmk-from,$1,environment),$(call kmk-hidden,$1),$(call kmk-from,$1,file),\
 	$(call kmk-from,$2,file override)))
 
+# The names that the command line assigns. Their values may be secrets, and are never written.
+kmk-given := $(if $(filter undefined,$(origin MAKEOVERRIDES)),,$(foreach v,$(filter $(subst \
+	%,\%,$(subst =, ,$(subst :=,=,$(MAKEOVERRIDES)))),$(.VARIABLES)),$(if $(and $(filter \
+	command override,$(origin $v)),$(value $v)),$v)))
+
 # The read-only variables. kmk-fact changes below, as more can be known.
 kmk-facts := KERNELS_ARCHS KERNELS_MIN_ARCH KERNELS_CUDA_VERSION
 kmk-assigned := $(foreach v,$(kmk-facts),$(if $(filter file command override,$(origin $v)),$v))
@@ -61,13 +70,16 @@ $(foreach v,$(kmk-facts),$(eval override $v = $$(call kmk-fact,$v)))
 kmk-fact = $(error kernels.mk: $1 is not known before BUILD_DIR, DEBUG and KERNELS_HOOKS are; \
 	take it out of them)
 
-kmk-build := $(or $(call kmk-long-or-short,KERNELS_BUILD_DIR,BUILD_DIR),build)
+kmk-find-build = $(or $(call kmk-long-or-short,KERNELS_BUILD_DIR,BUILD_DIR),build)
+kmk-build := $(kmk-find-build)
 kmk-state := $(kmk-build)/.kmk
+kmk-long-debug := $(value KERNELS_DEBUG)
 kmk-debug := $(call kmk-long-or-short,KERNELS_DEBUG,DEBUG)
 kmk-hooks := $(if $(filter undefined,$(origin KERNELS_HOOKS)),all clean,$(call kmk-value,KERNELS_HOOKS))
 kmk-fact :=
 
 # What a makefile declares is not for its sub-makes, and long lists overflow the environment.
+# tests/ship/names.bats holds these names to tools/config/names.c. kmk supplies all others.
 kmk-lists := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC PROGRAM TEST PYTHON EXCLUDE)
 kmk-private := $(kmk-lists) $(addprefix KERNELS_,FLAGS EMBED HOOKS PACKAGE BUILD_DIR)
 kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
@@ -75,7 +87,10 @@ kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) 
 # Lowers just the letters of the words for true.
 kmk-lower = $(subst Y,y,$(subst E,e,$(subst S,s,$(subst T,t,$(subst R,r,$(subst U,u,$(subst \
 	O,o,$(subst N,n,$1))))))))
-override KERNELS_DEBUG := $(if $(filter 1 y yes true on,$(call kmk-lower,$(kmk-debug))),1)
+kmk-is-debug := $(if $(filter 1 y yes true on,$(call kmk-lower,$(kmk-debug))),1)
+# A needless override would hide an assignment that comes too late.
+KERNELS_DEBUG := $(kmk-is-debug)
+$(if $(filter-out file,$(origin KERNELS_DEBUG)),$(eval override KERNELS_DEBUG := $(kmk-is-debug)))
 
 kmk-options = $(filter-out $(kmk-lists) $(kmk-facts),$(filter KERNELS_%,$(.VARIABLES)))
 # Only settings that are ours get expanded: a host's dotted variable may run a command.
@@ -86,54 +101,86 @@ kmk-suffixes = $(eval kmk-suffixes := $$(sort $$(suffix $$(foreach v,$$(filter $
 	$$(foreach v,$$(filter %.sources,$$(.VARIABLES)),$$(if $$(call kmk-is-usual,$$(basename $$v)),$$v)),$$(call \
 	kmk-value,$$v)))))$(kmk-suffixes)
 kmk-is-setting = $(or $(kmk-is-usual),$(and $(suffix $1),$(filter $(suffix $1),$(kmk-suffixes))))
-kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(foreach v,$(.VARIABLES),$(if \
-	$(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
-
-# This list and the others here are held to tools/config/names.c by tests/ship/names.bats.
-kmk-inputs := ARCH V CUDA_COMPUTE_CAP CUDAARCHS TORCH_CUDA_ARCH_LIST CUDA_VISIBLE_DEVICES \
-	NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT CUDAHOSTCXX CUDNN_HOME NCCL_HOME CONDA_PREFIX \
-	VIRTUAL_ENV PYTHONPATH PATH HOME VPATH NVCCFLAGS NVCC_PREPEND_FLAGS NVCC_APPEND_FLAGS \
-	CUDA_TARGET_ROOT MPICXX MPI_HOME PKG_CONFIG PKG_CONFIG_PATH PKG_CONFIG_LIBDIR PKG_CONFIG_SYSROOT_DIR \
-	NVCC_CCBIN PTXAS_FLAGS OCG_FLAGS CUDAFE_FLAGS NVVM_FLAGS NVLINK_FLAGS LLVMC_FLAGS CPATH \
-	C_INCLUDE_PATH CPLUS_INCLUDE_PATH GCC_EXEC_PREFIX COMPILER_PATH LIBRARY_PATH LD_RUN_PATH \
-	SOURCE_DATE_EPOCH
+kmk-settings-among = $(foreach v,$1,$(if $(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
+# Only the names with a dot or a % are changed by the subst, and so get past the filter.
+kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(call kmk-settings-among,$(filter-out $(subst \
+	%,/,$(subst .,/,$(.VARIABLES))),$(.VARIABLES)))
 kmk-host-inputs = $(if $(strip $(kmk-binaries) $(call kmk-value,KERNELS_OBJECT) \
-	$(filter %.o,$(call kmk-value,MAKECMDGOALS))),CPPFLAGS CFLAGS CXXFLAGS LDFLAGS PYTHON)
+	$(filter %.o,$(kmk-goals))),$(kmk-host-names))
 
 kmk-entry = $(kmk-newline)@kmk@ $1 $2 $(subst $(kmk-newline)@,$(kmk-newline) @,$3)
 kmk-entries = $(foreach v,$1,$(if $(filter undefined default,$(origin $v)),,$(call \
-	kmk-entry,$v,$(call kmk-origin,$v),$(call kmk-value,$v))))
+	kmk-entry,$v,$(firstword $(origin $v)),$(call kmk-value,$v))))
 # The first half of the request is enough to choose the toolkit and the archs.
-kmk-first-half = kmk-request 1$(call kmk-entries,$(kmk-options) $(kmk-inputs)) \
+kmk-first-half = kmk-request 2$(call kmk-entries,$(filter $(kmk-inputs),$(.VARIABLES)) $1) \
+	$(foreach v,$(filter-out $(kmk-inputs),$(kmk-options)),$(call kmk-entry,$v,$(firstword $(origin $v)),)) \
 	$(foreach v,$(kmk-assigned),$(call kmk-entry,$v,file,)) \
 	$(call kmk-entry,.build,make,$(kmk-build)) \
 	$(call kmk-entry,.debug,make,$(kmk-debug)) \
-	$(call kmk-entry,.goals,make,$(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))) \
-	$(call kmk-entry,.makeflags,make,$(MAKEFLAGS)) \
-	$(call kmk-entry,.assignments,make,$(if $(filter undefined,$(origin MAKEOVERRIDES)),,$(MAKEOVERRIDES))) \
+	$(call kmk-entry,.goals,make,$(kmk-goals)) \
+	$(call kmk-entry,.makeflags,make,$(foreach w,$(firstword $(MAKEFLAGS)),$(if $(findstring \
+	=,$w),,$w)) $(filter -- -B -k -n -q -s -t,$(MAKEFLAGS))) \
+	$(call kmk-entry,.assigned,make,$(kmk-given)) \
 	$(call kmk-entry,.makefile,make,$(kmk-makefile)) \
 	$(call kmk-entry,.makefiles,make,$(MAKEFILE_LIST)) \
 	$(call kmk-entry,.restarts,make,$(if $(filter undefined,$(origin MAKE_RESTARTS)),,$(MAKE_RESTARTS))) \
 	$(call kmk-entry,.shell,make,$(SHELL))
-kmk-second-half = $(call kmk-entries,$(kmk-declared) $(kmk-host-inputs)) \
+kmk-second-half = $(call kmk-entries,$(kmk-settings) $(kmk-host-inputs)) \
 	$(call kmk-entry,.inputs,make,$(kmk-inputs) $(kmk-host-inputs)) \
-	$(call kmk-entry,.source-lists,make,$(filter %.sources,$(.VARIABLES)))
+	$(call kmk-entry,.names,make,$(filter-out kmk-%,$(.VARIABLES))) \
+	$(call kmk-entry,.file-variables,make,$(kmk-gated))
+# Recipes get these in their environment, but the $(shell) of Make 4.3 does not.
+kmk-find-exports = $(foreach kmk-fact,unknown,$(foreach v,$(filter-out $(kmk-lists),$(sort \
+	$(kmk-exported) $(kmk-given))),$(if $(suffix $v)$(filter undefined default,$(origin $v)),,$(call \
+	kmk-quote,$v=$(subst $(kmk-newline),<NL>,$(call kmk-value,$v)))))) $(foreach \
+	v,$(kmk-unexported),$(call kmk-quote,$v))
+
+# A variable may change after the plan is made: below the include, or for one target. Comparing
+# text that is not expanded runs none of the host's commands, so references are followed by name.
+kmk-snapshot = $(foreach v,$1,$(subst %,<percent>,$v=$(subst $(kmk-space),_,$(strip $(value $v)))))
+kmk-changed = $(foreach v,$(filter-out $1,$2),$(subst <percent>,%,$(firstword $(subst =, ,$v))))
+# $(A_$(B)) gives A_% and B.
+kmk-references = $(filter-out \% kmk-% MAKE% MFLAGS .%,$(patsubst $$%,%,$(filter $$%,$(subst \
+	$$call ,$$,$(subst :, ,$(subst $(kmk-comma), ,$(subst }, ,$(subst $(kmk-close), ,$(subst \
+	$${,% $$,$(subst $$$(kmk-open),% $$,$(foreach v,$1,$(value $v))))))))))))
+kmk-follow = $(if $1,$(call kmk-follow,$(sort $(filter-out $1 $2,$(call \
+	kmk-references,$(filter $1,$(.VARIABLES))))),$1 $2),$2)
+kmk-now = $(call kmk-snapshot,$(sort $(foreach v,$(kmk-watched),$(if $(value $v),$v)) $(if \
+	$(kmk-referred),$(filter-out kmk-%,$(filter $(kmk-referred),$(.VARIABLES))))))
+kmk-check =
+kmk-check-once = $(foreach kmk-seen,<$(subst $(kmk-space),|,$(kmk-now))>,$(if $(findstring \
+	$(kmk-seen),$(kmk-passed)),,$(eval kmk-passed += $$(kmk-seen))$(if $(call \
+	kmk-exists,$(kmk-state)),$(call kmk-judge,$(kmk-now)))))
+kmk-check-file = $(if $(filter-out $(kmk-gated-then),$(call kmk-snapshot,$(kmk-gated))),$(kmk-check))
+kmk-differing = $(call kmk-changed,$1,$2) $(call kmk-changed,$2,$1)
+kmk-late-request = $(call kmk-first-half,$(filter $(kmk-inputs),$(kmk-watched))) \
+	$(call kmk-entries,$(kmk-settings) $(kmk-host-inputs) $(kmk-target-settings)) \
+	$(call kmk-entry,.build,make,$(kmk-find-build)) \
+	$(call kmk-entry,.debug,make,$(if $(kmk-long-debug),$(kmk-debug),$(call \
+	kmk-from,DEBUG,file command override))) \
+	$(call kmk-entry,.changed,make,$(call kmk-differing,$1,$(kmk-then))) \
+	$(call kmk-entry,.referred,make,$(sort $(filter $(kmk-referred),$(call kmk-differing,$1,$(kmk-then))))) \
+	$(call kmk-entry,.for-target,make,$(call kmk-differing,$1,$(or $(kmk-at-end),$1)))
+kmk-refuse = $(if $(filter-out 0,$(kmk-status)),$(error kernels.mk: $1))
+kmk-judge = $(call kmk-write,$(kmk-request)-early,$(kmk-text))$(call \
+	kmk-write,$(kmk-request)-late,$(call kmk-late-request,$1))$(call kmk-refuse,$(call \
+	kmk-shell,$(kmk-tool) make late $(call kmk-quote,$(kmk-request)-early) $(call \
+	kmk-quote,$(kmk-request)-late) $(kmk-planned) $(kmk-exports) -- $(kmk-find-exports)))
 
 # Recipes. If a clean took the request away in mid-run, a sub-make starts over.
-kmk-own-targets := kernels kernels-clean kernels-help kernels-retry .kmk-all .kmk-begin .kmk-fetch
+kmk-own-targets := kernels kernels-clean kernels-help kernels-retry .kmk-all .kmk-begin .kmk-fetch .kmk-check
 kmk-has-request = $(call kmk-exists,$(kmk-request))
 kmk-again = +@$(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
 # Read by the recipe, as hosts assign these after the include. A line break would end the command.
-kmk-places = $(foreach v,DESTDIR PREFIX BINDIR LIBDIR INCLUDEDIR,$v=$(call kmk-quote,$(subst \
+kmk-places = $(foreach v,$(kmk-place-names),$v=$(call kmk-quote,$(subst \
 	$(kmk-newline),\n,$(call kmk-value,$v))))
 kmk-makefiles = KMK_MAKEFILES=$(call kmk-quote,$(filter-out %.d,$(MAKEFILE_LIST)))
 kmk-run = @$(if $(filter %install,$1),$(kmk-places) )$(if $(filter cargo sdist,$1),$(strip \
 	$(kmk-makefiles)) )$(kmk-tool) make $1 $(call kmk-quote,$(kmk-request))
-kmk-do = $(if $(kmk-has-request),$(call kmk-run,$2),$(kmk-again) $1)
-kmk-job = $(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')
+kmk-do = $(kmk-check)$(if $(kmk-has-request),$(call kmk-run,$2),$(kmk-again) $1)
+kmk-job = $(kmk-check)$(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')
 .PHONY: $(kmk-own-targets) .kmk-force
 
-kmk-goals := $(if $(filter undefined,$(origin MAKECMDGOALS)),,$(MAKECMDGOALS))
 ifeq ($(or $(if $(kmk-goals),,all),$(filter-out clean kernels-clean,$(kmk-goals)),$(call \
 	kmk-exists,$(kmk-state))),)
 # Nothing was built, so there is no need for the tool.
@@ -141,21 +188,28 @@ KERNELS_OUTPUTS :=
 kernels-clean: ; @:
 else
 
-# One shell prints Make's pid, and then the name of a vendored copy's tool.
-kmk-vendored := $(call kmk-exists,$(kmk-home)/tools/bootstrap.sh)
-kmk-start = state=$(call kmk-quote,$(kmk-state)); \
-	if ! { [ -w "$$state" ] || { mkdir -p -- "$$state" && [ -w "$$state" ]; }; } 2>/dev/null; then \
-	echo "cannot write to $$state; check the disk, or choose another BUILD_DIR"; exit 1; fi; \
-	echo $$PPID $(if $(kmk-vendored),&& exec /bin/sh $(call kmk-quote,$(kmk-home)/tools/bootstrap.sh) \
-	"$$state" $(call kmk-quote,$(call kmk-value,CC_FOR_BUILD)))
-kmk-started := $(call kmk-shell,$(kmk-start))
-kmk-problem := $(if $(filter 0,$(kmk-status)),,$(if $(filter cannot,$(firstword \
-	$(kmk-started))),$(kmk-started),$(wordlist 2,999,$(kmk-started))))
+kmk-program := $(kmk-home)/../bin/kmk
+kmk-problem :=
+ifneq ($(call kmk-exists,$(kmk-home)/tools/bootstrap.sh),)
+kmk-answer := $(call kmk-shell,/bin/sh $(call kmk-quote,$(kmk-home)/tools/bootstrap.sh) $(call \
+	kmk-quote,$(kmk-state)) $(call kmk-quote,$(call kmk-value,CC_FOR_BUILD)))
+kmk-program := $(kmk-state)/$(kmk-answer)
+kmk-problem := $(if $(filter 0,$(kmk-status)),,$(or $(kmk-answer),bootstrap.sh crashed))
+else ifeq ($(call kmk-exists,$(kmk-program)),)
+kmk-problem := $(kmk-program) is missing; install kernels.mk with `make install`, or vendor it \
+	with its tools folder
+endif
+kmk-tool := $(call kmk-quote,$(kmk-program))
+# Runs kmk, and evaluates the lines that it prints. Unless there is a problem, which it then sets.
+kmk-evaluate = $(eval kmk-answer := $$(call kmk-shell,$$(kmk-tool) make $$1))$(if $(filter \
+	0,$(kmk-status)),$(eval $(subst <NL>,$(kmk-newline),$(kmk-answer))),$(eval kmk-problem := \
+	$$(or $$(subst kernels.mk: error: ,,$$(kmk-answer)),$$(kmk-program) crashed)))
+$(if $(kmk-problem),,$(call kmk-evaluate,start $(call kmk-quote,$(kmk-state)) $(call \
+	kmk-quote,$(filter-out %.d,$(MAKEFILE_LIST)))))
 
 ifeq ($(kmk-problem),)
-kmk-request := $(kmk-state)/run-$(firstword $(kmk-started))
-kmk-program := $(if $(kmk-vendored),$(kmk-state)/$(word 2,$(kmk-started)),$(kmk-home)/../bin/kmk)
-kmk-tool := $(call kmk-quote,$(kmk-program))
+kmk-request := $(kmk-state)/run-$(kmk-pid)
+kmk-exports := $(kmk-find-exports)
 # Make 4.4 cuts the name in $(file) at a space, so such a file is written elsewhere and moved.
 kmk-write = $(if $(word 2,$1),$(foreach kmk-draft,$(call kmk-shell,\
 	{ mktemp /tmp/kmk.XXXXXX || mktemp .kmk.XXXXXX; } 2>/dev/null),$(file >$(kmk-draft),$2)$(call \
@@ -165,27 +219,34 @@ kmk-write = $(if $(word 2,$1),$(foreach kmk-draft,$(call kmk-shell,\
 # stand-in first, and is read again.
 kmk-asked :=
 kmk-fact = $(if $(filter %ARCHS,$1),sm_80,$(if $(filter %ARCH,$1),80,13.0))$(eval kmk-asked := 1)
-kmk-setup := $(kmk-first-half)
+kmk-setup := $(call kmk-first-half,)
 kmk-ask = $(if $(call kmk-exists,$(kmk-state)),$(call kmk-write,$(kmk-request)-fact,$(kmk-setup))$(call \
-	kmk-shell,exec $(kmk-tool) make fact $(call kmk-quote,$(kmk-request)-fact) $1 2>/dev/null))
+	kmk-shell,$(kmk-tool) make fact $(call kmk-quote,$(kmk-request)-fact) $1 $(kmk-exports)))
 kmk-fact = $(if $(filter undefined,$(origin kmk-$1)),$(eval kmk-$1 := $$(call kmk-ask,$1)))$(kmk-$1)
-kmk-setup := $(if $(kmk-asked),$(kmk-first-half),$(kmk-setup))
+kmk-setup := $(if $(kmk-asked),$(call kmk-first-half,),$(kmk-setup))
 
 kmk-binaries := $(foreach v,SHARED STATIC PROGRAM TEST PYTHON,$(call \
 	kmk-from,KERNELS_$v,file command override))
 # A variable for each name makes a set, where a search of the list for each setting is quadratic.
 $(foreach n,$(kmk-binaries),$(eval kmk-named/$$n/ := 1))
-$(call kmk-write,$(kmk-request),$(kmk-setup)$(kmk-second-half))
-# Make prints the output of a $(shell) that ends with "not found", so that is ruled out first.
-kmk-rules := $(call kmk-shell,[ -x $(kmk-tool) ] && exec $(kmk-tool) make plan $(call \
-	kmk-quote,$(kmk-request)) 2>&1)
-kmk-problem := $(if $(filter 0,$(kmk-status)),,$(if $(call kmk-exists,$(kmk-program)),$(or \
-	$(subst kernels.mk: error: ,,$(kmk-rules)),$(kmk-program) crashed),$(kmk-program) is missing; \
-	install kernels.mk with `make install`, or vendor it with its tools folder))
+kmk-settings := $(kmk-declared)
+kmk-target-settings := $(filter $(kmk-lists),$(kmk-target-variables)) $(call \
+	kmk-settings-among,$(kmk-target-variables))
+kmk-watched := $(kmk-inputs) $(kmk-host-inputs) BUILD_DIR DEBUG $(kmk-target-settings)
+kmk-referred := $(strip $(call kmk-follow,$(sort $(call kmk-references,$(kmk-settings) $(filter \
+	$(kmk-watched),$(.VARIABLES)))),))
+kmk-watched += $(filter $(kmk-referred),$(kmk-target-variables))
+kmk-gated := $(filter $(kmk-watched) $(kmk-exported),$(kmk-file-variables))
+kmk-text := $(kmk-setup)$(kmk-second-half)
+$(call kmk-write,$(kmk-request),$(kmk-text))
+$(call kmk-evaluate,plan $(call kmk-quote,$(kmk-request)) $(kmk-exports))
 endif
 
 ifeq ($(kmk-problem),)
-$(eval $(subst <NL>,$(kmk-newline),$(kmk-rules)))
+kmk-then := $(kmk-now)
+kmk-passed := <$(subst $(kmk-space),|,$(kmk-then))>
+kmk-gated-then := $(call kmk-snapshot,$(kmk-gated))
+.kmk-check: ; +$(kmk-check)
 kernels-help: ; @$(kmk-tool) make help
 kernels-clean: ; @$(if $(call kmk-exists,$(kmk-program)),$(kmk-tool) make clean $(call \
 	kmk-quote,$(kmk-build)),:)
@@ -208,11 +269,10 @@ $(foreach hook,$(filter all check clean install uninstall,$(kmk-hooks)),$(eval .
 
 # Make tries to make a missing include once it has read everything, which is the time to see
 # whether the host has a default goal, and whether anything was declared too late.
-kmk-snapshot = $(foreach v,$(kmk-options) $(kmk-declared) CUDA_COMPUTE_CAP CUDAARCHS \
-	TORCH_CUDA_ARCH_LIST,$(subst %,<percent>,$v=$(subst $(kmk-space),_,$(strip $(value $v)))))
-kmk-at-include := $(kmk-snapshot)
-kmk-too-late = $(foreach v,$(filter-out $(kmk-at-include),$(kmk-snapshot)),$(subst \
-	<percent>,%,$(firstword $(subst =, ,$v))))
+kmk-at-include := $(call kmk-snapshot,$(kmk-options) $(if $(filter \
+	undefined,$(origin kmk-settings)),$(kmk-declared),$(kmk-settings)))
+kmk-too-late = $(call kmk-changed,$(kmk-at-include),$(call kmk-snapshot,$(kmk-options) $(kmk-declared)))
+kmk-at-end :=
 kmk-refuse-late = $(if $1,$(error kernels.mk: $1 is set after the include, where it has no effect; \
 	move it above))
 # For the rules that guard sources: see tools/goal/guard.c.
@@ -220,4 +280,5 @@ kmk-copy-shell-flags = $(eval kmk-host-shell-flags = $(value .SHELLFLAGS))
 $(kmk-copy-shell-flags)
 -include .kmk-parsed
 .kmk-parsed: ; $(call kmk-refuse-late,$(kmk-too-late))$(if $(.DEFAULT_GOAL),,$(eval \
-	.DEFAULT_GOAL := kernels))$(kmk-copy-shell-flags)
+	.DEFAULT_GOAL := kernels))$(kmk-copy-shell-flags)$(if $(value kmk-check),$(eval \
+	kmk-at-end := $$(kmk-now)))

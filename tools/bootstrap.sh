@@ -27,6 +27,10 @@ compile_helper() {
 	[ ! -e "$work/failed" ] && TMPDIR=$work $compiler "$work"/part*.o -o "$work/kmk" -pthread -ldl
 }
 
+if ! { [ -w "$state" ] || { mkdir -p -- "$state" && [ -w "$state" ]; }; } 2>/dev/null; then
+	echo "cannot write to $state; check the disk, or choose another BUILD_DIR"
+	exit 1
+fi
 sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] "$tools"/assets/* 2>/dev/null | cksum)
 name=kmk-${sum% *}
 if [ ! -x "$state/$name" ]; then

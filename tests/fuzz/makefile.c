@@ -3,7 +3,6 @@
 
 #include "config/request.h"
 #include "goal/guard.h"
-#include "harness/private.h"
 #include "ship/make_text.h"
 #include "text.h"
 
@@ -11,6 +10,7 @@ static void fuzz_text(char *text)
 {
 	struct list *makefiles = &request.make.makefiles, sources = {0};
 
+	request = (struct request){0};
 	list_add(makefiles, scratch_file("Makefile", concat("$(known)\n", text, NULL)));
 
 	/* The names go into cargo's instructions, a line each. */
@@ -25,9 +25,12 @@ static void fuzz_text(char *text)
 	struct list lines = guard_lines(&sources);
 	require(lines.count && strstr(lines.items[lines.count - 1], "%.cu "));
 
-	for (const char *line; (line = next_line(&text));) {
-		const char *directive = private_export_directive(line);
-
-		require(!directive || strcasestr(directive, "export"));
-	}
+	/* Make evaluates the exported names, so none may be more than a name or a reference. */
+	struct makefiles *scanned = request_makefiles();
+	struct map targets = {0};
+	for (size_t i = 0; i < scanned->exported.count; i++)
+		require(is_shell_name(scanned->exported.items[i]) ||
+		        strstr(scanned->exported.items[i], "$("));
+	require(makefiles_use_variable(scanned, "known", ".flags"));
+	require(!makefiles_only_build_kernels(scanned, &(struct list){0}, &targets));
 }

@@ -6,7 +6,7 @@ static void fuzz_text(char *text)
 {
 	struct buffer nested = {0};
 
-	buffer_add(&nested, "kmk-request 1");
+	buffer_add(&nested, "kmk-request 2");
 	struct plan_facts facts = {0};
 	list_add(&facts.notes, text);
 	buffer_add(&nested, request_entries(&facts));

@@ -75,9 +75,6 @@ holds_reference() {
 	makefile 'KERNELS_OBJECT = k.cu' include 'show: ; $(info $($(LIST)))@:'
 	same kmk-lists "$(make show LIST=kmk-lists)" "$(table variable ' list')"
 	same kmk-facts "$(make show LIST=kmk-facts)" "$(table variable read-only in-make)"
-	same kmk-inputs "$(make show LIST=kmk-inputs)" "$(table variable '' 'KERNELS_|in-make|in-recipe|host-code')"
-	same kmk-host-inputs "$(make show LIST=kmk-host-inputs)" "$(table variable host-code)"
-	same kmk-places "$(make show LIST=kmk-places | sed "s/=''//g")" "$(table variable 'in-make in-recipe')"
 	same targets "$(make -pq show | grep -oE '^kernels[a-z-]*:' | tr -d :)" "$(table target kernels)"
 	assert_equal "$(grep -oE 'KERNELS_[A-Z_]+' "$ROOT/kernels.mk" | sort -u | comm -13 <(table variable) -)" ""
 

@@ -233,38 +233,13 @@ static void load_host_flags(struct configuration *config, struct notices *notice
 		config->ldflags.items[i] = replaced(config->ldflags.items[i], "$$", "$");
 }
 
-/* The names that a line exports or unexports, which may be none, with its verb; or NULL. */
-static const char *export_directive(const char *line)
+/* Make cannot say whether a variable is exported, so the names that its makefiles list stand in. */
+static uint64_t hash_exports(uint64_t key, const struct list *names)
 {
-	struct list words = list_split(copy_span(line, strcspn(line, "=#")), BLANKS ":+?!,;()");
-	struct list named = {0};
-	size_t at = 0;
-
-	while (at < words.count &&
-	       !one_of(words.items[at], "export unexport .EXPORT_ALL_VARIABLES"))
-		at++;
-	for (size_t i = at + 1; i < words.count; i++)
-		if (variable_is(words.items[i], VAR_IMPLICIT) || strchr(words.items[i], '$'))
-			list_add(&named, words.items[i]);
-	if (at == words.count || (at + 1 < words.count && !named.count))
-		return NULL;
-	return concat(words.items[at], " ", list_join(&named, " "), NULL);
-}
-
-/* Make cannot say whether a variable is exported, so the lines that decide it stand in. */
-static uint64_t hash_export_lines(uint64_t key)
-{
-	const struct list *makefiles = &request.make.makefiles;
-
-	for (size_t i = 0; i < makefiles->count; i++) {
-		char *text = file_text(makefiles->items[i]);
-
-		text = text ? replaced(replaced(text, "\\\r\n", " "), "\\\n", " ") : NULL;
-		for (const char *line; text && (line = next_line(&text));)
-			if (*line != '\t' && strcasestr(line, "export") && export_directive(line))
-				key = hash_text(key, export_directive(line));
-	}
-	return key;
+	for (size_t i = 0; i < names->count; i++)
+		if (variable_is(names->items[i], VAR_IMPLICIT) || strchr(names->items[i], '$'))
+			key = hash_text(key, names->items[i]);
+	return hash_text(key, "");
 }
 
 static void load_environment(struct configuration *config, struct list *errors)
@@ -294,8 +269,14 @@ static void load_environment(struct configuration *config, struct list *errors)
 			       "alone, so move it there",
 			       variable->name);
 	}
-	if (in_makefile)
-		config->environment_key = hash_export_lines(config->environment_key);
+	if (!in_makefile)
+		return;
+
+	const struct makefiles *makefiles = request_makefiles();
+	uint64_t key = hash_number(config->environment_key,
+	                           makefiles->exports_all + 2U * makefiles->exports_unknown);
+	config->environment_key =
+		hash_exports(hash_exports(key, &makefiles->exported), &makefiles->unexported);
 }
 
 static void load_limits(struct configuration *config, struct notices *notices)

@@ -7,6 +7,13 @@
 
 #define STATE_NAME ".kmk"
 
+static bool caches_aside;
+
+void layout_set_caches_aside(void)
+{
+	caches_aside = true;
+}
+
 char *layout_state(const char *build)
 {
 	return path_join(build, STATE_NAME);
@@ -26,6 +33,8 @@ char *layout_path(const char *state, enum place place, const char *name)
 		[PLACE_SLOTS] = "slots",     [PLACE_MACROS] = "macros",
 	};
 
+	if (caches_aside && (place == PLACE_TOOLKIT || place == PLACE_GPUS))
+		return concat(state, "/", names[place], "-late", NULL);
 	return concat(state, "/", names[place], name ? "/" : NULL, name, NULL);
 }
 

@@ -29,6 +29,8 @@ enum place {
 char *layout_state(const char *build);
 /* The path of `name` in that place, or of the place itself if `name` is NULL. */
 char *layout_path(const char *state, enum place place, const char *name);
+/* For a plan that is only tried: what nvcc and the driver answer is kept in other files. */
+void layout_set_caches_aside(void);
 /* One of a binary's objects, as a job's file: relative to the build folder. */
 char *layout_object(const char *binary, const char *name);
 /* Whether a name relative to the build folder is the state folder or lies in it. */

@@ -13,11 +13,10 @@
 #include "base/message.h"
 #include "cuda/arch.h"
 
-#define REQUEST_HEADING "kmk-request 1"
+#define REQUEST_HEADING "kmk-request 2"
 #define REQUEST_MARK "\n@kmk@ "
 
 struct request request;
-static struct map request_by_name;
 
 enum fact_form { FACT_TEXT, FACT_NUMBER, FACT_WORDS, FACT_ENTRY_EACH };
 
@@ -36,12 +35,16 @@ static const struct fact {
 	FACT(".makefile", make.makefile, FACT_TEXT),
 	FACT(".restarts", make.restarts, FACT_NUMBER),
 	FACT(".shell", make.shell, FACT_TEXT),
-	FACT(".assignments", make.assignments, FACT_TEXT),
+	FACT(".names", make.names, FACT_TEXT),
+	FACT(".assigned", make.assigned, FACT_WORDS),
 	FACT(".goals", make.goals, FACT_WORDS),
 	FACT(".makeflags", make.flags, FACT_WORDS),
 	FACT(".makefiles", make.makefiles, FACT_WORDS),
 	FACT(".inputs", make.inputs, FACT_WORDS),
-	FACT(".source-lists", make.source_lists, FACT_WORDS),
+	FACT(".file-variables", make.file_variables, FACT_WORDS),
+	FACT(".changed", make.changed, FACT_WORDS),
+	FACT(".referred", make.referred, FACT_WORDS),
+	FACT(".for-target", make.for_target, FACT_WORDS),
 	FACT(".jobs", planned.jobs, FACT_NUMBER),
 	FACT(".stale", planned.stale, FACT_NUMBER),
 	FACT(".announced", planned.announced, FACT_NUMBER),
@@ -107,7 +110,7 @@ static void request_take_entry(char *entry)
 
 	const struct variable *rival = request_variable(variable->name);
 	if (!rival || rival->origin <= variable->origin)
-		map_put(&request_by_name, variable->name, variable);
+		map_put(&request.by_name, variable->name, variable);
 }
 
 bool request_parse(char *text)
@@ -115,7 +118,6 @@ bool request_parse(char *text)
 	char *mark = strstr(text, REQUEST_MARK);
 
 	request = (struct request){0};
-	map_free(&request_by_name);
 	if (!starts_with(text, REQUEST_HEADING) || !strchr(BLANKS, text[strlen(REQUEST_HEADING)]))
 		return false;
 	while (mark) {
@@ -171,18 +173,22 @@ void request_extend(const char *entries)
 		    request.path, strerror(errno));
 }
 
+static bool may_hide(const char *name)
+{
+	return request_variable(name) && request_variable(name)->origin == FROM_MAKEFILE;
+}
+
 void request_complete(void)
 {
 	struct buffer entries = {0}, environment = {0};
 
-	file_read(format("/proc/%ld/environ", (long)getppid()), &environment);
+	if (may_hide("ARCH") || may_hide("KERNELS_ARCH") || may_hide("KERNELS_VERBOSE"))
+		file_read(format("/proc/%ld/environ", (long)getppid()), &environment);
 	for (size_t at = 0; at < environment.size; at += strlen(environment.data + at) + 1) {
 		const char *pair = environment.data + at,
 			   *name = copy_span(pair, strcspn(pair, "="));
-		const struct variable *known = request_variable(name);
 
-		if (known && known->origin == FROM_MAKEFILE &&
-		    one_of(name, "ARCH KERNELS_ARCH KERNELS_VERBOSE") &&
+		if (one_of(name, "ARCH KERNELS_ARCH KERNELS_VERBOSE") && may_hide(name) &&
 		    strlen(pair) > strlen(name) + 1 && !is_cpu_name(pair + strlen(name) + 1))
 			buffer_printf(&entries, REQUEST_MARK "%s environment %s", name,
 			              replaced(pair + strlen(name) + 1, "\n", " "));
@@ -193,9 +199,43 @@ void request_complete(void)
 	request_load(request.path);
 }
 
+void request_replace(const char *name, struct variable *variable)
+{
+	map_put(&request.by_name, name, variable);
+}
+
+struct makefiles *request_makefiles(void)
+{
+	if (!request.makefiles)
+		request.makefiles = makefiles_scan(&request.make.makefiles);
+	return request.makefiles;
+}
+
+struct list exports_take(int argc, char **argv)
+{
+	struct list exports = {0};
+
+	for (int i = 0; i < argc; i++) {
+		if (is_shell_name(copy_span(argv[i], strcspn(argv[i], "="))))
+			list_add(&exports, replaced(argv[i], "<NL>", "\n"));
+		memset(argv[i], 0, strlen(argv[i]));
+	}
+	return exports;
+}
+
+void exports_apply(const struct list *exports)
+{
+	for (size_t i = 0; i < exports->count; i++) {
+		if (strchr(exports->items[i], '='))
+			putenv(copy_text(exports->items[i]));
+		else
+			unsetenv(exports->items[i]);
+	}
+}
+
 const struct variable *request_variable(const char *name)
 {
-	return map_get(&request_by_name, name);
+	return map_get(&request.by_name, name);
 }
 
 const char *request_value(const char *name)

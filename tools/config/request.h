@@ -9,8 +9,8 @@
 
 #include <stdint.h>
 
-#include "base/list.h"
 #include "base/text.h"
+#include "config/makefiles.h"
 
 /* In rising order of precedence. */
 enum origin { FROM_MAKEFILE, FROM_ENVIRONMENT, FROM_COMMAND_LINE, FROM_OVERRIDE };
@@ -23,11 +23,17 @@ struct variable {
 /* What kernels.mk says of this run of Make. A blank text is NULL. */
 struct make_facts {
 	const char *build, *debug, *makefile, *shell;
-	const char *assignments; /* those on the command line, as MAKEOVERRIDES has them */
-	uint64_t restarts;       /* how often Make has started over, after remaking a makefile */
+	const char *names;    /* of all its variables, for spelling advice */
+	struct list assigned; /* the names that the command line assigns */
+	uint64_t restarts;    /* how often Make has started over, after remaking a makefile */
 	struct list goals, flags, makefiles;
-	struct list inputs;       /* the names of the outside variables that it passed on */
-	struct list source_lists; /* every NAME.sources, declared or not, for spelling advice */
+	struct list inputs;         /* the names of the outside variables that it passed on */
+	struct list file_variables; /* those of ours that may be set for single outputs */
+	/*
+	 * Only for `kmk make late`: the variables whose text is not what it was at the include,
+	 * those of them that one of ours refers to, and those that are set for the present target.
+	 */
+	struct list changed, referred, for_target;
 };
 
 /* What planning found out for the recipes, which cannot see the whole build. */
@@ -48,6 +54,8 @@ struct request {
 	const char *path;
 	struct variable **variables;
 	size_t count;
+	struct map by_name;          /* the one with the highest precedence */
+	struct makefiles *makefiles; /* see request_makefiles */
 	struct make_facts make;
 	struct plan_facts planned;
 };
@@ -65,6 +73,15 @@ char *request_entries(const struct plan_facts *facts);
 void request_extend(const char *entries);
 /* In a child of Make: adds the environment's values that a makefile's assignments hid. */
 void request_complete(void);
+/* Gives the variable another value, or with NULL none. */
+void request_replace(const char *name, struct variable *variable);
+/* The makefiles' text, which is read on first use. */
+struct makefiles *request_makefiles(void);
+
+/* Takes NAME=VALUE and NAME out of the arguments, where anyone on the machine could read them. */
+struct list exports_take(int argc, char **argv);
+/* Sets and unsets them in this process. */
+void exports_apply(const struct list *exports);
 
 /* The entry of that name with the highest precedence, or NULL. */
 const struct variable *request_variable(const char *name);

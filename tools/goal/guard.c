@@ -42,23 +42,17 @@ static void guard_note_rule(struct guard *guard, const char *line)
 }
 
 /* Only chooses between the defences: a wrong guess never leaves a file without one. */
-static void guard_read_makefile(struct guard *guard, char *text)
+static void guard_read_line(struct guard *guard, const char *line)
 {
-	for (const char *line; (line = next_line(&text));) {
-		if (*line == '\t' || *line == '#')
-			continue;
+	const char *target = trimmed(copy_span(line, strcspn(line, ":")));
+	bool suffix_rule = *target == '.' && target == path_extension(target) &&
+	                   equal(target, lowered(target));
 
-		const char *target = trimmed(copy_span(line, strcspn(line, ":")));
-		bool suffix_rule = *target == '.' && target == path_extension(target) &&
-		                   equal(target, lowered(target));
-
-		if (strchr(line, ':') && (equal(target, "%") || suffix_rule))
-			guard_note_rule(guard, line);
-		else if (strstr(line, "$(eval") ||
-		         (strstr(line, "include ") && !strchr(line, '=') &&
-		          !strstr(line, "kernels.mk")))
-			guard->host_may_match_anything = true;
-	}
+	if (strchr(line, ':') && (equal(target, "%") || suffix_rule))
+		guard_note_rule(guard, line);
+	else if (strstr(line, "$(eval") ||
+	         (strstr(line, "include ") && !strchr(line, '=') && !strstr(line, "kernels.mk")))
+		guard->host_may_match_anything = true;
 }
 
 static void guard_note_neighbours(struct guard *guard, const char *folder, const char *searched)
@@ -111,18 +105,12 @@ static const char *disarming_line(const struct guard *guard, const struct list *
 struct list guard_lines(const struct list *files)
 {
 	struct guard guard = {.bait_suffixes = list_split(BUILT_IN_SUFFIXES, " ")};
-	struct list makefiles = request.make.makefiles, lines = {0}, templated = {0};
+	struct list said = request_makefiles()->lines, lines = {0}, templated = {0};
 	struct list suffixes = list_split(SOURCE_SUFFIXES, " "), disarmed = {0};
 	struct map seen = {0};
 
-	for (size_t i = 0; i < makefiles.count; i++) {
-		char *text = equal(path_base(makefiles.items[i]), "kernels.mk")
-		                     ? NULL
-		                     : file_text(makefiles.items[i]);
-
-		if (text)
-			guard_read_makefile(&guard, text);
-	}
+	for (size_t i = 0; i < said.count; i++)
+		guard_read_line(&guard, said.items[i]);
 	for (size_t i = 0; i < files->count; i++) {
 		const char *path = files->items[i];
 

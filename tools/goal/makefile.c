@@ -2,14 +2,17 @@
 
 #include <fcntl.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "goal/catalog.h"
 #include "goal/drift.h"
+#include "goal/dropped.h"
 #include "goal/guard.h"
 #include "goal/leftovers.h"
 #include "goal/prerequisites.h"
@@ -37,6 +40,7 @@ struct makefile {
 	struct plan_facts facts; /* to append to the request */
 	struct list
 		unmade; /* missing prerequisites, which get an empty rule so that Make goes on */
+	struct list checks;   /* see check_before */
 	struct list guarded;  /* the prerequisites that are the user's files */
 	struct list runnable; /* targets whose recipes are likely to run */
 	bool dry;             /* -n, -q or -t: a recipe that only informs must not count as work */
@@ -123,7 +127,8 @@ static void emit_delegation(struct makefile *makefile, struct list *outputs)
 	if (plan->must_fetch)
 		buffer_add(&makefile->text,
 		           ".kmk-fetch: ; @$(kmk-tool) make fetch" NL ".kmk-all: .kmk-fetch" NL);
-	buffer_add(&makefile->text, "kernels: .kmk-all" NL ".kmk-all: ; +$(kmk-again) kernels ");
+	buffer_add(&makefile->text,
+	           "kernels: .kmk-all" NL ".kmk-all: ; +$(kmk-check)$(kmk-again) kernels ");
 	for (size_t i = 0; i < extras.count; i++)
 		buffer_printf(&makefile->text, "'%s' ", extras.items[i]);
 	buffer_add(&makefile->text, NL);
@@ -182,6 +187,19 @@ static const char *rule_target(struct makefile *makefile, const struct job *job,
 	return record;
 }
 
+/*
+ * The phony prerequisite that looks for variables that have changed since the plan. It inherits
+ * those of the first target that needs it, so where they may differ between outputs, each has its
+ * own.
+ */
+static const char *check_before(struct makefile *makefile, const struct job *job)
+{
+	if (!request.make.file_variables.count)
+		return ".kmk-check ";
+	list_add(&makefile->checks, concat(".kmk-check-", job->id, NULL));
+	return concat(".kmk-check .kmk-check-", job->id, " ", NULL);
+}
+
 static void emit_job(struct makefile *makefile, struct job *job)
 {
 	struct prerequisites needed = prerequisites_of(job);
@@ -200,7 +218,8 @@ static void emit_job(struct makefile *makefile, struct job *job)
 	add_make_path(text, target);
 	buffer_add(text, ": ");
 	add_make_paths(text, &needed.files);
-	buffer_add(text, stale ? ".kmk-force | " : makefile->begins ? "| " : "");
+	buffer_add(text, stale ? ".kmk-force | " : "| ");
+	buffer_add(text, check_before(makefile, job));
 	buffer_add(text, makefile->begins ? ".kmk-begin " : "");
 	if (leader)
 		add_make_path(text, leader->path);
@@ -345,6 +364,7 @@ static void emit_build(struct makefile *makefile)
 
 	jobs_examine(&plan->jobs);
 	jobs_refresh(&plan->jobs);
+	dropped_check_host_macros(plan);
 	gather_plan_facts(makefile);
 
 	bool described = manifest_is_current(plan) && cmake_files_are_current(plan);
@@ -360,9 +380,12 @@ static void emit_build(struct makefile *makefile)
 		emit_begin(makefile, false);
 	for (size_t i = 0; i < plan->jobs.count; i++)
 		emit_job(makefile, plan->jobs.items[i]);
+	if (makefile->checks.count)
+		buffer_printf(&makefile->text, ".PHONY: %s" NL "%s: ; +$(kmk-check-file)" NL,
+		              list_join(&makefile->checks, " "), list_join(&makefile->checks, " "));
 
 	struct jobs ordered = jobs_in_start_order(&plan->jobs);
-	buffer_printf(&makefile->text, "kernels: .kmk-all" NL ".kmk-all:: %s",
+	buffer_printf(&makefile->text, "kernels: .kmk-all" NL ".kmk-all:: .kmk-check %s",
 	              makefile->begins ? ".kmk-begin " : "");
 	for (size_t i = 0; i < ordered.count; i++)
 		if (!ordered.items[i]->extra && !ordered.items[i]->dormant)
@@ -465,6 +488,19 @@ static void emit_rescan(struct makefile *makefile, const struct prerequisites *g
 	buffer_add(text, NL);
 }
 
+/* For `kmk make late`, which works the fingerprint out itself if there was work to do. */
+static void emit_watch(struct makefile *makefile)
+{
+	struct rusage children;
+
+	buffer_printf(&makefile->text, "kmk-check = $(kmk-check-once)" NL "kmk-planned := %s" NL,
+	              makefile->facts.summary ? hash_name(plan_fingerprint(makefile->plan))
+	                                      : "none");
+	/* Other exports can matter only to a program that planning asks, such as a wrapper. */
+	if (getrusage(RUSAGE_CHILDREN, &children) != 0 || children.ru_maxrss)
+		buffer_add(&makefile->text, "kmk-watched += $(kmk-exported)" NL);
+}
+
 static void emit_planned(struct makefile *makefile, bool cleans)
 {
 	struct plan *plan = makefile->plan = plan_make(all_rules, NULL);
@@ -480,6 +516,8 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 		list_extend(&makefile->unmade, &plan->sources.missing);
 		plan->notices.errors.count = plan->sources.missing.count = 0;
 	}
+	if (!plan->notices.errors.count)
+		dropped_check_spelling(plan);
 	if (cleans && !makefile->dry && !plan->notices.errors.count)
 		leftovers_spare(plan);
 	if (cleans)
@@ -494,6 +532,7 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 		emit_build(makefile);
 	if (generates && !cleans && !plan->must_fetch)
 		emit_rescan(makefile, &generators, awaits);
+	emit_watch(makefile);
 	makefile->facts.globbed = sources_key(&plan->sources);
 	makefile->facts.errors = plan->notices.errors;
 	makefile->facts.warnings = plan->notices.warnings;

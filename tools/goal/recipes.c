@@ -10,9 +10,10 @@
 #include "config/help.h"
 #include "cuda/fetch.h"
 #include "goal/catalog.h"
-#include "goal/fact.h"
+#include "goal/dropped.h"
 #include "goal/leftovers.h"
 #include "goal/makefile.h"
+#include "goal/queries.h"
 #include "goal/summary.h"
 #include "graph/focus.h"
 #include "graph/outputs.h"
@@ -297,11 +298,25 @@ int make_command(int argc, char **argv)
 		die("`kmk make` serves the recipes of kernels.mk; run make instead");
 	if (equal(verb, "clean"))
 		return clean_goal(path_clean(argv[2]));
+	if (equal(verb, "late"))
+		return dropped_check_late(argc - 2, argv + 2);
+	/* Nothing is printed while Make parses: it keeps an error for the goals that need kernels.
+	 */
+	if (one_of(verb, "start plan"))
+		dup2(STDOUT_FILENO, STDERR_FILENO);
+	if (equal(verb, "start") && argc > 3)
+		return query_start(argv[2], argv[3]);
+	if (one_of(verb, "plan fact")) {
+		int first = equal(verb, "plan") ? 3 : 4;
+		struct list exports = exports_take(argc - first, argv + first);
+
+		exports_apply(&exports);
+	}
+	if (equal(verb, "fact") && argc > 3)
+		return query_fact(argv[2], argv[3]);
 	request_load(argv[2]);
 	if (equal(verb, "plan"))
 		return makefile_print();
-	if (equal(verb, "fact") && argc > 3)
-		return fact_print(argv[3]);
 	if (equal(verb, "begin"))
 		return begin_recipe();
 	if (equal(verb, "rescan"))

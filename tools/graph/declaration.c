@@ -122,12 +122,22 @@ void declarations_load(struct plan *plan)
 		      declaration_order);
 }
 
+static const char *nearest_source_list(const char *wanted)
+{
+	struct list names = list_split(request.make.names ? request.make.names : "", BLANKS);
+	struct list lists = {0};
+
+	for (size_t i = 0; i < names.count; i++)
+		if (ends_with(names.items[i], ".sources"))
+			list_add(&lists, names.items[i]);
+	return list_nearest(&lists, wanted);
+}
+
 static void report_no_sources(struct plan *plan, const struct declaration *declaration)
 {
 	const char *wanted = concat(declaration->subject, ".sources", NULL);
-	const char *near = notices_are_full(&plan->notices.errors)
-	                           ? NULL
-	                           : list_nearest(&request.make.source_lists, wanted);
+	const char *near =
+		notices_are_full(&plan->notices.errors) ? NULL : nearest_source_list(wanted);
 	bool program = declaration->forms[JOB_PROGRAM] || declaration->forms[JOB_TEST];
 
 	notice(&plan->notices.errors, "the %s %s has no sources; set %s before the include%s%s",

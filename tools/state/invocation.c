@@ -42,14 +42,16 @@ static void add_given(struct list *given, const char *name, const char *value)
 		list_add(given, concat(name, "=", hash_name(hash_text(0, value)), NULL));
 }
 
+/* Even the hash of a short password would give it away, so one that is not ours has none. */
 static struct list given_on_command_line(void)
 {
-	struct list words = words_from_make(request.make.assignments), given = {0};
+	struct list given = {0};
 
-	for (size_t i = 0; i < words.count; i++)
-		if (strchr(words.items[i], '='))
-			add_given(&given, assigned_name(words.items[i]),
-			          trimmed(strchr(words.items[i], '=') + 1));
+	for (size_t i = 0; i < request.make.assigned.count; i++) {
+		const char *name = request.make.assigned.items[i];
+
+		add_given(&given, name, request_value(name) ? request_value(name) : "given");
+	}
 	return given;
 }
 

@@ -17,6 +17,5 @@
 PRIVATE(void, take_apart, const char *, struct buffer *, struct buffer *);
 PRIVATE(void, add_intrinsics, struct buffer *, const char *);
 PRIVATE(const char *, handed_to, char *);
-PRIVATE(const char *, export_directive, const char *);
 
 #endif
