@@ -169,3 +169,12 @@ builds_for() {
 	use_mock_driver ""
 	refuses "KERNELS_STRICT refuses the fallback" KERNELS_STRICT=1
 }
+
+@test "default archs that the toolkit lacks are left out with a note, and ARCH stays strict" {
+	builds_for "sm_80 sm_90 compute_90" KERNELS_DEFAULT_ARCH='70 80 90 130'
+	assert_once 'KERNELS_DEFAULT_ARCH has sm_70 sm_130 compute_130, which CUDA 13.0.1 cannot build for, so that is left out'
+	builds_for "sm_86" KERNELS_DEFAULT_ARCH='60-real 86-real'
+	refuses 'cannot build for sm_70' KERNELS_DEFAULT_ARCH=70
+	refuses 'cannot build for sm_70' ARCH='70 80'
+	refuses 'KERNELS_STRICT leaves nothing out' KERNELS_DEFAULT_ARCH='70 80' KERNELS_STRICT=1
+}

@@ -187,3 +187,24 @@ setup() {
 	assert_line --regexp "^toolkit +CUDA 13.0.1"
 	assert_output --partial "cannot build for sm_70"
 }
+
+@test "an undeclared output of a source that one binary has is built with that binary's flags" {
+	put src/a.cu 'int flag = FLAG;'
+	put src/c.c 'int c = FLAG;'
+	put src/deep/b.cu 'int FLAG;'
+	makefile 'KERNELS_STATIC = ops more' 'ops.sources = src/**/*.c*' 'ops.flags = -DFLAG=FLAG_OF_OPS -DFLAG_OF_OPS=41' \
+		'ops.arch = 86' 'more.sources = src/deep/b.cu'
+	build build/a.ptx build/a.cubin build/a.sm_90.cubin build/a.o build/c.o
+	assert_jobs "PTX a" "CUBIN a (sm_86)" "CUBIN a (sm_90)" "NVCC a" "CC c"
+	refute_output --partial 'without the flags'
+	assert_equal "$(grep -l 'flag = 41' build/a.* | xargs)" 'build/a.cubin build/a.ptx build/a.sm_86.cubin build/a.sm_90.cubin'
+	assert_equal "$(manifest a.o library) $(manifest c.o status)" 'null built'
+	assert_settled build/a.ptx build/a.cubin build/a.o build/c.o
+	build build/a.ptx ops.flags=-DFLAG=42
+	grep 'flag = 42' build/a.ptx
+
+	build build/b.ptx
+	assert_once 'build/b.ptx is built without the flags'
+	build build/a.ptx KERNELS_PTX=src/a.cu
+	grep 'flag = FLAG' build/a.ptx
+}

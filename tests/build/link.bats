@@ -275,3 +275,38 @@ app_prints() {
 	run -0 nm -D build/liba.so build/libb.so build/app outside.so
 	refute_output --partial __cudaRegisterLinkedBinary
 }
+
+@test "assembly and objects are members like any other" {
+	use_fake_nvcc
+	put data/one.bin 1 && put two.inc '.set TWO, 2' && put include/three.h '#define THREE 3'
+	put a.s '# if this were preprocessed, it would fail' '.include "two.inc"' '.data' '.globl two' 'two: .long TWO' \
+		'.section .note.GNU-stack,"",%progbits'
+	put b.S '#include <three.h>' '.data' '.globl three, one' 'three: .long THREE + MORE' 'one: .incbin "data/one.bin"' \
+		'.section .note.GNU-stack,"",%progbits'
+	put four.txt 'int four = 4;'
+	put app.c 'extern int two, three, four; extern char one;' 'int main(void) { return one - 48 + two + three + four; }'
+	makefile 'KERNELS_STATIC = ops' 'ops.sources = a.s b.S made/four.o' 'ops.flags = -Iinclude' 'b.S.flags = -DMORE=0' \
+		'ops.host_flags = -Werror' 'KERNELS_PROGRAM = app.c' 'app.c.libs = ops' include 'all:' \
+		'made/four.o: four.txt ; mkdir -p made && cc -x c -c $< -o $@'
+	build -j2
+	assert_jobs "AS a.s" "AS b.S" "OBJECT made/four.o" "STATIC libops.a" "CC app.c" "PROGRAM app"
+	run -10 build/app
+	assert_settled
+	local sum=10 edit
+	for edit in 'data/one.bin AS b.S' 'two.inc AS a.s' 'include/three.h AS b.S' 'four.txt OBJECT made/four.o'; do
+		sed -i y/1234/2345/ "${edit%% *}"
+		build
+		assert_jobs "${edit#* }" "STATIC libops.a" "PROGRAM app"
+		run -$((++sum)) build/app
+	done
+	build kernels-compdb kernels-report kernels-clean
+	[[ -s made/four.o ]]
+	refuses "the source absent.o does not exist, and no rule made it" ops.sources='a.s b.S absent.o'
+}
+
+@test "the device code of an object that was made elsewhere joins the device link" {
+	two_files_with_a_device_call
+	nvcc -arch=compute_80 -code=sm_80 -dc -Xcompiler -fPIC twice.cu
+	build k.rdc=1 k.sources='k.cu twice.o' k.verify=launch build/libk.so
+	assert_equal "$(manifest libk.so archs)" sm_80
+}

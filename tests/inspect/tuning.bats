@@ -41,7 +41,7 @@ next_output() {
 	build kernels-changes KERNELS_ONLY=scale
 	assert_line 'The last build changed 1 kernel.'
 
-	build build/k.cubin
+	build build/k.cubin KERNELS_SHARED=twin twin.sources=k.cu
 	assert_once 'build/k.cubin is built without the flags and settings of k,'
 	assert_once 'without the flags'
 }

@@ -36,13 +36,14 @@ struct command host_compile_command(const struct job *job)
 {
 	const struct toolkit *toolkit = job->toolkit;
 	const struct unit *unit = job->unit;
-	struct list includes = binary_include_flags(job->binary);
+	struct list includes = binary_include_flags(unit->binary);
 	struct list flags = flag_words_for_host(&unit->flags, host_language(unit));
 	struct command command = {0};
 
 	command_extend(&command, WORD_LAUNCHER, &job->config->launcher);
 	command_add(&command, WORD_PROGRAM, toolkit->host, NULL);
-	command_add(&command, WORD_FLAG, "-x", host_language(unit), NULL);
+	if (!unit->assembler)
+		command_add(&command, WORD_FLAG, "-x", host_language(unit), NULL);
 	command_extend(&command, WORD_FLAG, &flags);
 	command_extend(&command, WORD_FLAG, &includes);
 	command_extend(&command, WORD_FLAG, packager_flags(job));
@@ -55,6 +56,12 @@ struct command host_compile_command(const struct job *job)
 			command_add(&command, WORD_FLAG, "-isystem",
 			            toolkit->include_folders.items[i], NULL);
 	command_add(&command, WORD_FLAG, "-fPIC", NULL);
+	/* Assembly takes the flags of C, and clang would warn of each that it has no use for. */
+	if (unit->assembler)
+		command_add(&command, WORD_FLAG, "-x", unit->assembler,
+		            starts_with(toolkit->host_version, "clang") ? "-Qunused-arguments"
+		                                                        : NULL,
+		            NULL);
 	command_extend(&command, WORD_TRIED, &unit->try_flags);
 	command_add(&command, WORD_PHASE, job->rule->phase, NULL);
 	command_add(&command, WORD_PLUMBING, "-MD", "-MF", depfile_path(job), NULL);

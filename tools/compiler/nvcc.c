@@ -114,7 +114,7 @@ static void add_stable_names(const struct job *job, struct command *command)
 
 static void add_compile_flags(const struct job *job, struct command *command)
 {
-	struct list includes = binary_include_flags(job->binary);
+	struct list includes = binary_include_flags(job->unit->binary);
 
 	for (size_t i = 0; i < includes.count; i++)
 		command_add(command, WORD_FLAG,

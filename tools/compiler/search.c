@@ -361,10 +361,11 @@ struct search search_of(const struct job *job)
 			list_add(&search.folders, early->items[i]);
 	list_extend(&search.folders, late);
 
+	const struct binary *binary = job->unit ? job->unit->binary : job->binary;
 	list_extend(&search.system, toolkit);
-	for (size_t i = 0; job->binary && i < job->binary->lib_count; i++)
-		if (job->binary->libs[i].include)
-			list_add_new(&search.system, job->binary->libs[i].include);
+	for (size_t i = 0; binary && i < binary->lib_count; i++)
+		if (binary->libs[i].include)
+			list_add_new(&search.system, binary->libs[i].include);
 	list_extend(&search.system, &host);
 	return search;
 }

@@ -175,7 +175,7 @@ const struct key_name key_names[KEY_COUNT] = {
 	[KEY_IF_PRESENT] = {"if_present", ON_SOURCE, AS_SWITCH, "1 allows the source not to exist."},
 
 	[KEY_SOURCES] = {"sources", ON_BINARY, AS_WORDS,
-	 "Its .cu, .c, .cc, .cpp and .cxx files, or globs."},
+	 "Its .cu, .c, .cc, .cpp, .cxx, .s, .S and .o files, or globs."},
 	[KEY_LIBS] = {"libs", ON_BINARY, AS_NAMES,
 	 "What to link: your own libraries, cublas, openmp, torch and the like."},
 	[KEY_OPTIONAL_LIBS] = {"optional_libs", ON_BINARY, AS_NAMES,

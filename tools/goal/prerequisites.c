@@ -58,11 +58,11 @@ struct prerequisites prerequisites_of(struct job *job)
 		prerequisite_add(&all, parts.items[i]->path, false);
 	if (job->skip)
 		return all;
-	if (job->rule->compiles) {
+	if (job->unit && !job->rule->alias) {
 		prerequisite_add(&all, job->unit->path, false);
 		for (size_t i = 0; i < job->unit->needs.count; i++)
 			prerequisite_add(&all, job->unit->needs.items[i], false);
-		if (job->staleness != UP_TO_DATE)
+		if (job->rule->compiles && job->staleness != UP_TO_DATE)
 			prerequisites_from_text(job, &all);
 	}
 	/*

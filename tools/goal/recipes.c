@@ -180,10 +180,10 @@ static _Noreturn void refuse_unknown_output(struct plan *plan, const char *path)
 	    path);
 }
 
-/* An undeclared output is a build of its own, which is easy to take for the library's. */
+/* If several binaries have the source, its output has the flags of none, which is easy to miss. */
 static void note_missing_flags(const struct plan *plan, const struct job *job)
 {
-	for (size_t i = 0; i < plan->jobs.count && job->unit; i++) {
+	for (size_t i = 0; i < plan->jobs.count && job->unit && !job->unit->binary; i++) {
 		const struct unit *member = plan->jobs.items[i]->unit;
 
 		if (!member || !member->binary || !equal(member->source, job->unit->source))

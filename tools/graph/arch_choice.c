@@ -250,6 +250,36 @@ static bool choice_take_asked(struct arch_choice *choice)
 	                   GRAMMAR_TORCH);
 }
 
+/* One list of defaults serves every toolkit. If this one has none of them, that is an error later.
+ */
+static void choice_follow_toolkit(struct arch_choice *choice)
+{
+	struct archs kept = {0}, lacking = {0};
+	bool had_ptx = false, has_ptx = false;
+
+	for (size_t i = 0; i < choice->archs.count; i++) {
+		struct arch arch = choice->archs.items[i];
+		bool known = archs_find(&choice->toolkit->archs, arch);
+
+		archs_add(known ? &kept : &lacking, arch);
+		had_ptx |= arch.ptx && !arch.suffix;
+		has_ptx |= arch.ptx && !arch.suffix && known;
+	}
+	if (!kept.count || !lacking.count)
+		return;
+	if (had_ptx && !has_ptx)
+		archs_add_top_ptx(&kept);
+	choice->archs = kept;
+
+	struct list names = archs_names(&lacking);
+	notice(choice->config->strict ? &choice->notices->errors : &choice->notices->notes,
+	       "KERNELS_DEFAULT_ARCH has %s, which CUDA %s cannot build for, %s",
+	       list_join(&names, " "), choice->toolkit->version,
+	       choice->config->strict
+	               ? "and KERNELS_STRICT leaves nothing out; name the archs with ARCH="
+	               : "so that is left out");
+}
+
 void choice_make(struct arch_choice *choice)
 {
 	const char *preset = request_value("KERNELS_DEFAULT_ARCH");
@@ -260,8 +290,10 @@ void choice_make(struct arch_choice *choice)
 		choice_take(choice, "the visible GPUs", "native", GRAMMAR_OWN);
 		return;
 	}
-	if (choice_take(choice, "KERNELS_DEFAULT_ARCH", preset, GRAMMAR_OWN))
+	if (choice_take(choice, "KERNELS_DEFAULT_ARCH", preset, GRAMMAR_OWN)) {
+		choice_follow_toolkit(choice);
 		return;
+	}
 	choice_take(choice, "the fallback", FALLBACK_ARCH, GRAMMAR_OWN);
 	if (choice->config->strict && !choice->skipping)
 		notice(&choice->notices->errors,

@@ -27,6 +27,8 @@ const char *job_title(const struct job *job)
 {
 	if (job->kind == JOB_OPEN_ARCHIVE)
 		return format("%s (for its siblings)", job->name);
+	if (job->kind == JOB_FOREIGN)
+		return unit_title(job->unit);
 	if (!job->rule->compiles)
 		return layout_is_private(job->file) ? job->name : job->file;
 	if (job->binary)

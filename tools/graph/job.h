@@ -18,7 +18,14 @@ struct jobs {
 	size_t count;
 };
 
-enum language { LANGUAGE_CUDA, LANGUAGE_C, LANGUAGE_CXX, LANGUAGE_PTX, LANGUAGE_UNKNOWN };
+enum language {
+	LANGUAGE_CUDA,
+	LANGUAGE_C,
+	LANGUAGE_CXX,
+	LANGUAGE_OBJECT,
+	LANGUAGE_PTX,
+	LANGUAGE_UNKNOWN
+};
 
 /* One variant of a source, for one binary or on its own. */
 struct unit {
@@ -28,6 +35,7 @@ struct unit {
 	const char *seed;       /* stands for its path in the names that nvcc makes up */
 	struct variant variant; /* its own; its binary may be a variant too */
 	enum language language;
+	const char *assembler; /* for assembly, which otherwise counts as C: the value of -x */
 	struct binary *binary; /* that it is a member of, or NULL */
 	struct flags flags;
 	struct list host_flags, try_flags, entries;

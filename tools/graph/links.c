@@ -54,10 +54,15 @@ static void note_relocatable_members(struct binary *binary)
 	}
 }
 
-static bool has_cuda_member(const struct binary *binary)
+static bool may_hold_device_code(const struct job *member)
+{
+	return member->kind == JOB_OBJECT || member->kind == JOB_FOREIGN;
+}
+
+static bool has_member_of(const struct binary *binary, enum job_kind kind)
 {
 	for (size_t i = 0; i < binary->members.count; i++)
-		if (binary->members.items[i]->kind == JOB_OBJECT)
+		if (binary->members.items[i]->kind == kind)
 			return true;
 	return false;
 }
@@ -65,7 +70,9 @@ static bool has_cuda_member(const struct binary *binary)
 /* Host code alone may still call into an outside archive of relocatable code, as cuFFT's. */
 static bool links_only_outside_code(const struct binary *binary)
 {
-	return binary->device_link && binary->device_archives.count && !has_cuda_member(binary);
+	return binary->device_link &&
+	       (binary->device_archives.count || has_member_of(binary, JOB_FOREIGN)) &&
+	       !has_member_of(binary, JOB_OBJECT);
 }
 
 /* An archive holds a device link only for its own code, and not if it is open. */
@@ -123,7 +130,7 @@ static void add_device_link(struct plan *plan, struct binary *binary)
 	/* nvcc wants an object to link, and passes over one without device code. */
 	bool any_object = links_only_outside_code(binary);
 	for (size_t i = 0; binary->device_link && i < binary->members.count; i++)
-		if (any_object || binary->members.items[i]->kind == JOB_OBJECT)
+		if (any_object || may_hold_device_code(binary->members.items[i]))
 			job_depend(job, binary->members.items[i]);
 	for (size_t i = 0; i < archives.count; i++)
 		job_depend(job, archives.items[i]);

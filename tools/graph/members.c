@@ -45,15 +45,24 @@ static const char *member_file(const struct unit *unit)
 	                            hash_name(hash_text(0, below ? below : unit->source))));
 }
 
+enum job_kind member_kind(const struct unit *unit)
+{
+	static const enum job_kind kinds[] = {[LANGUAGE_CUDA] = JOB_OBJECT,
+	                                      [LANGUAGE_C] = JOB_C,
+	                                      [LANGUAGE_CXX] = JOB_CXX,
+	                                      [LANGUAGE_OBJECT] = JOB_FOREIGN};
+
+	return unit->assembler ? JOB_ASSEMBLER : kinds[unit->language];
+}
+
 void members_add_one(struct plan *plan, struct binary *binary, const char *source, size_t variant)
 {
-	static const enum job_kind kinds[] = {
-		[LANGUAGE_CUDA] = JOB_OBJECT, [LANGUAGE_C] = JOB_C, [LANGUAGE_CXX] = JOB_CXX};
 	struct unit *unit = unit_make(plan, source, binary, variant);
 
-	if (unit->language > LANGUAGE_CXX) {
+	if (unit->language > LANGUAGE_OBJECT) {
 		notice(&plan->notices.errors,
-		       "%s in %s.sources is not a .cu, .c, .cc or .cpp file; take it off the list, "
+		       "%s in %s.sources is not a .cu, .c, .cc, .cpp, .s, .S or .o file; take it "
+		       "off the list, "
 		       "or name its language with -x in its .flags",
 		       source, binary->subject);
 		return;
@@ -65,7 +74,7 @@ void members_add_one(struct plan *plan, struct binary *binary, const char *sourc
 		       "%s is compiled with -rdc, and %s has no device link; set %s.rdc = 1",
 		       source, binary->name, binary->subject);
 
-	struct job *own = job_new(plan, kinds[unit->language], member_file(unit), unit);
+	struct job *own = job_new(plan, member_kind(unit), member_file(unit), unit);
 	struct job *member = members_offer(plan, own);
 	if (!member)
 		member = job_enter(plan, own);

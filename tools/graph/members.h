@@ -11,6 +11,8 @@
 void members_add(struct plan *plan, struct binary *binary);
 /* Adds only the member for one variant of one source, which is known not to be borrowed. */
 void members_add_one(struct plan *plan, struct binary *binary, const char *source, size_t variant);
+/* The kind of job that makes a member of the unit. */
+enum job_kind member_kind(const struct unit *unit);
 /* Lets binaries borrow a job that compiles an object. Returns the earlier equal one, or NULL. */
 struct job *members_offer(struct plan *plan, struct job *job);
 

@@ -4,7 +4,9 @@
 
 #include "base/file.h"
 #include "base/glob.h"
+#include "base/memory.h"
 #include "base/path.h"
+#include "graph/members.h"
 #include "graph/unit.h"
 
 bool rule_lists_sources(const struct rule *rule)
@@ -71,10 +73,10 @@ static void check_machine_code(struct plan *plan, const struct rule *rule, const
 }
 
 /* See `one_arch` and `per_arch` in struct rule. */
-static void fan_out(struct plan *plan, enum job_kind kind, struct unit *unit)
+static void fan_out(struct plan *plan, enum job_kind kind, struct unit *unit, const char *extension)
 {
 	const struct rule *rule = plan->rules[kind];
-	const char *file = concat(unit->name, rule->extension, NULL);
+	const char *file = concat(unit->name, extension, NULL);
 	struct job *lowest = NULL;
 
 	for (size_t i = 0; rule->one_arch && i < unit->archs.count; i++) {
@@ -115,6 +117,48 @@ static struct unit *lone_unit_named(struct plan *plan, const char *source, const
 	return NULL;
 }
 
+/* Whether the makefile lists the unit for outputs of that kind. */
+static bool is_declared_as(const struct unit *unit, enum job_kind kind)
+{
+	for (size_t i = 0; unit && i < unit->jobs.count; i++)
+		if (unit->jobs.items[i]->kind == kind && !unit->jobs.items[i]->extra)
+			return true;
+	return false;
+}
+
+/* The member with that output name, if there is just one; a copy, which has jobs of its own. */
+static struct unit *sole_member_named(struct plan *plan, const char *name, enum job_kind kind)
+{
+	const struct unit *found = NULL;
+
+	for (size_t i = 0; i < plan->binary_count; i++) {
+		const struct jobs *members = &plan->binaries[i]->own_members;
+
+		for (size_t j = 0; j < members->count; j++) {
+			const struct unit *unit = members->items[j]->unit;
+
+			if (!equal(unit->name, name) || !members->items[j]->rule->compiles ||
+			    (unit->language != LANGUAGE_CUDA && kind != JOB_OBJECT))
+				continue;
+			if (found)
+				return NULL;
+			found = unit;
+		}
+	}
+	if (!found)
+		return NULL;
+
+	const char *key = concat(found->binary->folder, " ", name, NULL);
+	struct unit *copy = map_get(&plan->lone_units, key);
+	if (!copy) {
+		copy = allocate(sizeof(*copy));
+		*copy = *found;
+		copy->jobs = (struct jobs){0};
+		map_put(&plan->lone_units, key, copy);
+	}
+	return copy;
+}
+
 void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, size_t variant)
 {
 	struct unit *unit = lone_unit(plan, source, variant);
@@ -135,7 +179,7 @@ void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, 
 		                           "code under another name needs -x cu in its .flags");
 		return;
 	}
-	fan_out(plan, kind, unit);
+	fan_out(plan, kind, unit, plan->rules[kind]->extension);
 }
 
 void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words)
@@ -186,20 +230,29 @@ static void add_extra(struct plan *plan, const char *file)
 	if (one_arch)
 		*strrchr(name, '.') = '\0';
 
-	const char *source = source_named(plan, name);
+	struct unit *member = sole_member_named(plan, name, (enum job_kind)kind);
+	const char *source =
+		member && member->language != LANGUAGE_CUDA ? NULL : source_named(plan, name);
 	struct unit *unit = source ? lone_unit_named(plan, source, name) : NULL;
+	if (member && !is_declared_as(unit, (enum job_kind)kind))
+		unit = member;
 	if (unit && one_arch) {
 		const struct job *job = add_for_arch(plan, (enum job_kind)kind, unit, arch);
 		const char *problem = archs_unsupported(&plan->toolkit, &job->archs);
 
 		if (problem)
 			notice(&plan->notices.errors, "%s: %s", job->path, problem);
+	} else if (unit && unit == member) {
+		fan_out(plan, kind == JOB_OBJECT ? member_kind(unit) : (enum job_kind)kind, unit,
+		        extension);
 	} else if (unit) {
 		outputs_add_one(plan, (enum job_kind)kind, source, unit->variant.index);
 	}
 	for (size_t i = first; i < plan->jobs.count; i++) {
 		plan->jobs.items[i]->extra = true;
-		plan->jobs.items[i]->listed = false;
+		plan->jobs.items[i]->listed = plan->jobs.items[i]->dormant = false;
+		/* It has a binary's flags, and is no part of that. */
+		plan->jobs.items[i]->binary = NULL;
 	}
 }
 

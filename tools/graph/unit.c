@@ -161,6 +161,10 @@ static enum language unit_language(const struct unit *unit)
 
 	if (ends_with(unit->source, ".ptx"))
 		return LANGUAGE_PTX;
+	if (ends_with(unit->source, ".o"))
+		return LANGUAGE_OBJECT;
+	if (unit->assembler)
+		return LANGUAGE_C;
 	if (said ? equal(said, "cu") : is_cuda_source(unit->source))
 		return LANGUAGE_CUDA;
 	if (!said && !is_host_source(unit->source))
@@ -276,6 +280,8 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 	unit->seed = unit_seed(unit);
 	unit->flags = layered_flags(plan, &layers, binary);
 	unit->host_flags = unit_host_words(&layers, KEY_HOST_FLAGS);
+	if (one_of(path_extension(source), ".s .S"))
+		unit->assembler = ends_with(source, ".s") ? "assembler" : "assembler-with-cpp";
 	unit->language = unit_language(unit);
 	unit->try_flags = unit_host_words(&layers, KEY_TRY_FLAGS);
 	unit_find_flag_files(plan, unit);

@@ -74,6 +74,9 @@ static void read_dependencies(struct compile *compile)
 	struct list *files = &compile->files;
 
 	*files = depfile_parse(text ? text : "", by_gcc ? WRITTEN_BY_GCC : WRITTEN_BY_NVCC);
+	/* No preprocessor reads a .s file. */
+	if (ends_with(source, ".s"))
+		list_add_new(files, source);
 	/* Under CCACHE_BASEDIR the compiler is given a relative name for an absolute one. */
 	if (files->count && equal(path_real(files->items[0]), path_real(source)))
 		files->items[0] = source;

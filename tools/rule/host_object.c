@@ -1,7 +1,10 @@
-/* The object of a C or C++ source, as a member of a binary. */
+/* The object of a C, C++ or assembly source, or one that was made elsewhere, as a member of a
+ * binary. */
+#include "base/file.h"
 #include "compiler/host.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
+#include "state/inputs.h"
 
 #define HOST_OBJECT_RULE(its_verb)                                                                 \
 	{                                                                                          \
@@ -10,4 +13,26 @@
 		.key = compile_key, .identity = compile_identity, .run = compile_run,              \
 	}
 
-const struct rule c_rule = HOST_OBJECT_RULE("CC"), cxx_rule = HOST_OBJECT_RULE("CXX");
+const struct rule c_rule = HOST_OBJECT_RULE("CC"), cxx_rule = HOST_OBJECT_RULE("CXX"),
+		  assembler_rule = HOST_OBJECT_RULE("AS");
+
+/* The copy has a name of its own in the archive, and keeps its time if the object is remade alike.
+ */
+static enum result foreign_run(struct work *work)
+{
+	const struct job *job = work->job;
+	struct list read = {&job->unit->path, 1};
+
+	if (!sight(job->unit->path)->size) {
+		work->advice = "it is missing or empty; correct the rule that makes it";
+		return RESULT_BROKEN;
+	}
+	if (!file_copy(job->unit->path, work->product))
+		return work_cannot_write(work, work->product);
+	if (!inputs_record(job, NULL, &read, work->began, &work->record))
+		return work_cannot_write(work, job->config->state);
+	return RESULT_MADE;
+}
+
+const struct rule foreign_rule = {
+	.verb = "OBJECT", .failure = "cannot be linked", .run = foreign_run};
