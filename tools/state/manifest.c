@@ -122,15 +122,17 @@ static uint64_t manifest_key(const struct plan *plan)
 		/* The edit of a test is no work for a plain make. */
 		if (is_outdated(job) && !job->rule->private)
 			continue;
-		key = hash_text(key + record->status + record->output.content + record->partial,
-		                job->id);
-		key = hash_text(key, job->unit ? job->unit->source : "");
+		uint64_t own = hash_text(record->status + record->output.content + record->partial,
+		                         job->id);
+		own = hash_text(own, job->unit ? job->unit->source : "");
 		if (job_variant(job))
-			key = hash_text(key, job_variant(job));
+			own = hash_text(own, job_variant(job));
 		if (job->rule->program)
-			key = hash_text(key, job->rule->name);
+			own = hash_text(own, job->rule->name);
 		if (record->reason)
-			key = hash_text(key, record->reason);
+			own = hash_text(own, record->reason);
+		/* A sum, since the goals decide the order of undeclared outputs. */
+		key += own;
 	}
 	return key;
 }
