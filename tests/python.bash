@@ -1,5 +1,5 @@
 # Python for the tests of modules and wheels.
-# shellcheck disable=SC2154 # the helper sets the folders
+# shellcheck disable=SC2154,SC2034 # the helper sets the folders, and the tests read the rest
 
 # Sets PYTHON to the interpreter itself, since a version manager's shim is slow.
 need_python() {
@@ -39,4 +39,46 @@ module_source() {
 # As `makefile`, with the include that the packages supply.
 package_makefile() {
 	put Makefile "$@" 'include kernels.mk'
+}
+
+# A project for the backend, whose Makefile the test writes.
+setup_backend() {
+	enter_test_folder
+	need_python
+	need_python_packages
+	use_kernels_mk_package
+	use_fake_nvcc
+	export KERNELS_ARCH=80
+	put pyproject.toml '[build-system]' 'requires = ["kernels-mk"]' 'build-backend = "kernels_mk"' \
+		'[project]' 'name = "My.Ops"' 'version = "1"'
+	put pkg/__init__.py ''
+	module_source csrc/module.c _C
+	put csrc/value.h '#define VALUE 42'
+	put csrc/value.cu '#include "value.h"' 'extern "C" int value(void) { return VALUE; }'
+	MODULE=('KERNELS_PYTHON = pkg._C' 'pkg._C.sources = csrc/module.c csrc/value.cu')
+}
+
+# backend STATUS HOOK [SETTINGS]: calls the hook as pip does. Sets MADE, and unpacks it in ../out.
+backend() {
+	rm -rf ../dist ../out
+	run "$PYTHON" -c "import kernels_mk; kernels_mk.build_$2('../dist', ${3:-None})"
+	((status == -$1)) || fail "the status is $status:"$'\n'"$output"
+	[[ $1 == -0 ]] || return 0
+	MADE=$(ls ../dist)
+	mkdir ../out
+	if [[ $2 == sdist ]]; then
+		tar -xf "../dist/$MADE" -C ../out --strip-components=1
+	else
+		"$PYTHON" -m zipfile -e "../dist/$MADE" ../out
+		[[ $2 != editable ]] || chmod +x ../out/*/bin/kmk
+	fi
+}
+
+assert_packed() {
+	assert_equal "$(find ../out -name '*-info' -prune -o ! -type d -printf '%P\n' | sort)" "$(printf '%s\n' "$@" | sort)"
+}
+
+# Runs Python as if ../out were its site-packages, and without the project on its path.
+installed() {
+	run "$1" "$PYTHON" -I -B -c "import site; site.addsitedir('../out'); $2"
 }

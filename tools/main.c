@@ -1,5 +1,6 @@
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 
 #include "base/file.h"
 #include "base/json.h"
@@ -11,6 +12,16 @@
 #include "cuda/probe.h"
 #include "goal/recipes.h"
 #include "inspect/commands.h"
+
+/* Make splits the argument of `include` at blanks, and expands wildcards in it. */
+static char *path_for_include(const char *path)
+{
+	struct buffer line = {0};
+
+	for (; *path; path++)
+		buffer_printf(&line, "%s%c", strchr(" \t[*?", *path) ? "\\" : "", *path);
+	return concat(line.data, "\n", NULL);
+}
 
 static int path_command(struct arguments arguments)
 {
@@ -26,7 +37,7 @@ static int path_command(struct arguments arguments)
 	json_document(&json, 1);
 	json_text(&json, "path", path);
 	json_finish(&json);
-	fputs(arguments_get(&arguments, "--json") ? json.out->data : concat(path, "\n", NULL),
+	fputs(arguments_get(&arguments, "--json") ? json.out->data : path_for_include(path),
 	      stdout);
 	return 0;
 }

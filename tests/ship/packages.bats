@@ -54,8 +54,8 @@ use_environment() {
 	need_python_packages
 	mkdir ../wheels
 	cp "$TOOLS"/python/wheels/* ../wheels
-	"$PYTHON" -m venv --without-pip ../venv
-	VENV=$BATS_TEST_TMPDIR/venv BUILD=(env "PYTHONPATH=$PYTHONPATH" "$PYTHON" -m build --no-isolation)
+	"$PYTHON" -m venv --without-pip '../my project/.venv'
+	VENV="$BATS_TEST_TMPDIR/my project/.venv" BUILD=(env "PYTHONPATH=$PYTHONPATH" "$PYTHON" -m build --no-isolation)
 	unset PYTHONPATH "${!PIP_@}"
 	export PIP_NO_INDEX=1 PIP_FIND_LINKS=$BATS_TEST_TMPDIR/wheels PIP_NO_CACHE_DIR=1 PIP_NO_COMPILE=1
 }
@@ -69,11 +69,11 @@ assert_package_works() {
 	run -0 "$VENV/bin/kmk" --version
 	assert_output "kmk $VERSION"
 	[[ -d $(echo "$VENV"/lib/*/site-packages/"kernels_mk-$VERSION.dist-info") ]]
-	run -0 "$VENV/bin/kmk" path
+	run -0 jq -r .path <("$VENV/bin/kmk" path --json)
 	assert_output --regexp "^$VENV/.*/kernels.mk$"
 	kernel kernels/k.cu
-	put Makefile "include \$(shell $VENV/bin/kmk path)"
-	build
+	put Makefile "include \$(shell kmk path)"
+	PATH=$VENV/bin:$PATH build
 	assert_jobs 'CUBIN k (sm_80)'
 }
 
@@ -81,6 +81,8 @@ assert_package_works() {
 	use_environment
 	CFLAGS=-O0 run -0 "${BUILD[@]}" --outdir ../wheels "$ORIGIN"
 	[[ -f ../wheels/kernels_mk-$VERSION.tar.gz ]]
+	PYTHONPATH=$TOOLS/python run -0 "$PYTHON" -m auditwheel show ../wheels/kernels_mk-*.whl
+	assert_output --partial manylinux_2_
 	pip_install --no-deps ../wheels/"kernels_mk-$VERSION"-py3-none-linux_*.whl
 	assert_package_works
 

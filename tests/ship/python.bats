@@ -176,3 +176,50 @@ fake_torch() {
 	assert_line --partial 'error: it is BROKEN'
 	assert_line --partial 'ModuleNotFoundError the Makefile built no module pkg._D (it built pkg._C)'
 }
+
+@test "processes that load with different variables each get their own code, in a library too" {
+	use_kernels_mk_package
+	put value.cu 'extern "C" int value(void) { return VALUE; }'
+	# shellcheck disable=SC2016 # the dollar is Make's
+	package_makefile 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = module.c' 'pkg._C.libs = ops' 'KERNELS_SHARED = ops' \
+		'ops.sources = value.cu' 'ops.flags = -DVALUE=$(N)'
+	local n
+	for n in 1 2 3 4; do
+		"$PYTHON" -c "import kernels_mk; print(kernels_mk.load('.', 'pkg._C', N=$n).value())" >got-$n &
+	done
+	wait
+	assert_equal "$(cat got-* | xargs)" '1 2 3 4'
+	run -1 "$PYTHON" -c "import kernels_mk; [kernels_mk.load('.', 'pkg._C', N=n) for n in (1, 2)]"
+	assert_line --partial 'restart Python'
+}
+
+@test "each variant of a module imports under a name of its own" {
+	put value.cu 'extern "C" int value(void) { return MIN; }'
+	makefile "${MODULE[@]}" 'pkg._C.variants = MIN=75,90 T=0.5' 'pkg._C.exports = value'
+	build
+	run -0 env PYTHONPATH=build/python "$PYTHON" -c 'from pkg import _C_75_0_5 as a, _C_90_0_5 as b; print(a.value(), b.value())'
+	assert_output '75 90'
+	assert_settled
+}
+
+@test "a module may have PEP 793's entry point alone, for a Python that looks for it" {
+	put hook.c 'void *PyModExport__C(void) { return 0; }'
+	makefile 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = hook.c' 'pkg._C.abi3 = 3.9'
+	build_fails
+	assert_line --partial 'it defines only PyModExport__C, which Python 3.9 does not look for'
+
+	PYTHON=$TOOLS/python-3.15/3.15/bin/python3
+	[[ -x $PYTHON ]] || skip 'Python 3.15 is not installed; tests/install-tools gets it'
+	put module.c <<-'EOF'
+		#include <Python.h>
+		int value(void);
+		static PyObject *call(PyObject *self, PyObject *none) { return PyLong_FromLong(value()); }
+		static PyMethodDef methods[] = {{"value", call, METH_NOARGS}, {0}};
+		PyABIInfo_VAR(abi);
+		static PySlot slots[] = {PySlot_STATIC_DATA(Py_mod_abi, &abi), PySlot_STATIC_DATA(Py_mod_methods, methods), PySlot_END};
+		PyMODEXPORT_FUNC PyModExport__C(void) { return slots; }
+	EOF
+	makefile "${MODULE[@]}" 'pkg._C.exports = value'
+	build
+	assert_value 42
+}

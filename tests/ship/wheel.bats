@@ -1,51 +1,16 @@
 #!/usr/bin/env bats
-# The build backend: wheels, sdists and editable installs.
+# The build backend: wheels.
 # shellcheck disable=SC2016 # $ORIGIN is the loader's
 
 load ../helper
 load ../python
 
 setup() {
-	enter_test_folder
-	need_python
-	need_python_packages
-	use_kernels_mk_package
-	use_fake_nvcc
-	export KERNELS_ARCH=80
-	put pyproject.toml '[build-system]' 'requires = ["kernels-mk"]' 'build-backend = "kernels_mk"' \
-		'[project]' 'name = "My.Ops"' 'version = "1"'
-	put pkg/__init__.py ''
-	module_source csrc/module.c _C
-	put csrc/value.h '#define VALUE 42'
-	put csrc/value.cu '#include "value.h"' 'extern "C" int value(void) { return VALUE; }'
-	MODULE=('KERNELS_PYTHON = pkg._C' 'pkg._C.sources = csrc/module.c csrc/value.cu')
-}
-
-# backend STATUS HOOK [SETTINGS]: calls the hook as pip does. Sets MADE, and unpacks it in ../out.
-backend() {
-	rm -rf ../dist ../out
-	run "$1" "$PYTHON" -c "import kernels_mk; kernels_mk.build_$2('../dist', ${3:-None})"
-	[[ $1 == -0 ]] || return 0
-	MADE=$(ls ../dist)
-	mkdir ../out
-	if [[ $2 == sdist ]]; then
-		tar -xf "../dist/$MADE" -C ../out --strip-components=1
-	else
-		"$PYTHON" -m zipfile -e "../dist/$MADE" ../out
-	fi
-}
-
-assert_packed() {
-	assert_equal "$(find ../out -name '*-info' -prune -o ! -type d -printf '%P\n' | sort)" "$(printf '%s\n' "$@" | sort)"
+	setup_backend
 }
 
 run_path() {
 	readelf -d "$1" | sed -n 's/.*PATH.*\[\(.*\)\]/\1/p'
-}
-
-# Runs Python as if ../out were its site-packages, and without the project on its path.
-installed() {
-	run "$1" "$PYTHON" -I -B -c "import site; site.addsitedir('../out'); $2"
 }
 
 @test "a wheel has the modules, libraries and images, and no run path of this machine" {
@@ -55,7 +20,7 @@ installed() {
 		'KERNELS_SHARED = ops' 'ops.sources = csrc/value.cu' 'ops.version = 1.2' 'ops.cudart = shared' 'KERNELS_PTX = gpu/k.cu'
 	LDFLAGS=-Wl,-rpath,/opt/conda/lib backend -0 wheel
 	assert_regex "$MADE" "^my_ops-1-cp3$MINOR-cp3$MINOR-linux_"
-	assert_packed pkg/{__init__.py,"sub/_C$SUFFIX",libops.so,libops.so.1,k.ptx,kernels.json}
+	assert_packed pkg/{__init__.py,"sub/_C$SUFFIX",libops.so,k.ptx,kernels.json}
 	assert_equal "$(run_path ../out/pkg/libops.so)" '$ORIGIN/../nvidia/cu13/lib'
 	refute_regex "$(run_path "../out/pkg/sub/_C$SUFFIX")" '(^|:)/'
 	rm -r build
@@ -118,46 +83,6 @@ installed() {
 	assert_line --partial 'build/k.ptx is partial'
 }
 
-@test "an sdist has what any arch reads and nothing else, and builds the wheel" {
-	put csrc/value.cu '#include "value.h"' '#if __CUDA_ARCH__ >= 900' '#include <hopper.cuh>' '#endif' \
-		'#define NAMED "named.inc"' '#include NAMED' '#include "made.h"' 'extern "C" int value(void) { return VALUE; }'
-	touch csrc/{named.inc,unused.h} flags.txt
-	put include/hopper.cuh ''
-	put rules.mk 'build/made.h: made.in ; cp $< $@'
-	put made.in ''
-	put MANIFEST.in 'include made.in'
-	package_makefile "${MODULE[@]}" 'KERNELS_FLAGS = -Iinclude -Ibuild -optf flags.txt' 'pkg._C.needs = build/made.h'
-	echo 'include rules.mk' >>Makefile
-	backend -0 sdist
-	assert_packed PKG-INFO setup.cfg pyproject.toml Makefile MANIFEST.in made.in rules.mk flags.txt pkg/__init__.py \
-		csrc/{module.c,value.cu,value.h,named.inc} include/hopper.cuh
-	mv ../out ../unpacked && cd ../unpacked
-	backend -0 wheel '{"ARCH": "90"}'
-	assert_packed pkg/{__init__.py,"_C$SUFFIX"}
-
-	put ../outside.h ''
-	put csrc/value.h '#include "../../outside.h"' '#define VALUE 1'
-	backend -1 sdist
-	assert_line --partial '../outside.h is outside the project'
-}
-
-@test "an editable install rebuilds on import, by itself" {
-	kernel gpu/k.cu
-	package_makefile "${MODULE[@]}" 'KERNELS_PTX = gpu/k.cu'
-	backend -0 editable
-	chmod +x ../out/*/bin/kmk
-	rm -r ../site
-	local use='import pathlib, pkg._C; print(pkg._C.value(), pathlib.Path(pkg.__file__).with_name("k.ptx").is_file())'
-	installed -0 "$use"
-	assert_output '42 True'
-	put csrc/value.h '#define VALUE 43'
-	installed -0 "$use"
-	assert_output '43 True'
-	put csrc/value.h BROKEN
-	installed -1 "$use"
-	assert_line --partial 'error: it is BROKEN'
-}
-
 @test "auditwheel agrees with .max_glibc, for glibc and for libstdc++" {
 	local source least
 	put csrc/new.c '#define _GNU_SOURCE' '#include <unistd.h>' 'int id(void) { return gettid(); }'
@@ -207,31 +132,134 @@ installed() {
 	assert_regex "$MADE" '^my_ops-1-cp39-abi3-linux_'
 }
 
-@test "an editable install keeps its scripts executable, and has a package that is only built files" {
-	kernel gpu/k.cu
-	package_makefile 'KERNELS_PTX = gpu/k.cu'
-	put tool '#!/bin/sh'
-	printf '%s\n' '[tool.setuptools]' 'script-files = ["tool"]' >>pyproject.toml
-	backend -0 editable
-	run -0 "$PYTHON" -c 'import sys, zipfile
-print(*sorted(e.filename.split("/")[-1] for e in zipfile.ZipFile(sys.argv[1]).infolist() if e.external_attr >> 16 & 1))' "../dist/$MADE"
-	assert_output 'kmk tool'
-	chmod +x ../out/*/bin/kmk
-	installed -0 'import importlib.resources as r; print((r.files("my_ops") / "k.ptx").is_file())'
-	assert_output True
-}
-
-@test "an sdist holds no output of a build among the sources" {
-	package_makefile 'BUILD_DIR = .' 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = csrc/module.c' 'pkg._C.libs = ops' \
-		'KERNELS_STATIC = ops' 'ops.sources = csrc/value.cu'
-	backend -0 sdist
-	assert_packed PKG-INFO setup.cfg pyproject.toml Makefile pkg/__init__.py csrc/{module.c,value.cu,value.h}
-}
-
 @test "the package's kmk command ends quietly when its reader has gone" {
 	run -0 "$PYTHON" -c 'import os, subprocess, sys
 reader, writer = os.pipe()
 os.close(reader)
 print(subprocess.call([sys.executable, "-c", "from kernels_mk._make import run_kmk; run_kmk()", "--help"], stdout=writer))'
 	assert_output -13
+}
+
+@test "a library with a version is in a wheel once, for modules, libraries and ctypes alike" {
+	put csrc/core.c 'static int count;' 'int next(void) { return ++count; }'
+	put csrc/top.c 'int next(void);' 'int value(void) { return next(); }'
+	package_makefile 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = csrc/module.c' 'pkg._C.libs = top' 'KERNELS_SHARED = core top' \
+		'core.sources = csrc/core.c' 'core.version = 1.0.0' 'top.sources = csrc/top.c' 'top.libs = core' 'top.version = 2'
+	backend -0 wheel
+	assert_packed pkg/{__init__.py,"_C$SUFFIX",libcore.so,libtop.so,kernels.json}
+	assert_equal "$(jq -r '.outputs[] | "\(.sha256)  ../out/pkg/\(.path)"' ../out/pkg/kernels.json)" "$(sha256sum ../out/pkg/lib*)"
+	rm -r build
+	installed -0 'import ctypes, pkg._C as c; print(c.value(), ctypes.CDLL("../out/pkg/libcore.so").next(), c.value())'
+	assert_output '1 2 3'
+}
+
+@test "a wheel is an SDK, with its programs on PATH, and its metadata is known before the build" {
+	put include/ops/ops.h 'int value(void);'
+	put csrc/tool.c '#include <stdio.h>' '#include <ops/ops.h>' \
+		'int main(int n, char **words) { printf("%d %s\n", value(), words[n - 1]); return 3; }'
+	echo 'int cudart(void) { return 0; }' | cc -shared -fPIC -xc - -o "$FAKE/lib/libcudart.so"
+	printf '%s\n' '[project.scripts]' 'theirs = "pkg:main"' >>pyproject.toml
+	package_makefile 'KERNELS_PACKAGE = pkg' 'KERNELS_SHARED = ops' 'ops.sources = csrc/value.cu' 'ops.headers = include/ops/ops.h' \
+		'ops.public_flags = -Iinclude' 'KERNELS_PROGRAM = ops-tool' 'ops-tool.sources = csrc/tool.c' 'ops-tool.libs = ops' \
+		'ops-tool.cudart = shared' 'KERNELS_TEST = check' 'check.sources = csrc/tool.c' 'check.libs = ops'
+	mkdir ../meta
+	NVCC=/nonexistent "$PYTHON" -c 'import kernels_mk; kernels_mk.prepare_metadata_for_build_wheel("../meta")'
+	backend -0 wheel
+	assert_packed _my_ops_programs.py pkg/{__init__.py,libops.so,kernels.json,bin/ops-tool,include/ops/ops.h} \
+		pkg/share/{pkgconfig/ops.pc,cmake/ops/opsConfig{,Version}.cmake}
+	diff -r -x RECORD -x WHEEL ../meta/*.dist-info ../out/*.dist-info
+	assert_equal "$(run_path ../out/pkg/bin/ops-tool)" '$ORIGIN/..:$ORIGIN/../../nvidia/cu13/lib'
+
+	"$PYTHON" -m venv --without-pip '../my env'
+	PYTHONPATH='' "$PYTHON" -m pip --python '../my env/bin/python' install -q --no-index --no-compile "../dist/$MADE"
+	rm -r build
+	assert_equal "$(cd '../my env/bin' && echo ops* theirs* check*)" 'ops-tool theirs check*'
+	run -3 '../my env/bin/ops-tool' 'a b'
+	assert_output '42 a b'
+	# As scikit-build-core reads it.
+	run -0 '../my env/bin/python' -I -c 'from importlib import metadata, resources
+print(*(resources.files(point.load()) for point in metadata.distribution("my-ops").entry_points if point.group == "cmake.prefix"))'
+	[[ -f $output/share/cmake/ops/opsConfig.cmake ]]
+}
+
+@test "a wheel for another CPU has that CPU's tag and suffix, and what cannot have them is refused" {
+	[[ $(uname -m) == x86_64 ]] || skip "this machine is not x86-64"
+	need_tool aarch64-linux-gnu-g++
+	export CUDAHOSTCXX=aarch64-linux-gnu-g++
+	put csrc/arm.c 'void *PyInit__C(void) { return 0; }'
+	package_makefile 'KERNELS_PYTHON = pkg._C' 'pkg._C.sources = csrc/arm.c'
+	backend -0 wheel
+	assert_equal "$MADE" "my_ops-1-cp3$MINOR-cp3$MINOR-linux_aarch64.whl"
+	grep -q 'Tag: .*linux_aarch64' ../out/*-info/WHEEL
+	readelf -h "../out/pkg/_C${SUFFIX/x86_64/aarch64}" | grep -q AArch64
+	backend -1 editable
+	assert_line --partial 'builds for aarch64, so this Python cannot load the result'
+	package_makefile 'KERNELS_SHARED = ops' 'ops.sources = csrc/arm.c'
+	backend -0 wheel '{"--build-option": "--plat-name=manylinux_2_28_aarch64"}'
+	assert_equal "$MADE" my_ops-1-py3-none-manylinux_2_28_aarch64.whl
+	CUDAHOSTCXX='' _PYTHON_HOST_PLATFORM=linux-aarch64 backend -1 wheel
+	assert_line --partial 'Make built for x86_64, and setuptools for linux_aarch64'
+}
+
+@test "built files go in the project's own package, and never in a namespace that others share" {
+	kernel gpu/k.cu
+	rm -r pkg
+	put acme/gpu/__init__.py ''
+	package_makefile 'KERNELS_PYTHON = acme.gpu.sub._C' 'acme.gpu.sub._C.sources = csrc/module.c' 'acme.gpu.sub._C.libs = ops' \
+		'KERNELS_SHARED = ops' 'ops.sources = csrc/value.cu' 'KERNELS_PTX = gpu/k.cu'
+	backend -0 wheel
+	assert_packed acme/gpu/{__init__.py,"sub/_C$SUFFIX",libops.so,k.ptx,kernels.json}
+	installed -0 'import acme.gpu.sub._C as c; print(c.value())'
+	assert_output 42
+
+	# A namespace of the old kind, under another folder, and named by the project alone.
+	mkdir python && mv acme python
+	put python/acme/__init__.py '__path__ = __import__("pkgutil").extend_path(__path__, __name__)'
+	printf '%s\n' '[tool.setuptools.packages.find]' 'where = ["python"]' >>pyproject.toml
+	backend -0 wheel
+	assert_packed acme/__init__.py acme/gpu/{__init__.py,"sub/_C$SUFFIX",libops.so,k.ptx,kernels.json}
+	sed -i s/My.Ops/acme-gpu/ pyproject.toml
+	package_makefile 'KERNELS_PTX = gpu/k.cu'
+	backend -0 wheel
+	assert_packed acme/__init__.py acme/gpu/{__init__.py,k.ptx,kernels.json}
+}
+
+@test "a wheel with no host code serves every Python, and with its lists empty it needs no toolkit" {
+	kernel gpu/k.cu
+	package_makefile 'KERNELS_CUBIN = gpu/k.cu' 'KERNELS_PACKAGE = pkg'
+	backend -0 wheel
+	assert_equal "$MADE" my_ops-1-py3-none-any.whl
+	assert_packed pkg/{__init__.py,k.cubin,k.sm_80.cubin,kernels.json}
+	grep -q 'Root-Is-Purelib: true' ../out/*-info/WHEEL
+
+	kernel kernels/unasked.cu
+	package_makefile 'KERNELS_PYTHON = $(if $(WITH_CUDA),ext)' 'ext.sources = csrc/module.c csrc/value.cu' 'csrc/value.cu.flags = -DA'
+	hide_nvcc
+	backend -0 wheel
+	assert_equal "$MADE" my_ops-1-py3-none-any.whl
+	assert_packed pkg/__init__.py
+	for list in SHARED PROGRAM PTX; do
+		makefile "KERNELS_$list =" include 'image: build/unasked.ptx'
+		build kernels
+		assert_jobs
+	done
+	refuses 'no nvcc' image
+}
+
+@test "every setting of -C reaches Make or setuptools, and prepared metadata is kept" {
+	put csrc/value.h '#define VALUE V + W'
+	package_makefile "${MODULE[@]}" 'KERNELS_FLAGS = -DW=$(weight)'
+	mkdir ../meta
+	"$PYTHON" -c 'import kernels_mk; kernels_mk.prepare_metadata_for_build_wheel(metadata_directory="../meta")'
+	echo 'Summary: decided earlier' | tee -a ../meta/my_ops-1.dist-info/METADATA >../meta/my_ops-1.dist-info/notes
+	for kind in wheel editable; do
+		backend -0 $kind 'metadata_directory="../meta/my_ops-1.dist-info", config_settings={
+			"pkg._C.flags": ["-DU", "-DV=2"], "weight": "10", "--build-option": "--build-number=7"}'
+		diff -r -x RECORD -x WHEEL ../meta/*.dist-info ../out/*.dist-info
+		[[ $kind == editable || $MADE == my_ops-1-7-* ]]
+		installed -0 'import pkg._C as c; print(c.value())'
+		assert_output 12
+	done
+	backend -1 wheel '{"MAX_JOBS": "many"}'
+	assert_line --partial "MAX_JOBS is 'many'"
 }

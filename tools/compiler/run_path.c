@@ -38,7 +38,8 @@ const char *wheel_package(void)
 		return replaced(request_value("KERNELS_PACKAGE"), "-", "_");
 	for (size_t i = 0; i < modules.count; i++)
 		if (strchr(modules.items[i], '.'))
-			return copy_span(modules.items[i], strcspn(modules.items[i], "."));
+			return copy_span(modules.items[i], (size_t)(strrchr(modules.items[i], '.') -
+			                                            modules.items[i]));
 	return NULL;
 }
 
@@ -64,7 +65,9 @@ static const char *wheel_folder_of(const struct found_library *library, int rele
 static const char *wheel_root(const struct job *job)
 {
 	const char *package = wheel_package() ? wheel_package() : "package";
-	const char *dotted = job->rule->module ? job->name : concat(package, ".library", NULL);
+	const char *dotted = job->rule->module
+	                             ? job->name
+	                             : concat(package, job->rule->program ? ".bin." : ".", NULL);
 	struct buffer root = {0};
 
 	buffer_add(&root, "$ORIGIN");
@@ -73,12 +76,13 @@ static const char *wheel_root(const struct job *job)
 	return root.data;
 }
 
-struct list wheel_run_path(const struct job *job)
+/* The folders, each from $ORIGIN, that a binary needs on its run path. */
+static struct list wheel_run_path(const struct job *job)
 {
 	const struct binary *binary = job->binary;
 	struct list folders = {0};
 
-	if (binary_has_shared_sibling(binary))
+	if (binary_has_shared_sibling(binary) && !job->rule->program)
 		list_add(&folders,
 		         job->rule->module && wheel_package()
 		                 ? path_join(wheel_root(job), replaced(wheel_package(), ".", "/"))
@@ -112,12 +116,13 @@ static struct list run_path_of(const struct job *job)
 {
 	const char *way = run_path_to_siblings(job);
 	struct list folders = {0};
+	bool for_wheel = job->config->for_wheel && !job->binary->own_run_path;
+	struct list more = for_wheel ? wheel_run_path(job) : job->binary->run_path;
 
-	if (job->config->for_wheel && !job->binary->own_run_path && !job->rule->program)
-		return wheel_run_path(job);
-	if (way)
+	/* A program may have to run in the build, so its way is changed only when it is shipped. */
+	if (way && (!for_wheel || job->rule->program))
 		list_add(&folders, way);
-	list_extend(&folders, &job->binary->run_path);
+	list_extend(&folders, &more);
 	return folders;
 }
 

@@ -4,12 +4,11 @@
 
 #include "graph/job.h"
 
-/* Where a wheel's files lie once it is installed, and how they find their libraries from there. */
-
-/* The dotted name of the package that gets libraries and images. NULL leaves it to the backend. */
+/*
+ * The dotted name of the package that gets a wheel's libraries and images: KERNELS_PACKAGE, or the
+ * innermost that the backend may choose for the first module. NULL if there is neither.
+ */
 const char *wheel_package(void);
-/* The folders, each from $ORIGIN, that a binary needs on its run path. */
-struct list wheel_run_path(const struct job *job);
 
 /*
  * The way from the job's output to its shared siblings, or NULL if it needs none. For a program it

@@ -8,8 +8,6 @@
 #include "report/report.h"
 #include "report/warnings.h"
 #include "ship/goals.h"
-#include "ship/sdist.h"
-#include "ship/wheel.h"
 
 const struct goal goal_table[] = {
 	{"why", AFTER_PLANNING, why_goal},
@@ -25,7 +23,8 @@ const struct goal goal_table[] = {
 	{"cargo", AFTER_BUILDING, cargo_goal},
 	{"python", AFTER_BUILDING, python_goal},
 	{"wheel", AFTER_BUILDING, wheel_goal},
-	{"sdist", AFTER_BUILDING, sdist_goal},
+	{"sdist", AFTER_NOTHING, sdist_goal},
+	{"outline", AFTER_NOTHING, outline_goal},
 	{"compdb", AFTER_PLANNING, compdb_goal},
 	{"install", AFTER_BUILDING, install_goal},
 	{"uninstall", AFTER_NOTHING, uninstall_goal},

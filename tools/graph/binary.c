@@ -71,7 +71,8 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 		                                       &headers, &needs);
 	binary_check_words(plan, binary, cudart);
 	binary->soname = concat("lib", binary->name, ".so", NULL);
-	if (binary->version)
+	/* A wheel has no links, so its one file must have the name that every user asks for. */
+	if (binary->version && !plan->config.for_wheel)
 		binary->soname =
 			format("%s.%.*s", binary->soname,
 		               (int)strspn(binary->version, "0123456789"), binary->version);

@@ -67,6 +67,10 @@ void members_add_one(struct plan *plan, struct binary *binary, const char *sourc
 		       source, binary->subject);
 		return;
 	}
+
+	struct job *own = job_new(plan, member_kind(unit), member_file(unit), unit);
+	if (!unit->absent)
+		jobs_add(&binary->own_members, own);
 	if (plan->skip_all)
 		return;
 	if (unit->flags.rdc && !binary->rdc && unit->language == LANGUAGE_CUDA)
@@ -74,15 +78,12 @@ void members_add_one(struct plan *plan, struct binary *binary, const char *sourc
 		       "%s is compiled with -rdc, and %s has no device link; set %s.rdc = 1",
 		       source, binary->name, binary->subject);
 
-	struct job *own = job_new(plan, member_kind(unit), member_file(unit), unit);
 	struct job *member = members_offer(plan, own);
 	if (!member)
 		member = job_enter(plan, own);
 	member->dormant &= binary->dormant;
-	if (unit->absent)
-		return;
-	jobs_add(&binary->members, member);
-	jobs_add(&binary->own_members, own);
+	if (!unit->absent)
+		jobs_add(&binary->members, member);
 }
 
 static void members_add_source(struct plan *plan, struct binary *binary, const char *source)

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "cuda/target.h"
 #include "deps/kinds.h"
 
 /* Python spells the entry point of a name beyond ASCII in Punycode, which no C code expects. */
@@ -32,6 +33,22 @@ static void module_check_abi3(struct plan *plan, const struct binary *binary)
 		       binary->name, binary->outside.abi3, python->minor);
 }
 
+/* pkg._C-75 becomes pkg._C_75, and so does the name of the entry point in its sources. */
+static void module_name_variant(struct binary *binary)
+{
+	struct list hooks = list_split("PyInit_ PyModExport_", " ");
+	char *suffix = copy_text(binary->variant.suffix);
+
+	for (char *c = suffix; *c; c++)
+		*c = isalnum((unsigned char)*c) ? *c : '_';
+	binary->name = concat(binary->subject, suffix, NULL);
+	for (size_t i = 0; *suffix && i < hooks.count; i++) {
+		const char *hook = concat(hooks.items[i], module_base_name(binary->subject), NULL);
+
+		flags_add(&binary->outside.flags, "-D", concat(hook, "=", hook, suffix, NULL));
+	}
+}
+
 void module_open(struct plan *plan, struct binary *binary, const struct layers *layers)
 {
 	const bool *forms = binary->declaration->forms;
@@ -45,16 +62,24 @@ void module_open(struct plan *plan, struct binary *binary, const struct layers *
 		       binary->name, binary->name);
 	if (!forms[JOB_MODULE])
 		return;
-	if (!module_name_is_valid(binary->name))
+	module_name_variant(binary);
+	if (!module_name_is_valid(binary->subject))
 		notice(errors,
 		       "'%s' is not a name that Python can import; in KERNELS_PYTHON write ASCII "
 		       "identifiers with dots between, as pkg._C",
-		       binary->name);
+		       binary->subject);
 	if (forms[JOB_SHARED] || forms[JOB_STATIC])
 		notice(errors, "%s is both a Python module and a library; give each its own name",
 		       binary->name);
-	if (binary->exports.count)
-		list_add_new(&binary->exports, module_entry_point(binary));
+	if (binary->exports.count) {
+		/* It fits PyInit_NAME and PyModExport_NAME. The variants share the setting's list.
+		 */
+		struct list own =
+			list_split(concat("Py[IM]*t_", module_base_name(binary->name), NULL), " ");
+
+		list_extend(&own, &binary->exports);
+		binary->exports = own;
+	}
 	if (outside->abi3)
 		module_check_abi3(plan, binary);
 	outside->module = binary->name;
@@ -66,17 +91,24 @@ void module_open(struct plan *plan, struct binary *binary, const struct layers *
 		notice(errors, "%s", problem);
 }
 
-char *module_file(const struct binary *binary)
+/* In .cpython-312-x86_64-linux-gnu.so, the CPU must be the one that the module is built for. */
+static const char *module_suffix(const struct toolkit *toolkit)
 {
-	const char *suffix = binary->outside.abi3 ? ".abi3.so" : python_of_build()->suffix;
+	const char *suffix = python_of_build()->suffix ? python_of_build()->suffix : ".so";
+	const char *system = strstr(suffix, "-linux"), *cpu = system;
 
-	return concat(MODULE_FOLDER "/", replaced(binary->name, ".", "/"), suffix ? suffix : ".so",
-	              NULL);
+	if (!toolkit->cross || !system)
+		return suffix;
+	while (cpu > suffix && cpu[-1] != '-')
+		cpu--;
+	return format("%.*s%s%s", (int)(cpu - suffix), suffix, target_cpu(toolkit->target), system);
 }
 
-char *module_entry_point(const struct binary *binary)
+char *module_file(const struct binary *binary)
 {
-	return concat("PyInit_", module_base_name(binary->name), NULL);
+	return concat(MODULE_FOLDER "/", replaced(binary->name, ".", "/"),
+	              binary->outside.abi3 ? ".abi3.so" : module_suffix(binary->outside.toolkit),
+	              NULL);
 }
 
 struct list module_imports(const struct binary *binary)

@@ -14,8 +14,6 @@
 void module_open(struct plan *plan, struct binary *binary, const struct layers *layers);
 /* Its file, relative to the build folder. */
 char *module_file(const struct binary *binary);
-/* The function that Python calls to import it: PyInit__C for pkg._C. */
-char *module_entry_point(const struct binary *binary);
 /* The packages that must be imported before it, since they load libraries that it needs. */
 struct list module_imports(const struct binary *binary);
 /* What to load in place of those imports. The other libraries lie beside these. */

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from setuptools.command.bdist_wheel import bdist_wheel
 from setuptools.command.build_py import build_py
-from setuptools.command.sdist import sdist
 
 ROOT = Path(__file__).resolve().parents[2]
 VERSION = re.findall(r'KMK_VERSION "(.*)"', (ROOT / "tools/base/version.h").read_text())[0]
@@ -27,22 +26,11 @@ class BuildWithKmk(build_py):
 
 
 class PlatformWheel(bdist_wheel):
-    """kmk is machine code, but it suits every Python."""
+    """kmk is machine code, so it belongs in platlib, but it suits every Python."""
 
     def finalize_options(self) -> None:
+        self.distribution.has_ext_modules = lambda: True  # type: ignore[method-assign]
         super().finalize_options()
-        self.root_is_pure = False
 
     def get_tag(self) -> tuple[str, str, str]:
         return "py3", "none", super().get_tag()[2]
-
-
-class SourcesWithKmk(sdist):
-    """Adds what `make install` reads."""
-
-    def make_release_tree(self, base_dir: str, files: list[str]) -> None:
-        named = ["Makefile", "kernels.mk", "docs/kmk.1", "tools/python/own_wheel.py"]
-        sources = sorted(
-            map(str, {*Path("tools").rglob("*.[ch]"), *Path("tools/assets").glob("*.*")})
-        )
-        super().make_release_tree(base_dir, [*files, *named, *sources])

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "base/asset.h"
 #include "base/dynamic.h"
 #include "base/file.h"
 #include "base/hash.h"
@@ -21,34 +22,7 @@
 
 #define TRIAL_MARK "kmk-import "
 
-/*
- * The module is loaded from its file, as its package may not be importable before it is installed.
- * os._exit skips torch's slow teardown.
- */
-static const char module_script[] =
-	"import sys\n"
-	"sys.path = [folder for folder in sys.path if folder]\n"
-	"import faulthandler, importlib.machinery, importlib.util, os\n"
-	"faulthandler.dump_traceback_later(600, exit=True)\n"
-	"name, path, *imports = sys.argv[1:]\n"
-	"outcome = 'unready'\n"
-	"try:\n"
-	"    for package in imports:\n"
-	"        if package.startswith('/'):\n"
-	"            importlib.import_module('ctypes').CDLL(package)\n"
-	"        else:\n"
-	"            importlib.import_module(package)\n"
-	"    outcome = 'failed'\n"
-	"    loader = importlib.machinery.ExtensionFileLoader(name, path)\n"
-	"    spec = importlib.util.spec_from_loader(name, loader)\n"
-	"    loader.exec_module(importlib.util.module_from_spec(spec))\n"
-	"    outcome = 'passed'\n"
-	"except Exception as error:\n"
-	"    while error:\n"
-	"        outcome += ' %s: %s' % (type(error).__name__, ' '.join(str(error).split()))\n"
-	"        error = error.__cause__\n"
-	"print('\\n" TRIAL_MARK "' + outcome, flush=True)\n"
-	"os._exit(0)\n";
+ASSET(module_script, "python_import.py");
 
 /* Signs that the machine is at fault, and not the module. */
 static const char *const module_excuses[] = {"No module named", "libcuda.so.1: cannot open",
@@ -184,7 +158,7 @@ void gate_import(const struct module_trial *trial, struct verdict *verdict)
 		                                    complaint));
 }
 
-enum { MODULE_SYMBOLS_SHOWN = 20 };
+enum { MODULE_SYMBOLS_SHOWN = 20, FIRST_WITH_EXPORT_HOOK = 15 /* PEP 793 */ };
 
 /* Without -z defs, as the interpreter supplies Python's symbols. module_run checks the others. */
 static struct command module_command(const struct job *job)
@@ -219,24 +193,43 @@ static enum result module_run(struct work *work)
 	return RESULT_REJECTED;
 }
 
-static bool module_has_entry_point(const struct work *work)
+static bool module_defines(const struct work *work, const char *prefix)
 {
-	const char *entry = module_entry_point(work->job->binary);
+	const char *entry = concat(prefix, module_base_name(work->job->name), NULL);
 	struct verdict verdict = {0};
 
 	gate_exports(work->product, &(struct list){&entry, 1}, &verdict);
 	return !verdict.failures.count;
 }
 
+/* What keeps Python from finding the module's entry point, or NULL. */
+static const char *module_entry_problem(const struct work *work)
+{
+	const struct binary *binary = work->job->binary;
+	const char *name = module_base_name(binary->name);
+	int oldest = binary->outside.abi3 ? binary->outside.abi3 : python_of_build()->minor;
+
+	if (module_defines(work, "PyInit_"))
+		return NULL;
+	if (!module_defines(work, "PyModExport_"))
+		return format(
+			"it does not define PyInit_%s, which Python calls to import it; give its "
+			"PyInit_ function, PYBIND11_MODULE or NB_MODULE the name %s",
+			name, module_base_name(binary->subject));
+	return oldest >= FIRST_WITH_EXPORT_HOOK
+	               ? NULL
+	               : format("it defines only PyModExport_%s, which Python 3.%d does not look "
+	                        "for; define PyInit_%s too, or build for 3.%d or later",
+	                        name, oldest, name, FIRST_WITH_EXPORT_HOOK);
+}
+
 static void module_check(struct work *work, struct verdict *verdict)
 {
 	const struct job *job = work->job;
+	const char *problem = module_entry_problem(work);
 
-	if (!module_has_entry_point(work)) {
-		list_add(&verdict->failures,
-		         format("it does not define %s, which Python calls to import it; give its "
-		                "PyInit_ function, PYBIND11_MODULE or NB_MODULE the name %s",
-		                module_entry_point(job->binary), module_base_name(job->name)));
+	if (problem) {
+		list_add(&verdict->failures, problem);
 		return;
 	}
 	binary_check(work, verdict);

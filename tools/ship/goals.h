@@ -2,6 +2,7 @@
 #ifndef KMK_SHIP_GOALS_H
 #define KMK_SHIP_GOALS_H
 
+#include "base/json.h"
 #include "graph/plan.h"
 
 /* Every check comes before the first write. */
@@ -13,5 +14,18 @@ int usage_goal(struct plan *plan);
 int cargo_goal(struct plan *plan);
 /* compile_commands.json, for clangd. */
 int compdb_goal(struct plan *plan);
+
+/* The package kernels_mk runs these. Each prints one line of JSON, which its _make.py describes. */
+
+/* What a wheel's metadata needs. It builds nothing, and so answers on any machine. */
+int outline_goal(struct plan *plan);
+/* The files of a wheel, where they were built. */
+int python_goal(struct plan *plan);
+/* The same, fit for another machine. Dies on what a wheel must not hold. */
+int wheel_goal(struct plan *plan);
+/* Dies if the build needs a file that a source distribution cannot hold. */
+int sdist_goal(struct plan *plan);
+struct json answer_begin(void);
+int answer_print(struct json *answer);
 
 #endif

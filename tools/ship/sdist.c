@@ -1,101 +1,421 @@
-#include "ship/sdist.h"
+/*
+ * The files of a source distribution: those that git tracks, and outside git those that the
+ * makefiles lead to. No toolkit is asked, so every machine gives the same list.
+ */
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/path.h"
+#include "base/process.h"
 #include "compiler/search.h"
-#include "ship/answer.h"
+#include "graph/planner.h"
+#include "ship/goals.h"
 #include "ship/make_text.h"
-#include "state/stale.h"
 
+#define SYSTEM_FOLDERS "/usr /opt /nix /usr/include /usr/lib /usr/lib64 /usr/local /usr/share"
+
+/* Paths are relative to the project's folder. */
 struct sdist {
 	const struct plan *plan;
-	const char *build; /* absolute; nothing below it is a source */
-	struct list files;
+	const char *outputs;  /* the absolute folder whose files are all generated */
+	struct list tracked;  /* empty outside git */
+	struct list unlisted; /* tracked links to folders that git says nothing of */
+	struct list hollow;   /* submodules that are not checked out */
+	struct list needed;
+	struct list targets; /* of the .needs settings */
+	bool has_generator;  /* one of those is no source or header, and may write any */
 	struct map seen;
+	struct buffer makefiles; /* their text */
 };
 
-/* What is installed in the project's folder, as in .venv, is no part of the project. */
-static bool sdist_is_installed(const char *path)
+static bool has_ancestor_with(const char *folder, const char *name, const char *last)
 {
-	for (const char *at = path_folder(path); !equal(at, "."); at = path_folder(at))
-		if (file_exists(path_join(at, "pyvenv.cfg")) ||
-		    is_folder(path_join(at, "conda-meta")))
+	for (; !equal(folder, last); folder = path_folder(folder))
+		if (file_exists(path_join(folder, name)))
 			return true;
 	return false;
 }
 
-/* An absolute path outside the project is taken for the machine's own, as a system header is. */
-static void sdist_add(struct sdist *sdist, const char *path)
+static bool is_within_any(const char *path, const struct list *folders)
 {
-	if (!map_mark(&sdist->seen, path) || !file_exists(path) || is_folder(path))
-		return;
+	for (size_t i = 0; i < folders->count; i++)
+		if (path_within(path, folders->items[i]))
+			return true;
+	return false;
+}
 
+/* The names, each ended by a NUL. A hook's variables would lead git back to the first repository.
+ */
+static struct buffer git_files(const char *folder)
+{
+	struct list argv = {0}, unset = list_split("GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE", " ");
+	struct outcome outcome = {0};
+
+	list_add_all(&argv, "/bin/sh", "-c", "git -C \"$0\" ls-files -z 2>/dev/null", folder, NULL);
+	if ((has_ancestor_with(folder, ".git", "/") || file_exists("/.git")) &&
+	    !process_run(&argv, &unset, &outcome))
+		die("an sdist holds what git tracks, and `git ls-files` fails in %s; %s", folder,
+		    outcome.status == 127 ? "install git" : "run it there to see why");
+	return outcome.output;
+}
+
+/* Follows submodules and links. `open` has the real folders on the way, which end a cycle. */
+static void sdist_list_tracked(struct sdist *sdist, const char *folder, struct list *open)
+{
+	const char *real = path_real(folder);
+	struct buffer names = git_files(real);
+
+	if (!names.size && open->count)
+		list_add(&sdist->unlisted, folder);
+	list_add(open, real);
+	for (size_t at = 0; at < names.size; at += strlen(names.data + at) + 1) {
+		const char *path = path_join(folder, names.data + at), *target = path_real(path);
+		bool is_link = !equal(target, path_join(real, names.data + at));
+		bool cycles = is_link && path_within(path_real(path_folder(path)), target);
+
+		if (!file_exists(path) || (is_link && path_within(target, sdist->outputs)))
+			continue;
+		if (!is_folder(path))
+			list_add(&sdist->tracked, path);
+		else if (!is_link && !folder_names(path).count)
+			list_add(&sdist->hollow, path);
+		else if (cycles || list_has(open, target))
+			list_add(&sdist->unlisted, path);
+		else
+			sdist_list_tracked(sdist, path, open);
+	}
+	open->count--;
+}
+
+/* As in .venv, wherever that is. */
+static bool is_installed(const char *path)
+{
+	const char *last = *path == '/' ? "/" : ".";
+
+	return strstr(path, "/site-packages/") ||
+	       has_ancestor_with(path_folder(path), "pyvenv.cfg", last) ||
+	       has_ancestor_with(path_folder(path), "conda-meta", last);
+}
+
+/*
+ * An absolute path outside the project is the machine's own if the folder in which it parts from
+ * the project's path is the system's, or was spelled out. Otherwise it was worked out from where
+ * the project lies, as by $(abspath ../common).
+ */
+static bool sdist_is_of_machine(struct sdist *sdist, const char *path)
+{
+	const char *branch = path, *text = buffer_text(&sdist->makefiles);
+
+	while (!path_within(working_folder(), path_folder(branch)))
+		branch = path_folder(branch);
+	if (one_of(branch, SYSTEM_FOLDERS) || is_installed(path) || strstr(text, branch))
+		return true;
+	for (char **pair = environ; *pair; pair++) {
+		const char *name = copy_span(*pair, strcspn(*pair, "="));
+
+		if (strstr(*pair, branch) && (strstr(text, name) || request_variable(name)) &&
+		    !one_of(name, "PATH PYTHONPATH"))
+			return true;
+	}
+	return false;
+}
+
+static void sdist_check_submodules(const struct sdist *sdist, const char *path)
+{
+	const char *below = path_below(path_fold(path_absolute(path)), working_folder());
+
+	if (below && is_within_any(below, &sdist->hollow))
+		die("the build looks for %s in a submodule that is not checked out; run git "
+		    "submodule update --init --recursive",
+		    below);
+}
+
+/* `declared` is false for what may as well be a target or a flag, unless there is such a file. */
+static void sdist_need(struct sdist *sdist, const char *path, bool declared)
+{
 	const char *whole = path_fold(path_absolute(path));
 	const char *below = path_below(whole, working_folder());
-	if (path_below(whole, sdist->build) || plan_job_at(sdist->plan, path))
+
+	if ((!declared && !file_exists(path)) || is_folder(path) || !map_mark(&sdist->seen, path) ||
+	    path_below(whole, sdist->outputs) || plan_job_at(sdist->plan, path))
 		return;
-	if (!below && *path != '/')
+	if (below ? is_installed(below) : *path == '/' && sdist_is_of_machine(sdist, whole))
+		return;
+	/* A link becomes a folder in the sdist, so link/../x.h would then be another file. */
+	if (!below || starts_with(path_fold(path), "../") ||
+	    (file_exists(path) && !equal(path_real(path), path_real(below))))
 		die("%s is outside the project, so an sdist cannot hold it; move it in, or reach "
-		    "it through a symbolic link in the project",
-		    path_fold(path));
-	if (below && !sdist_is_installed(below))
-		list_add(&sdist->files, below);
+		    "it through a symbolic link in the project%s",
+		    below ? path : path_fold(path),
+		    *path == '/' ? "\n  if users install it themselves, take its folder from a "
+		                   "variable that is set in the environment"
+		                 : "");
+	sdist_check_submodules(sdist, path);
+	list_add(&sdist->needed, below);
 }
 
-static void sdist_add_all(struct sdist *sdist, const struct list *paths)
+static void sdist_need_all(struct sdist *sdist, const struct list *paths, bool declared)
 {
 	for (size_t i = 0; i < paths->count; i++)
-		sdist_add(sdist, paths->items[i]);
+		sdist_need(sdist, source_locate(paths->items[i]), declared);
 }
 
-static void sdist_add_makefiles(struct sdist *sdist)
+/* A macro may name a header, so each name in quotes or brackets that one is defined as counts. */
+static struct list macro_headers(const struct job *job, const struct list *files)
 {
-	struct list makefiles = makefiles_read(), vendored = {0};
+	struct search search = search_of(job);
+	struct list lines = flags_values(&job->unit->flags, MEANS_DEFINE), paths = {0};
 
-	for (size_t i = 0; i < makefiles.count; i++) {
-		const char *tools = path_join(path_folder(makefiles.items[i]), "tools");
+	for (size_t i = 0; i < files->count; i++)
+		for (const char *at = code_of(files->items[i]); (at = strstr(at, "define ")); at++)
+			list_add(&lines, copy_span(at, strcspn(at, "\n")));
+	for (size_t i = 0; i < lines.count; i++) {
+		const char *name = strpbrk(lines.items[i], "\"<");
+		struct include include = {name ? copy_span(name + 1, strcspn(name + 1, "\">")) : 0,
+		                          .quoted = true};
 
-		if (equal(path_base(makefiles.items[i]), "kernels.mk") &&
-		    file_exists(path_join(tools, "bootstrap.sh"))) {
-			list_add(&vendored, path_join(tools, "bootstrap.sh"));
-			glob_expand(path_join(tools, "**/*.[ch]"), NULL, &vendored, NULL);
+		for (size_t j = 0; name && j < files->count; j++) {
+			struct list tried = search_candidates(&search, files->items[j], &include);
+
+			for (size_t k = 0; k < tried.count; k++)
+				if (file_exists(tried.items[k]) && !is_folder(tried.items[k]))
+					list_add_new(&paths, tried.items[k]);
 		}
 	}
-	sdist_add_all(sdist, &makefiles);
-	sdist_add_all(sdist, &vendored);
+	return paths;
 }
 
-/* The record has what this build read. Another arch may take any other branch of an #if. */
-static void sdist_add_job(struct sdist *sdist, struct job *job)
+/* Every branch of an #if counts, since another arch may take it. */
+static void sdist_need_source(struct sdist *sdist, const struct job *job)
 {
-	const struct stamped *inputs = &job_record(job)->inputs;
+	struct list roots = {0};
 
-	for (size_t i = 0; i < inputs->count; i++)
-		sdist_add(sdist, inputs->items[i].path);
-	if (!job->unit)
-		return;
+	sdist_need(sdist, job->unit->path, true);
+	if (job->rule->compiles && job->rule->command)
+		list_add(&roots, job->unit->path);
+	for (size_t i = 0; i < roots.count; i++) {
+		struct unit unit = *job->unit;
+		struct job header = *job;
 
-	struct reach reach = reach_of(job, REACH_PROJECT);
-	sdist_add_all(sdist, &reach.files);
-	sdist_add_all(sdist, &reach.probed);
-	sdist_add_all(sdist, &job->unit->needs);
-	sdist_add_all(sdist, &job->unit->flags.option_files);
+		unit.path = roots.items[i];
+		header.unit = &unit;
+
+		struct reach reach = reach_of(&header, REACH_PROJECT);
+		struct list named =
+			reach.computed ? macro_headers(job, &reach.files) : (struct list){0};
+		sdist_need_all(sdist, &reach.files, true);
+		sdist_need_all(sdist, &reach.probed, true);
+		for (size_t j = 0; j < reach.wanted.count; j++)
+			sdist_check_submodules(sdist, reach.wanted.items[j]);
+		for (size_t j = 0; j < named.count; j++)
+			list_add_new(&roots, named.items[j]);
+		if (reach.computed && !named.count && !sdist->tracked.count)
+			warn("%s includes a header that a macro names; list that in MANIFEST.in",
+			     unit.path);
+	}
+	list_extend(&sdist->targets, &job->unit->needs);
+	sdist_need_all(sdist, &job->unit->flags.option_files, false);
+	sdist_need_all(sdist, &job->unit->flag_files, false);
+}
+
+static void sdist_need_binary(struct sdist *sdist, const struct binary *binary)
+{
+	struct list words = setting_sum(&binary->declaration->layers, KEY_LIBS);
+
+	for (size_t i = 0; i < binary->own_members.count; i++)
+		sdist_need_source(sdist, binary->own_members.items[i]);
+	list_extend(&words, &binary->ldflags);
+	words = list_split(list_join(&words, ","), ",=@");
+	for (size_t i = 0; i < words.count; i++)
+		if (*path_extension(words.items[i]))
+			sdist_need(sdist, words.items[i], false);
+	sdist_need_all(sdist, &binary->headers, true);
+}
+
+static void sdist_need_makefile(struct sdist *sdist, const char *path)
+{
+	const char *tools = path_join(path_folder(path), "tools");
+	struct list files = {0};
+
+	if (equal(path_base(path), "kernels.mk")) {
+		if (!file_exists(path_join(tools, "bootstrap.sh")))
+			return;
+		list_add(&files, path_join(tools, "bootstrap.sh"));
+		glob_expand(path_join(tools, "**/*.[ch]"), NULL, &files, NULL);
+		glob_expand(path_join(tools, "assets/*.*"), NULL, &files, NULL);
+	}
+	list_add(&files, path);
+	sdist_need_all(sdist, &files, true);
+}
+
+/* Only Make knows its rules, and which makefiles it could do without. It runs no recipe under -q.
+ */
+static char *make_says(const char *option, const struct list *goals)
+{
+	struct list argv = {0}, environment = list_split("LC_ALL=C", " ");
+	struct outcome outcome;
+
+	list_add_all(&argv, getenv("MAKE") ? getenv("MAKE") : "make", "-qk", option, "-f",
+	             request.make.makefile, NULL);
+	list_extend(&argv, goals);
+	process_run(&argv, &environment, &outcome);
+	if (outcome.status == 127)
+		die("cannot run %s; put GNU Make on PATH, or name it in MAKE", argv.items[0]);
+	return buffer_text(&outcome.output);
+}
+
+/* One that is -included may be private, and so is one that only such a makefile names. */
+static void sdist_need_makefiles(struct sdist *sdist)
+{
+	struct list all = makefiles_read(), goals = list_split("kernels-help", " "), kept = {0};
+	char *said = make_says("--debug=v", &goals);
+	struct buffer private = {0};
+	struct map optional = {0};
+
+	for (const char *line, *name; (line = next_line(&said));)
+		if ((name = after_prefix(line, "Reading makefile '")) &&
+		    strstr(name, "(don't care)"))
+			map_mark(&optional,
+			         path_clean(copy_span(name, (size_t)(strstr(name, "' (") - name))));
+	for (size_t i = 0; i < all.count; i++) {
+		const char *path = all.items[i], *text = file_text(path);
+		bool is_private = map_get(&optional, path_clean(path)) ||
+		                  (strstr(buffer_text(&private), path_base(path)) &&
+		                   !strstr(buffer_text(&sdist->makefiles), path_base(path)));
+
+		if (!is_private)
+			list_add(&kept, path);
+		if (text && !equal(path_base(path), "kernels.mk"))
+			buffer_add(is_private ? &private : &sdist->makefiles, text);
+	}
+	/* A private makefile is where the machine's own folders are often spelled out. */
+	buffer_add(&sdist->makefiles, buffer_text(&private));
+	for (size_t i = 0; i < kept.count; i++)
+		sdist_need_makefile(sdist, kept.items[i]);
+}
+
+/* Those among the files that a rule of the project makes, under either spelling. */
+static struct map generated_among(const struct list *files)
+{
+	struct list goals = {0};
+	struct map generated = {0};
+	const char *target = "";
+
+	for (size_t i = 0; i < files->count; i++) {
+		if (make_can_hold(files->items[i], true))
+			list_add(&goals, files->items[i]);
+		if (make_can_hold(path_absolute(files->items[i]), true))
+			list_add(&goals, path_absolute(files->items[i]));
+	}
+
+	char *said = goals.count ? make_says("-p", &goals) : NULL;
+	for (const char *line; said && (line = next_line(&said));) {
+		if (!strchr("#\t", *line))
+			target = copy_span(line, strcspn(line, ":"));
+		else if (starts_with(line, "#  recipe to execute (from") &&
+		         !strstr(line, "kernels.mk', "))
+			map_mark(&generated, path_fold(path_absolute(target)));
+	}
+	return generated;
+}
+
+static void sdist_need_targets(struct sdist *sdist)
+{
+	struct list others = {0};
+
+	list_sort(&sdist->targets);
+	for (size_t i = 0; i < sdist->targets.count; i++)
+		if (!map_get(&sdist->seen, sdist->targets.items[i]))
+			list_add(&others, sdist->targets.items[i]);
+	sdist->has_generator = generated_among(&others).count;
+	sdist_need_all(sdist, &others, false);
+}
+
+static bool git_ignores(const char *path)
+{
+	struct list argv = {0};
+
+	list_add_all(&argv, "git", "check-ignore", "-q", "--", path, NULL);
+	return process_run(&argv, NULL, &(struct outcome){0});
+}
+
+/* Completes the list of files. Returns those that MANIFEST.in must leave in it, or else add. */
+static struct list sdist_choose(struct sdist *sdist)
+{
+	struct list unsure = {0}, needed = {0};
+	struct map tracked = {0};
+	bool in_git = sdist->tracked.count;
+
+	for (size_t i = 0; i < sdist->tracked.count; i++)
+		map_mark(&tracked, sdist->tracked.items[i]);
+	list_sort(&sdist->needed);
+	for (size_t i = 0; i < sdist->needed.count; i++) {
+		const char *path = sdist->needed.items[i];
+
+		if (file_exists(path) && (!in_git || is_within_any(path, &sdist->unlisted)))
+			list_add(&sdist->tracked, path);
+		else if (!map_get(&tracked, path)) {
+			list_add(&unsure, path);
+			continue;
+		}
+		list_add(&needed, path);
+	}
+
+	struct map generated = generated_among(&unsure);
+	for (size_t i = 0; i < unsure.count; i++) {
+		const char *path = unsure.items[i];
+
+		if (map_get(&generated, path_absolute(path)))
+			continue;
+		if (sdist->has_generator && (!file_exists(path) || git_ignores(path)))
+			warn("the sdist lacks %s, which a target in .needs is taken to write",
+			     path);
+		else if (file_exists(path))
+			list_add(&needed, path);
+		else
+			die("%s does not exist, and no rule makes it; correct the list that names "
+			    "it",
+			    path);
+	}
+	return needed;
 }
 
 int sdist_goal(struct plan *plan)
 {
+	plan = plan_without_toolkit(plan->rules);
+	for (size_t i = 0; i < plan->notices.errors.count; i++)
+		complain("%s", plan->notices.errors.items[i]);
+	if (plan->notices.errors.count)
+		return EXIT_BAD_INPUT;
+
 	const char *build = path_fold(path_absolute(plan->config.build));
 	/* Among the sources, only the state folder is surely ours. */
-	bool among_sources = equal(build, working_folder()) || path_below(working_folder(), build);
-	struct sdist sdist = {.plan = plan, .build = among_sources ? layout_state(build) : build};
+	struct sdist sdist = {plan, .outputs = path_within(working_folder(), build)
+	                                               ? layout_state(build)
+	                                               : build};
+	struct list settings = list_split("pyproject.toml setup.py setup.cfg", " ");
 
-	sdist_add_makefiles(&sdist);
+	sdist_list_tracked(&sdist, ".", &(struct list){0});
+	sdist_need_makefiles(&sdist);
+	sdist_need_all(&sdist, &settings, false);
 	for (size_t i = 0; i < plan->jobs.count; i++)
-		sdist_add_job(&sdist, plan->jobs.items[i]);
+		if (plan->jobs.items[i]->unit)
+			sdist_need_source(&sdist, plan->jobs.items[i]);
 	for (size_t i = 0; i < plan->binary_count; i++)
-		sdist_add_all(&sdist, &plan->binaries[i]->headers);
-	list_sort(&sdist.files);
-	answer_print(&(struct answer){.sources = sdist.files}, NULL);
-	return 0;
+		sdist_need_binary(&sdist, plan->binaries[i]);
+	sdist_need_targets(&sdist);
+	for (size_t i = 0; i < sdist.hollow.count; i++)
+		warn("the submodule %s is not checked out, so the sdist lacks it",
+		     sdist.hollow.items[i]);
+
+	struct json answer = answer_begin();
+	json_bool(&answer, "in_git", sdist.tracked.count);
+
+	struct list needed = sdist_choose(&sdist);
+	json_texts(&answer, "needed", &needed);
+	json_texts(&answer, "sources", &sdist.tracked);
+	return answer_print(&answer);
 }

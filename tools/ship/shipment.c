@@ -59,8 +59,9 @@ struct buffer shipped_content(const struct shipped_file *file)
 
 static void shipment_add(struct shipment *shipment, struct shipped_file file)
 {
-	struct buffer bytes = shipped_content(&file);
-	char *digest = sha256_hex(bytes.data, bytes.size);
+	bool unread = shipment->dirs->in_place && file.from;
+	struct buffer bytes = unread ? (struct buffer){0} : shipped_content(&file);
+	char *digest = unread ? path_real(file.from) : sha256_hex(bytes.data, bytes.size);
 	const char *taken = map_get(&shipment->digests, file.path);
 
 	buffer_free(&bytes);
@@ -75,7 +76,7 @@ static void shipment_add(struct shipment *shipment, struct shipped_file file)
 	shipment->files = grow(shipment->files, shipment->count, sizeof(file));
 	shipment->files[shipment->count++] = file;
 	/* The record in memory follows, so that the manifest tells of the shipped file. */
-	if (file.job)
+	if (file.job && !unread)
 		file.job->record->sha256 = digest;
 }
 
@@ -171,9 +172,9 @@ static void shipment_add_output(struct shipment *shipment, struct job *job)
 	struct shipped_file file = {
 		.path = path_join(folder, names.items[0]), .job = job, .from = job->path};
 
-	if (job->rule->archive) {
+	if (job->rule->archive && !dirs->in_place) {
 		shipment_check_archive(shipment, job);
-	} else if (job->rule->binary) {
+	} else if (job->rule->binary && !dirs->in_place) {
 		file.mode = 0755;
 		file.run_path = shipment_run_path(shipment, job, file.path);
 	}
@@ -233,14 +234,14 @@ static bool wheel_needs_archive(const struct plan *plan, const struct binary *li
 	return false;
 }
 
-static bool shipment_takes(const struct shipment *shipment, const struct job *job)
+bool shipment_takes(const struct plan *plan, const struct install_dirs *dirs, const struct job *job)
 {
 	if (job->extra ||
 	    (job->binary && job->binary->program && job->binary->program->rule->private))
 		return false;
-	if (!shipment->dirs->in_wheel)
+	if (!dirs->in_wheel)
 		return !job->rule->module;
-	return job->rule->archive ? wheel_needs_archive(shipment->plan, job->binary)
+	return job->rule->archive ? wheel_needs_archive(plan, job->binary)
 	                          : job->rule->image || job->rule->binary;
 }
 
@@ -249,7 +250,7 @@ struct shipment shipment_of(const struct plan *plan, const struct install_dirs *
 	struct shipment shipment = {.plan = plan, .dirs = dirs};
 	struct jobs all = manifest_jobs(plan), listed = {0};
 
-	for (size_t i = 0; i < plan->jobs.count; i++)
+	for (size_t i = 0; !dirs->in_place && i < plan->jobs.count; i++)
 		if (plan->jobs.items[i]->listed && job_record(plan->jobs.items[i])->partial)
 			die("%s is partial, since KERNELS_ONLY left kernels out of it; %s without "
 			    "that variable",
@@ -258,7 +259,7 @@ struct shipment shipment_of(const struct plan *plan, const struct install_dirs *
 	for (size_t i = 0; i < all.count; i++) {
 		struct job *job = all.items[i];
 
-		if (!shipment_takes(&shipment, job))
+		if (!shipment_takes(plan, dirs, job))
 			continue;
 		if (!job->rule->module)
 			jobs_add(&listed, job);

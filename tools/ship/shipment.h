@@ -40,6 +40,9 @@ struct shipment {
 
 extern const struct install_dirs wheel_dirs;
 
+/* Whether the job's output is shipped, once it is built. */
+bool shipment_takes(const struct plan *plan, const struct install_dirs *dirs,
+                    const struct job *job);
 /* After a build. Dies on what cannot be shipped, as two files with one place. Writes nothing. */
 struct shipment shipment_of(const struct plan *plan, const struct install_dirs *dirs);
 /* The bytes to write, or a link's target. They are those of `from`, unless `run_path` is set. */

@@ -14,6 +14,7 @@ struct install_dirs {
 	const char *package;
 	const char *images, *cmake, *pkgconfig;
 	bool in_wheel; /* the prefix is "/", which stands for the package */
+	bool in_place; /* the files are only linked to, so they are neither read nor changed */
 };
 
 struct usage {

@@ -1,139 +1,182 @@
-#include "ship/wheel.h"
-
+/* The goals by which the package kernels_mk learns what is declared, and what was built. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/hash.h"
+#include "base/memory.h"
 #include "base/path.h"
+#include "base/table.h"
 #include "compiler/run_path.h"
-#include "image/linkage.h"
-#include "ship/answer.h"
+#include "cuda/target.h"
+#include "graph/module.h"
+#include "ship/goals.h"
+#include "ship/make_text.h"
+#include "ship/shipment.h"
 #include "state/manifest.h"
 #include "state/stale.h"
 
-/* Where a job's file is to be taken from. */
-typedef const char *wheel_source(struct job *job);
+/* These belong to the process that imports an editable install, and not to the install. */
+#define PROCESS_VARIABLES "PATH HOME PYTHONPATH PWD CUDA_VISIBLE_DEVICES"
 
-static bool wheel_takes(const struct job *job)
+struct json answer_begin(void)
 {
-	return !job->extra && (job->rule->image || (job->binary && job == job->binary->shared));
+	struct json answer = {.out = allocate(sizeof(struct buffer))};
+
+	buffer_add(answer.out, "kernels-answer: ");
+	json_document(&answer, 1);
+	return answer;
 }
 
-/* A wheel has no links, so the soname is a second copy, made only for a binary that asks for it. */
-static void wheel_add_file(struct answer *answer, const struct job *job, const char *path)
+int answer_print(struct json *answer)
 {
-	answer_add_file(answer, job->file, path);
-	if (job->binary && job->binary->soname_link && job->binary->soname_link->users.count)
-		answer_add_file(answer, job->binary->soname, path);
+	json_finish(answer);
+	print_buffer(answer->out);
+	return 0;
 }
 
-/* Returns the images and libraries, skipped or not. */
-static struct jobs wheel_gather(const struct plan *plan, wheel_source *source,
-                                struct answer *answer)
+/* The names that the build may take from the environment, and a hash of all that it was told. */
+static void outline_add_variables(struct json *answer)
 {
-	struct jobs all = manifest_jobs(plan), files = {0};
+	struct list read = makefile_variables(&request.make.makefiles), names = {0}, told = {0};
 
-	for (size_t i = 0; i < all.count; i++) {
-		struct job *job = all.items[i];
-		bool built = job->record->status == STATUS_BUILT;
+	list_extend(&read, &request.make.inputs);
+	list_add_all(&told, request.make.build, request.make.debug, NULL);
+	for (size_t i = 0; i < request.count; i++) {
+		const struct variable *variable = request.variables[i];
 
-		if (built && job->rule->module)
-			answer_add_module(answer, job, source(job));
-		else if (built && wheel_takes(job))
-			wheel_add_file(answer, job, source(job));
-		if (wheel_takes(job))
-			jobs_add(&files, job);
+		list_add(&told, concat(variable->name, "=", variable->value, NULL));
+		if (variable->origin == FROM_ENVIRONMENT)
+			list_add(&read, variable->name);
 	}
-	return files;
+	list_sort(&read);
+	for (size_t i = 0; i < read.count; i++)
+		if (!one_of(read.items[i], PROCESS_VARIABLES) &&
+		    (getenv(read.items[i]) || !starts_with(read.items[i], "KERNELS_")))
+			list_add(&names, read.items[i]);
+	list_sort(&told);
+	json_texts(answer, "variables", &names);
+	json_text(answer, "key", hash_name(hash_list(0, &told)));
 }
 
-static const char *wheel_as_built(struct job *job)
+int outline_goal(struct plan *plan)
 {
-	return job->path;
+	struct json answer = answer_begin();
+	struct list modules = {0}, programs = {0};
+	bool has_headers = false;
+
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct job *job = plan->jobs.items[i];
+
+		if (!job->listed || !job->rule->binary || !shipment_takes(plan, &wheel_dirs, job))
+			continue;
+		if (job->rule->module)
+			list_add(&modules, job->name);
+		else if (job->rule->program && !strchr(job->file, '/'))
+			list_add(&programs, job->file);
+		else if (job->rule->library)
+			has_headers |= job->binary->headers.count > 0;
+	}
+	json_text(&answer, "package", wheel_package());
+	json_bool(&answer, "chosen", request_value("KERNELS_PACKAGE"));
+	json_texts(&answer, "modules", &modules);
+	json_texts(&answer, "programs", &programs);
+	json_bool(&answer, "has_headers", has_headers);
+	outline_add_variables(&answer);
+	return answer_print(&answer);
+}
+
+/* Where Python is to take the file from. What was built or written as it is stays where it is. */
+static const char *wheel_stage(const struct configuration *config, const struct shipped_file *file)
+{
+	if (file->from && !file->run_path)
+		return path_absolute(file->from);
+
+	const char *path = layout_path(config->state, PLACE_WHEEL, file->path + 1);
+	struct buffer bytes = shipped_content(file);
+	if (!file_update(path, bytes.data, bytes.size) || chmod(path, file->mode) != 0)
+		die("cannot write %s: %s; check the folder's permissions and the free space", path,
+		    strerror(errno));
+	buffer_free(&bytes);
+	return path_absolute(path);
+}
+
+static void wheel_add_module(struct json *answer, const struct shipped_file *file)
+{
+	const struct binary *binary = file->job->binary;
+	struct list imports = module_imports(binary);
+
+	json_object(answer, binary->name);
+	json_text(answer, "file", file->path + 1);
+	json_text(answer, "path", wheel_stage(file->job->config, file));
+	json_integer(answer, "abi3", binary->outside.abi3);
+	json_texts(answer, "imports", &imports);
+	json_object(answer, "digests");
+	json_text(answer, path_absolute(file->from), job_record(file->job)->sha256);
+	for (size_t i = 0; i < binary->sibling_count; i++) {
+		struct job *library = binary->siblings[i].binary->shared;
+
+		if (library && binary->siblings[i].linked && !binary->siblings[i].as_archive)
+			json_text(answer, path_absolute(library->path),
+			          job_record(library)->sha256);
+	}
+	json_end(answer);
+	json_end(answer);
+}
+
+static int wheel_answer(const struct plan *plan, const struct install_dirs *dirs)
+{
+	struct shipment shipment = shipment_of(plan, dirs);
+	struct json answer = answer_begin();
+	const char *cpu = NULL;
+
+	json_object(&answer, "modules");
+	for (size_t i = 0; i < shipment.count; i++)
+		if (shipment.files[i].job && shipment.files[i].job->rule->module)
+			wheel_add_module(&answer, &shipment.files[i]);
+	json_end(&answer);
+	json_object(&answer, "files");
+	for (size_t i = 0; i < shipment.count; i++) {
+		struct shipped_file file = shipment.files[i];
+		const struct job *job = file.job;
+
+		if (job && job->rule->binary)
+			cpu = target_cpu(plan->toolkit.target);
+		if (dirs->in_place && equal(file.path + 1, MANIFEST_NAME))
+			file.from = path_join(plan->config.build, MANIFEST_NAME);
+		if (!job || !job->rule->module)
+			json_text(&answer, file.path + 1, wheel_stage(&plan->config, &file));
+		if (job && job->binary && job == job->binary->shared &&
+		    !equal(job->file, job->binary->soname))
+			json_text(&answer, job->file, path_absolute(job->path));
+	}
+	json_end(&answer);
+	/* Wheel tags spell it as uname does. */
+	json_text(&answer, "cpu", cpu ? replaced(cpu, "powerpc", "ppc") : NULL);
+	return answer_print(&answer);
 }
 
 int python_goal(struct plan *plan)
 {
-	struct answer answer = {0};
+	struct install_dirs dirs = wheel_dirs;
 
-	if (wheel_gather(plan, wheel_as_built, &answer).count)
-		answer_add_file(&answer, MANIFEST_NAME,
-		                path_join(plan->config.build, MANIFEST_NAME));
-	answer_print(&answer, wheel_package());
-	return 0;
+	if (plan->toolkit.cross && plan->binary_count)
+		die("the host compiler %s builds for %s, so this Python cannot load the result; "
+		    "build a wheel instead, or unset CUDAHOSTCXX",
+		    plan->toolkit.host, target_cpu(plan->toolkit.target));
+	dirs.in_place = true;
+	return wheel_answer(plan, &dirs);
 }
 
-static const char *wheel_stage(const struct configuration *config, const char *file,
-                               const void *bytes, size_t size)
-{
-	const char *path = layout_path(config->state, PLACE_WHEEL, file);
-
-	if (!file_replace(path, bytes, size))
-		die("cannot write %s: %s; check the folder's permissions and the free space", path,
-		    strerror(errno));
-	return path;
-}
-
-/*
- * LDFLAGS, LD_RUN_PATH and conda's compilers all add folders of this machine, so they are cut from
- * the file. Those of a .rpath are meant, and stay.
- */
-static void wheel_cut_run_path(const struct job *job, struct buffer *bytes)
-{
-	struct linkage linkage;
-	const char *problem =
-		linkage_read((struct span){(unsigned char *)bytes->data, bytes->size}, &linkage);
-
-	if (problem)
-		die("cannot read %s: %s; run make kernels-clean, and build again", job->path,
-		    problem);
-	free(linkage.imports);
-	if (!linkage.run_path)
-		return;
-
-	struct list folders = list_split(linkage.run_path, ":"), kept = {0};
-	for (size_t i = 0; i < folders.count; i++)
-		if (starts_with(folders.items[i], "$ORIGIN") ||
-		    starts_with(folders.items[i], "${ORIGIN}") ||
-		    list_has(&job->binary->run_path, folders.items[i]))
-			list_add(&kept, folders.items[i]);
-	linkage_set_run_path(&linkage, (unsigned char *)bytes->data, list_join(&kept, ":"));
-}
-
-/* The record in memory follows, so that the wheel's manifest tells of the wheel's files. */
-static const char *wheel_portable(struct job *job)
-{
-	struct buffer bytes = {0};
-
-	if (!job->binary)
-		return job->path;
-	if (!file_read(job->path, &bytes))
-		die("cannot read %s: %s; run make again", job->path, strerror(errno));
-	wheel_cut_run_path(job, &bytes);
-	job->record->sha256 = sha256_hex(bytes.data, bytes.size);
-
-	const char *path = wheel_stage(job->config, job->file, bytes.data, bytes.size);
-	buffer_free(&bytes);
-	return path;
-}
-
-static void wheel_check_whole(const struct plan *plan)
+int wheel_goal(struct plan *plan)
 {
 	struct jobs all = manifest_jobs(plan);
 
 	for (size_t i = 0; i < all.count; i++) {
 		const struct job *job = all.items[i];
 
-		if (job->rule->module && binary_has_shared_sibling(job->binary) && !wheel_package())
-			die("%s is in no package, so it cannot tell where its shared libraries "
-			    "will be; name their package in KERNELS_PACKAGE",
-			    job->name);
-		if (job->record->partial)
-			die("%s is partial, since KERNELS_ONLY left kernels out of it; build the "
-			    "wheel without that variable",
-			    job->path);
 		if (job->record->status == STATUS_BUILT)
 			continue;
 		if (job->rule->module)
@@ -143,22 +186,6 @@ static void wheel_check_whole(const struct plan *plan)
 		warn("%s was skipped, so the wheel lacks it; KERNELS_STRICT=1 refuses that",
 		     job->binary && job->unit ? job->unit->source : job->file);
 	}
-}
-
-int wheel_goal(struct plan *plan)
-{
-	struct answer answer = {0};
-
-	wheel_check_whole(plan);
 	remove_tree(layout_path(plan->config.state, PLACE_WHEEL, NULL));
-
-	struct jobs files = wheel_gather(plan, wheel_portable, &answer);
-	if (files.count) {
-		const char *text = manifest_text(plan, &files, MANIFEST_IN_WHEEL);
-
-		answer_add_file(&answer, MANIFEST_NAME,
-		                wheel_stage(&plan->config, MANIFEST_NAME, text, strlen(text)));
-	}
-	answer_print(&answer, wheel_package());
-	return 0;
+	return wheel_answer(plan, &wheel_dirs);
 }

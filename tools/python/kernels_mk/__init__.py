@@ -1,27 +1,16 @@
 """Builds CUDA kernels with kernels.mk: `load`, and the hooks of a build backend."""
 
-from ._backend import (
-    build_editable,
-    build_sdist,
-    build_wheel,
-    get_requires_for_build_editable,
-    get_requires_for_build_sdist,
-    get_requires_for_build_wheel,
-    prepare_metadata_for_build_editable,
-    prepare_metadata_for_build_wheel,
-)
+import importlib
+from typing import Any
+
 from ._load import load
 from ._make import BuildError
 
-__all__ = [
-    "BuildError",
-    "build_editable",
-    "build_sdist",
-    "build_wheel",
-    "get_requires_for_build_editable",
-    "get_requires_for_build_sdist",
-    "get_requires_for_build_wheel",
-    "load",
-    "prepare_metadata_for_build_editable",
-    "prepare_metadata_for_build_wheel",
-]
+__all__ = ["BuildError", "load"]
+
+
+def __getattr__(name: str) -> Any:  # noqa: ANN401
+    """The hooks need setuptools, which is too slow to import for `load` or for kmk."""
+    if not name.startswith(("build_", "get_requires_for_", "prepare_metadata_for_")):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(importlib.import_module("._backend", __name__), name)

@@ -10,30 +10,24 @@ from importlib.machinery import ExtensionFileLoader, ModuleSpec
 from pathlib import Path
 from types import ModuleType
 
-from ._make import Answer, Module, make
+from ._make import Answer, locked, make
 
-# By path: the digest of each file that was loaded, and its module.
-_loaded: dict[str, tuple[str, ModuleType]] = {}
-
-
-def module_named(answer: Answer, name: str) -> Module:
-    for module in answer["modules"]:
-        if module["name"] == name:
-            return module
-    built = ", ".join(module["name"] for module in answer["modules"]) or "none"
-    raise ModuleNotFoundError(
-        f"the Makefile built no module {name} (it built {built}); "
-        "declare it in KERNELS_PYTHON, and see that it is not skipped",
-        name=name,
-    )
+# Both are by path. The digests are those of the modules and libraries that were loaded.
+_modules: dict[str, ModuleType] = {}
+_digests: dict[str, str] = {}
 
 
-def module_spec(module: Module) -> ModuleSpec:
+def module_spec(answer: Answer, name: str) -> ModuleSpec:
     """Also imports the packages whose libraries the module was linked with."""
+    if name not in answer["modules"]:
+        built = ", ".join(answer["modules"]) or "none"
+        advice = "declare it in KERNELS_PYTHON, and see that it is not skipped"
+        message = f"the Makefile built no module {name} (it built {built}); {advice}"
+        raise ModuleNotFoundError(message, name=name)
+    module = answer["modules"][name]
     for package in module["imports"]:
         importlib.import_module(package)
-    loader = ExtensionFileLoader(module["name"], module["path"])
-    spec = ModuleSpec(module["name"], loader, origin=module["path"])
+    spec = ModuleSpec(name, ExtensionFileLoader(name, module["path"]), origin=module["path"])
     spec.has_location = True
     return spec
 
@@ -47,20 +41,17 @@ def load(
     runs. A failed build raises BuildError.
     """
     assigned = {name: str(value) for name, value in variables.items()}
-    answer = make(Path(folder).absolute(), "kernels-python", assigned, quiet=not verbose)
-    built = module_named(answer, module)
-
-    if built["path"] not in _loaded:
-        spec = module_spec(built)
+    with locked(Path(folder)):
+        answer = make(Path(folder).absolute(), "kernels-python", assigned, quiet=not verbose)
+        spec, built = module_spec(answer, module), answer["modules"][module]
+        if any(_digests.get(path, new) != new for path, new in built["digests"].items()):
+            message = "was rebuilt, but Python cannot unload the old code; restart Python"
+            raise ImportError(f"{module} {message}", name=module)
+        if built["path"] in _modules:
+            return _modules[built["path"]]
         loaded = importlib.util.module_from_spec(spec)
-        assert spec.loader
-        spec.loader.exec_module(loaded)
-        sys.modules.setdefault(module, loaded)
-        _loaded[built["path"]] = built["sha256"], loaded
-    digest, loaded = _loaded[built["path"]]
-    if digest != built["sha256"]:
-        raise ImportError(
-            f"{module} was rebuilt, but Python cannot unload the old code; restart Python",
-            name=module,
-        )
-    return loaded
+    _digests.update(built["digests"])
+    assert spec.loader
+    spec.loader.exec_module(loaded)
+    sys.modules.setdefault(module, loaded)
+    return _modules.setdefault(built["path"], loaded)

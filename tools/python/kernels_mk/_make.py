@@ -1,83 +1,83 @@
-"""Runs Make, and reads what kernels.mk says it built. tools/ship/answer.c writes the answer."""
+"""Runs Make, and reads the answer that tools/ship/wheel.c or sdist.c writes."""
 
 from __future__ import annotations
 
+import fcntl
 import json
 import os
-import signal
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn, TypedDict
+from typing import Any, NoReturn
+
+from ._launch import launch
 
 HOME = Path(__file__).resolve().parent
-# Set while Make runs, so that an editable install which it imports does not start another.
+# Set during a build, so that an editable install which it imports does not start another.
 BUILDING = "KMK_BUILDING"
-ANSWER_MARK = "kernels-answer: "
+Answer = dict[str, Any]
 
 
 class BuildError(Exception):
     """Make failed. The message holds its output, unless that was shown already."""
 
 
-class File(TypedDict):
-    path: str  # where it is now
-    file: str  # where it goes in a wheel
-
-
-class Module(File):
-    name: str
-    sha256: str
-    abi3: str | None
-    imports: list[str]  # what must be imported before it
-
-
-class Answer(TypedDict):
-    package: str | None
-    modules: list[Module]
-    files: list[File]  # relative to the package
-    sources: list[str]
-
-
 def run_kmk() -> NoReturn:
-    """The `kmk` command. Python ignores these signals, and kmk would inherit that."""
-    for number in (signal.SIGPIPE, signal.SIGXFSZ):
-        signal.signal(number, signal.SIG_DFL)
-    os.execv(HOME / "bin/kmk", ["kmk", *sys.argv[1:]])
+    launch("kernels_mk", "kmk")
 
 
-def _environment() -> dict[str, str]:
-    """An nvcc that was installed for this Python, as by build-system.requires, leads PATH."""
-    compilers = (
-        nvcc for site in sys.path for nvcc in sorted(Path(site).glob("nvidia/cu*/bin/nvcc"))[-1:]
-    )
-    first = [str(nvcc.absolute().parent) for nvcc in compilers][:1]
-    path = [str(HOME / "bin"), *first, os.environ.get("PATH", os.defpath)]
-    return {**os.environ, "PATH": os.pathsep.join(path), BUILDING: "1"}
-
-
-def _command(goal: str, variables: Mapping[str, str]) -> list[str]:
-    jobs = os.environ.get("MAX_JOBS", "").strip() or str(len(os.sched_getaffinity(0)))
-    if not jobs.isdecimal() or int(jobs) < 1:
-        raise BuildError(f"MAX_JOBS is '{jobs}'; write a number from 1 up, or unset it")
-    assigned = {"PYTHON": sys.executable, **variables}
-    return [
-        os.environ.get("MAKE", "make"),
-        *("--no-print-directory", f"-j{jobs}", "-I", str(HOME / "include"), goal),
-        *(f"{name}={value.replace('$', '$$')}" for name, value in assigned.items()),
-    ]
-
-
-def make(folder: Path, goal: str, variables: Mapping[str, str], *, quiet: bool) -> Answer:
-    """A quiet build shows its output only if that holds a warning."""
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """Keeps a process with other variables from replacing the outputs before they are used."""
     if not any((folder / name).is_file() for name in ("GNUmakefile", "makefile", "Makefile")):
         raise BuildError(f"{folder} has no Makefile; write one that ends in `include kernels.mk`")
+    descriptor = os.open(folder, os.O_RDONLY)
+    try:
+        if BUILDING not in os.environ:
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _environment(changes: Mapping[str, str | None]) -> dict[str, str]:
+    """Adds what is installed for this Python: an nvcc, and the .pc files of other wheels."""
+    from importlib.metadata import distributions  # slow, and an editable imports this at start-up
+
+    found = {n: value for n, value in {**os.environ, **changes}.items() if value is not None}
+    nvccs = [n for site in sys.path for n in sorted(Path(site).glob("nvidia/cu*/bin/nvcc"))[-1:]]
+    path = [HOME / "bin", *(nvcc.absolute().parent for nvcc in nvccs[:1])]
+    found["PATH"] = os.pathsep.join([*map(str, path), *os.get_exec_path(found)])
+    for wheel in distributions():
+        for point in (point for point in wheel.entry_points if point.group == "cmake.prefix"):
+            folder = wheel.locate_file(f"{point.value.replace('.', '/')}/share/pkgconfig")
+            found["PKG_CONFIG_PATH"] = f"{found.get('PKG_CONFIG_PATH', '')}:{folder}".lstrip(":")
+    return {**found, BUILDING: "1"}
+
+
+def make(
+    folder: Path,
+    goal: str,
+    variables: Mapping[str, str],
+    environment: Mapping[str, str | None] | None = None,
+    *,
+    quiet: bool = True,
+) -> Answer:
+    """A quiet build shows its output only if that holds a warning. None unsets a variable."""
+    jobs = {**os.environ, **variables}.get("MAX_JOBS", "").strip() or len(os.sched_getaffinity(0))
+    if not str(jobs).isdecimal() or int(jobs) < 1:
+        raise BuildError(f"MAX_JOBS is '{jobs}'; write a number from 1 up, or unset it")
+    assigned = {"PYTHON": sys.executable, **variables}
+    command = [os.environ.get("MAKE", "make"), "--no-print-directory", f"-j{jobs}", goal]
+    command += ["-I", str(HOME / "include")]
+    command += (f"{name}={value.replace('$', '$$')}" for name, value in assigned.items())
     try:
         result = subprocess.run(
-            _command(goal, variables),
+            command,
             cwd=folder,
-            env=_environment(),
+            env=_environment(environment or {}),
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE if quiet else None,
@@ -86,7 +86,7 @@ def make(folder: Path, goal: str, variables: Mapping[str, str], *, quiet: bool) 
         raise BuildError(f"cannot run make: {error}; install GNU Make 4.3 or later") from None
 
     # The Makefile's own recipes may print too.
-    before, mark, after = os.fsdecode(result.stdout).partition(ANSWER_MARK)
+    before, mark, after = os.fsdecode(result.stdout).partition("kernels-answer: ")
     shown = before + (result.stderr or b"").decode(errors="replace")
     if result.returncode or not mark:
         raise BuildError(f"make {goal} failed in {folder}\n{shown}".rstrip())
