@@ -81,7 +81,7 @@ kmk-fact :=
 # What a makefile declares is not for its sub-makes, and long lists overflow the environment.
 # tests/ship/names.bats holds these names to tools/config/names.c. kmk supplies all others.
 kmk-lists := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC PROGRAM TEST PYTHON EXCLUDE)
-kmk-private := $(kmk-lists) $(addprefix KERNELS_,FLAGS EMBED HOOKS PACKAGE BUILD_DIR)
+kmk-private := $(kmk-lists) $(addprefix KERNELS_,FLAGS EMBED BINDINGS HOOKS PACKAGE BUILD_DIR)
 kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
 	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
 # Lowers just the letters of the words for true.

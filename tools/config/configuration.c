@@ -339,6 +339,10 @@ static void load_choices(struct configuration *config, struct list *errors)
 		config->embed_c |= choice != 1;
 		config->embed_rust |= choice != 0;
 	}
+	languages = request_list("KERNELS_BINDINGS", BLANKS ",;");
+	for (size_t i = 0; i < languages.count; i++)
+		config->bindings |= 1u << option_choice("KERNELS_BINDINGS", languages.items[i],
+		                                        "c rust python", errors);
 	for (size_t i = 0; i < hooks.count; i++)
 		if (!one_of(hooks.items[i], "all check clean install uninstall"))
 			notice(errors,

@@ -12,6 +12,9 @@
 
 enum missing_nvcc { MISSING_IS_ERROR, MISSING_SKIPS, MISSING_FETCHES };
 
+/* Bits. */
+enum binding_language { BIND_C = 1, BIND_RUST = 2, BIND_PYTHON = 4 };
+
 struct configuration {
 	const char *build; /* the output folder, as rules spell it */
 	const char *state; /* our own files: BUILD/.kmk */
@@ -21,8 +24,9 @@ struct configuration {
 	int verbose;
 	bool always; /* make -B */
 	bool debug, strict, split, share_ptx, embed_c, embed_rust;
-	bool for_wheel; /* kernels-wheel is a goal, so binaries get the run paths of a wheel */
-	bool skip;      /* KERNELS_SKIP: placeholders, whatever the machine has */
+	unsigned bindings; /* of enum binding_language */
+	bool for_wheel;    /* kernels-wheel is a goal, so binaries get the run paths of a wheel */
+	bool skip;         /* KERNELS_SKIP: placeholders, whatever the machine has */
 	enum missing_nvcc missing_nvcc;
 	uint64_t memory; /* 0 if not given */
 	struct list launcher;

@@ -43,6 +43,11 @@ char *layout_object(const char *binary, const char *name)
 	return concat(STATE_NAME "/objects/", binary, "/", name, NULL);
 }
 
+char *layout_signatures(const char *name)
+{
+	return concat(STATE_NAME "/signatures/", name, ".json", NULL);
+}
+
 bool layout_is_private(const char *file)
 {
 	return equal(file, STATE_NAME) || starts_with(file, STATE_NAME "/");

@@ -33,6 +33,8 @@ char *layout_path(const char *state, enum place place, const char *name);
 void layout_set_caches_aside(void);
 /* One of a binary's objects, as a job's file: relative to the build folder. */
 char *layout_object(const char *binary, const char *name);
+/* The types of the kernels in the images of that name, as a job's file. */
+char *layout_signatures(const char *name);
 /* Whether a name relative to the build folder is the state folder or lies in it. */
 bool layout_is_private(const char *file);
 /* The mark that this build wrote the install receipt whose path has that hash. */

@@ -262,8 +262,9 @@ static const char *cubin_read_params(struct span rest, size_t count, struct kern
 			return "the cubin is damaged: a kernel's parameters are "
 			       "misnumbered" GET_IT_AGAIN;
 		function->params[ordinal] = (struct param){
-			(int)span_u16(record.payload, 6),
-			(int)(record.attribute == CUBIN_PARAM ? word >> 18 : word & 0xffff)};
+			.offset = (int)span_u16(record.payload, 6),
+			.size = (int)(record.attribute == CUBIN_PARAM ? word >> 18
+		                                                      : word & 0xffff)};
 	}
 	return NULL;
 }

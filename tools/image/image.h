@@ -19,6 +19,7 @@ enum { CONSTANT_BANKS = 18 };
 struct param {
 	int offset; /* or UNKNOWN */
 	int size;
+	int align; /* 0 in a cubin, which does not say */
 };
 
 /* A kernel or a device function. */

@@ -249,7 +249,7 @@ static const char *ptx_read_params(struct ptx *ptx, struct kernel *kernel)
 		placed = placed && alignment <= 16;
 		kernel->params = grow(kernel->params, kernel->param_count, sizeof(*kernel->params));
 		kernel->params[kernel->param_count++] =
-			(struct param){(int)(placed ? offset : UNKNOWN), (int)size};
+			(struct param){(int)(placed ? offset : UNKNOWN), (int)size, alignment};
 		offset += size;
 		ptx_accept(ptx, ",");
 	}

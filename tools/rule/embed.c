@@ -124,7 +124,8 @@ struct embedding embedding_of(const struct job *job)
 	for (size_t i = 0; i < job->parts.count; i++)
 		job_record(job->parts.items[i]);
 	for (size_t i = 0; i < job->parts.count; i++)
-		embed_add_image(&embedding, job->parts.items[i]);
+		if (job->parts.items[i]->rule->image)
+			embed_add_image(&embedding, job->parts.items[i]);
 	for (size_t i = 0; i < job->absent_parts.count; i++)
 		embed_add_image(&embedding, job->absent_parts.items[i]);
 	if (embedding.image_count)
@@ -136,7 +137,7 @@ struct embedding embedding_of(const struct job *job)
 }
 
 /* Generated source names the images by their full paths, and says why each skipped one is. */
-static uint64_t embed_key(const struct job *job, uint64_t key)
+uint64_t embed_key(const struct job *job, uint64_t key)
 {
 	key = hash_text(hash_text(key, KMK_VERSION), path_absolute(job->config->build));
 	for (size_t i = 0; i < job->parts.count; i++) {

@@ -34,10 +34,17 @@ struct embedding {
 
 /* The images of an embedding job. */
 struct embedding embedding_of(const struct job *job);
+/* The `key` of a rule that embeds. */
+uint64_t embed_key(const struct job *job, uint64_t key);
 
 /* The text of kernels_embed.h, of kernels_embed.c and of kernels.rs. */
 char *embed_c_header(const struct embedding *embedding);
 char *embed_c_source(const struct embedding *embedding);
 char *embed_rust(const struct embedding *embedding);
+/* Fills the marks of assets/kernels_embed.c in any C text that has them. */
+char *embed_c_tables(const char *text, const struct embedding *embedding);
+/* String literals. NULL gives NULL in C. */
+const char *embed_c_string(const char *text);
+const char *embed_rust_string(const char *text);
 
 #endif

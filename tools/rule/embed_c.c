@@ -10,7 +10,7 @@ ASSET(embed_c_declarations, "kernels_embed.h");
 ASSET(embed_c_definitions, "kernels_embed.c");
 
 /* A string for C or the assembler, which read octal alike. "?" could start a trigraph. */
-static const char *embed_c_string(const char *text)
+const char *embed_c_string(const char *text)
 {
 	struct buffer quoted = {0};
 
@@ -68,7 +68,7 @@ static void embed_c_add_row(struct buffer *text, const struct embedded *image)
 	              image->digest ? image->holder->record->size : 0);
 }
 
-char *embed_c_source(const struct embedding *embedding)
+char *embed_c_tables(const char *text, const struct embedding *embedding)
 {
 	struct buffer bytes = {0}, images = {0}, offers = {0};
 	struct map included = {0};
@@ -86,7 +86,11 @@ char *embed_c_source(const struct embedding *embedding)
 		buffer_printf(&offers, "\t{&kernels_images[%td], %d, %d},\n",
 		              offer->image - embedding->images, offer->first, offer->last);
 	}
-	return text_filled(embed_c_definitions, "/* @BYTES@ */\n", buffer_text(&bytes),
-	                   "\t/* @IMAGES@ */\n", buffer_text(&images), "\t/* @OFFERS@ */\n",
-	                   buffer_text(&offers), NULL);
+	return text_filled(text, "/* @BYTES@ */\n", buffer_text(&bytes), "\t/* @IMAGES@ */\n",
+	                   buffer_text(&images), "\t/* @OFFERS@ */\n", buffer_text(&offers), NULL);
+}
+
+char *embed_c_source(const struct embedding *embedding)
+{
+	return embed_c_tables(embed_c_definitions, embedding);
 }

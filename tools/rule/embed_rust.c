@@ -19,7 +19,7 @@ static bool embed_is_utf8(const char *text)
 }
 
 /* All in ASCII, as rustc refuses some characters even in a string. */
-static const char *embed_rust_string(const char *text)
+const char *embed_rust_string(const char *text)
 {
 	struct buffer quoted = {0};
 

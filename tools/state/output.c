@@ -145,9 +145,9 @@ struct list job_warnings(const struct job *job)
 	const struct record *record = job->record;
 	struct list warnings = {0};
 
-	if (job->rule->alias || job->toolkit->problem)
+	if (job->rule->alias)
 		return warnings;
-	if (record->status == STATUS_SKIPPED &&
+	if (record->status == STATUS_SKIPPED && !job->toolkit->problem &&
 	    (job->rule->compiles || !layout_is_private(job->file)))
 		list_add(&warnings,
 		         format("skipped %s: %s%s", job_title(job), record->reason,
