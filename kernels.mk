@@ -107,12 +107,17 @@ kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(call kmk-settings-among,$(
 	%,/,$(subst .,/,$(.VARIABLES))),$(.VARIABLES)))
 kmk-host-inputs = $(if $(strip $(kmk-binaries) $(call kmk-value,KERNELS_OBJECT) \
 	$(filter %.o,$(kmk-goals))),$(kmk-host-names))
+# The cc crate's names for the tools of cargo's target. A shell would drop those with a hyphen.
+kmk-cargo-inputs = $(if $(call kmk-value,CARGO_CFG_TARGET_ARCH),$(if $(call \
+	kmk-from,CXX,environment command),CXX) $(foreach v,NVCC CXX CFLAGS CXXFLAGS,$(foreach t,$(call \
+	kmk-value,TARGET),$v_$t $v_$(subst .,_,$(subst -,_,$t))) HOST_$v TARGET_$v))
 
 kmk-entry = $(kmk-newline)@kmk@ $1 $2 $(subst $(kmk-newline)@,$(kmk-newline) @,$3)
 kmk-entries = $(foreach v,$1,$(if $(filter undefined default,$(origin $v)),,$(call \
 	kmk-entry,$v,$(firstword $(origin $v)),$(call kmk-value,$v))))
 # The first half of the request is enough to choose the toolkit and the archs.
-kmk-first-half = kmk-request 2$(call kmk-entries,$(filter $(kmk-inputs),$(.VARIABLES)) $1) \
+kmk-first-half = kmk-request 2$(call kmk-entries,$(filter $(kmk-inputs),$(.VARIABLES)) $1 \
+	$(kmk-cargo-inputs)) \
 	$(foreach v,$(filter-out $(kmk-inputs),$(kmk-options)),$(call kmk-entry,$v,$(firstword $(origin $v)),)) \
 	$(foreach v,$(kmk-assigned),$(call kmk-entry,$v,file,)) \
 	$(call kmk-entry,.build,make,$(kmk-build)) \
@@ -126,7 +131,7 @@ kmk-first-half = kmk-request 2$(call kmk-entries,$(filter $(kmk-inputs),$(.VARIA
 	$(call kmk-entry,.restarts,make,$(if $(filter undefined,$(origin MAKE_RESTARTS)),,$(MAKE_RESTARTS))) \
 	$(call kmk-entry,.shell,make,$(SHELL))
 kmk-second-half = $(call kmk-entries,$(kmk-settings) $(kmk-host-inputs)) \
-	$(call kmk-entry,.inputs,make,$(kmk-inputs) $(kmk-host-inputs)) \
+	$(call kmk-entry,.inputs,make,$(kmk-inputs) $(kmk-host-inputs) $(kmk-cargo-inputs)) \
 	$(call kmk-entry,.names,make,$(filter-out kmk-%,$(.VARIABLES))) \
 	$(call kmk-entry,.file-variables,make,$(kmk-gated))
 # Recipes get these in their environment, but the $(shell) of Make 4.3 does not.

@@ -305,3 +305,66 @@ use_crate() {
 	assert_line "cargo:rerun-if-changed=$(pwd -P)/gpu/a.cu"
 	refute_line --partial rustc-link
 }
+
+# A library with a source in each language, as cargo builds it for this machine.
+as_for_cargo() {
+	TRIPLE=$(uname -m)-unknown-linux-gnu
+	export CARGO_CFG_TARGET_ARCH=${TRIPLE%%-*} TARGET=$TRIPLE HOST=$TRIPLE KERNELS_ARCH=80 KERNELS_VERBOSE=1
+	unset CXX RUSTC_WRAPPER
+	kernel gpu/a.cu
+	put gpu/b.cpp 'int b;'
+	put gpu/c.c 'int c;'
+	makefile 'KERNELS_SHARED = a' 'a.sources = gpu/*.c*' 'KERNELS_PTX = gpu/a.cu' "$@"
+}
+
+@test "a target's flags add up as in the cc crate, are watched, and count only under cargo" {
+	as_for_cargo
+	local flags=(CXXFLAGS=-DPLAIN HOST_CXXFLAGS=-DKIND TARGET_CXXFLAGS=-DCROSS "CXXFLAGS_${TRIPLE//-/_}=-DUNDER=\"u\""
+		"CXXFLAGS_$TRIPLE=-DHYPHEN" "CFLAGS_${TRIPLE//-/_}=-DFOR_C" CXXFLAGS_other_unknown_linux_gnu=-DOTHER)
+	run -0 env "${flags[@]}" make kernels-cargo
+	assert_line --regexp " -DPLAIN -DKIND '-DUNDER=\"u\"' -DHYPHEN .*gpu/b.cpp"
+	assert_line --regexp 'nvcc .*-DHYPHEN.*gpu/a.cu'
+	assert_line --regexp ' -DFOR_C .*gpu/c.c'
+	refute_line --regexp 'DCROSS|DOTHER'
+	for name in CXX HOST_CXXFLAGS "CFLAGS_$TRIPLE" "NVCC_${TRIPLE//-/_}" CC_SHELL_ESCAPED_FLAGS; do
+		assert_line "cargo:rerun-if-env-changed=$name"
+	done
+	env "${flags[@]}" make -q
+	run -0 env "${flags[@]}" HOST=other CC_SHELL_ESCAPED_FLAGS=1 make
+	assert_line --regexp ' -DPLAIN -DCROSS -DUNDER=u -DHYPHEN .*gpu/b.cpp'
+	run -0 env -u CARGO_CFG_TARGET_ARCH "${flags[@]}" CXX=none make
+	refute_line --regexp 'DKIND|DHYPHEN'
+}
+
+@test "a compiler may have arguments and a wrapper, and rustc's cache is the launcher" {
+	as_for_cargo
+	for name in buildcache kache; do
+		put "$FAKE/bin/$name" '#!/bin/sh' 'exec "$@"'
+	done
+	put "$FAKE/mine" '#!/bin/sh' 'exec g++ "$@"'
+	chmod +x "$FAKE"/bin/* "$FAKE/mine"
+	CXX='distcc g++ --sysroot=/' RUSTC_WRAPPER=clippy-driver build
+	for step in 'nvcc .*-ptx' 'nvcc .* -c' 'g\+\+ -x c ' 'g\+\+ -x c\+\+' 'g\+\+ -shared'; do
+		grep -E -- "$step" <<<"$output" | grep -qF -- --sysroot=/ || fail "no --sysroot in: $step"
+	done
+	CXX='none --sysroot=/' CUDAHOSTCXX=g++ build -B
+	refute_line --partial sysroot
+	CXX=none HOST_CXX="$FAKE/mine" RUSTC_WRAPPER=$FAKE/bin/buildcache build -B
+	assert_line --regexp "buildcache $FAKE/mine -x c "
+	CXX='kache g++' RUSTC_WRAPPER=buildcache build -B
+	assert_line --regexp '^ *kache .*g\+\+ -x c '
+	RUSTC_WRAPPER=buildcache KERNELS_LAUNCHER='' build -B
+	refute_line --partial buildcache
+	NVCC=nvcc HOST_NVCC=none refuses "HOST_NVCC is 'none', which is not a program"
+	makefile 'CXX = none' 'KERNELS_PTX = gpu/a.cu'
+	CXX=g++ build
+}
+
+@test "a target that is not Linux is refused, unless the kernels are skipped" {
+	as_for_cargo
+	for system in pc-windows-gnu apple-darwin unknown-freebsd linux-android; do
+		TARGET=${TRIPLE%%-*}-$system refuses "cargo builds for ${TRIPLE%%-*}-$system, and kernels.mk only for Linux" kernels-cargo
+	done
+	TARGET=wasm32-unknown-unknown KERNELS_SKIP=1 build kernels-cargo
+	TARGET=${TRIPLE%-*}-musl build kernels-cargo
+}

@@ -171,18 +171,21 @@ static const char *load_flags(const char *name, struct flags *flags, struct list
 /* NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS move to the command line, where a cache sees them. */
 static void load_nvcc_flags(struct configuration *config, struct list *errors)
 {
+	struct cargo_compiler for_cargo = cargo_compiler(request_value);
 	const char *choices[7] = {request_value("NVCC_CCBIN")};
 
 	flags_parse(config->debug ? "-G -g" : "", &config->first_flags);
 	config->first_flags.release = !config->debug;
 	choices[1] = load_flags("NVCC_PREPEND_FLAGS", &config->first_flags, errors);
-	choices[2] = target_compiler_for_cargo(request_value);
+	choices[2] = for_cargo.program;
 	choices[3] = request_value("CUDAHOSTCXX");
 	choices[4] = load_flags("KERNELS_FLAGS", &config->first_flags, errors);
 	choices[5] = load_flags("NVCCFLAGS", &config->last_flags, errors);
 	choices[6] = load_flags("NVCC_APPEND_FLAGS", &config->last_flags, errors);
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		config->ccbin = choices[i] ? choices[i] : config->ccbin;
+	for (size_t i = 0; config->ccbin == for_cargo.program && i < for_cargo.arguments.count; i++)
+		flags_add(&config->first_flags, "-Xcompiler", for_cargo.arguments.items[i]);
 	config->target_folder = flags_value(flags_have(&config->last_flags, MEANS_TARGET_FOLDER)
 	                                            ? &config->last_flags
 	                                            : &config->first_flags,
@@ -192,8 +195,8 @@ static void load_nvcc_flags(struct configuration *config, struct list *errors)
 /* nvcc takes flags from the value of NVCC too, and its steps from PTXAS_FLAGS and the like. */
 static void load_step_files(struct configuration *config)
 {
-	const char *command =
-		request_value("NVCC") ? request_value("NVCC") : request_value("CUDACXX");
+	const char *name = cargo_name_in_use("NVCC", request_value);
+	const char *command = request_value(request_value(name) ? name : "CUDACXX");
 	struct list words = {0}, implicit = variables_with(VAR_IMPLICIT, 0);
 	struct flags flags = {0};
 
@@ -209,8 +212,12 @@ static void load_step_files(struct configuration *config)
 /* Without the -MMD and -MF that are there for the makefile's own rules. */
 static void add_packager_flags(struct list *flags, const char *name, struct notices *notices)
 {
-	struct list said = shell_words_of(name, notices), words = host_words_listing_all(&said);
+	struct list said = shell_words_of(name, notices),
+		    more = cargo_flags_for(name, request_value);
 
+	list_extend(&said, &more);
+
+	struct list words = host_words_listing_all(&said);
 	for (size_t i = 0; i < words.count; i++) {
 		if (one_of(words.items[i], "-MF -MT -MQ"))
 			i += i + 1 < words.count && *words.items[i + 1] != '-';
@@ -287,6 +294,8 @@ static void load_limits(struct configuration *config, struct notices *notices)
 		notice(&notices->errors, "KERNELS_MEMORY is '%s'; write a size such as 8G or 512M",
 		       memory);
 	config->launcher = shell_words_of("KERNELS_LAUNCHER", notices);
+	if (!request_variable("KERNELS_LAUNCHER") && cargo_compiler(request_value).launcher)
+		list_add(&config->launcher, cargo_compiler(request_value).launcher);
 	if (config->launcher.count &&
 	    !find_program(config->launcher.items[0], request_value("PATH")))
 		notice(&notices->errors,

@@ -8,6 +8,7 @@
 #include "base/glob.h"
 #include "base/memory.h"
 #include "base/path.h"
+#include "base/words.h"
 #include "image/archive.h"
 #include "image/elf.h"
 
@@ -95,31 +96,82 @@ static const char *cargo_target(void)
 	return getenv("CARGO_CFG_TARGET_ARCH") ? getenv("TARGET") : NULL;
 }
 
-struct list target_cargo_variables(void)
+struct list cargo_names_for(const char *name)
 {
-	const char *triple = cargo_target();
+	const char *triple = cargo_target(), *host = getenv("HOST");
 	struct list names = {0};
 
-	if (triple && target_is_foreign(triple))
-		list_add_all(&names, concat("CXX_", triple, NULL),
-		             concat("CXX_", replaced(triple, "-", "_"), NULL), "TARGET_CXX", NULL);
+	if (triple)
+		list_add_all(
+			&names, concat(name, "_", triple, NULL),
+			concat(name, "_", replaced(replaced(triple, "-", "_"), ".", "_"), NULL),
+			concat((host ? equal(host, triple) : !target_is_foreign(triple))
+		                       ? "HOST_"
+		                       : "TARGET_",
+		               name, NULL),
+			NULL);
 	return names;
 }
 
-const char *target_compiler_for_cargo(variable_lookup *variable)
+const char *cargo_name_in_use(const char *name, variable_lookup *variable)
 {
-	struct list names = target_cargo_variables();
+	struct list names = cargo_names_for(name);
 
-	for (size_t i = 0; i < names.count; i++) {
-		const char *value = getenv(names.items[i]);
+	for (size_t i = 0; i < names.count; i++)
+		if (variable(names.items[i]))
+			return names.items[i];
+	return name;
+}
 
-		if (value && *value)
-			return value;
+struct list cargo_flags_for(const char *name, variable_lookup *variable)
+{
+	struct list names = cargo_names_for(name), flags = {0};
+	const char *quoting = getenv("CC_SHELL_ESCAPED_FLAGS");
+
+	for (size_t i = names.count; i--;) {
+		const char *value = variable(names.items[i]) ? variable(names.items[i]) : "";
+		struct list words = list_split(value, BLANKS);
+
+		if (quoting && *quoting && !one_of(quoting, "0 false no"))
+			words_split(value, &flags);
+		else
+			list_extend(&flags, &words);
 	}
-	return names.count
-	               ? find_program(concat(target_cpu(cargo_target()), "-linux-gnu-g++", NULL),
-	                              variable("PATH"))
-	               : NULL;
+	return flags;
+}
+
+/* The caches that take both rustc and a C++ compiler. */
+#define RUSTC_CACHES "sccache cachepot buildcache kache"
+
+struct cargo_compiler cargo_compiler(variable_lookup *variable)
+{
+	const char *triple = cargo_target(), *name = cargo_name_in_use("CXX", variable);
+	const char *for_rustc = getenv("RUSTC_WRAPPER"),
+		   *custom = getenv("CC_KNOWN_WRAPPER_CUSTOM");
+	/* NVCC_CCBIN says more of nvcc's wishes than a plain CXX does. */
+	const char *value = equal(name, "CXX") && variable("NVCC_CCBIN") ? NULL : variable(name);
+	struct list words =
+		list_split(value ? value : "", value && is_program(value) ? "" : BLANKS);
+	struct cargo_compiler compiler = {0};
+	size_t at = 0;
+
+	if (!triple)
+		return compiler;
+	if (for_rustc && one_of(path_stem(for_rustc), RUSTC_CACHES))
+		compiler.launcher = for_rustc;
+	/* A launcher also stands before nvcc, which the others cannot run. */
+	if (words.count > 1 && one_of(path_stem(words.items[0]), "ccache " RUSTC_CACHES))
+		compiler.launcher = words.items[at++];
+	else if (words.count > 1)
+		at += one_of(path_stem(words.items[0]), concat("distcc icecc ", custom, NULL));
+	if (words.count)
+		compiler.program = words.items[at++];
+	else if (target_is_foreign(triple))
+		compiler.program = find_program(concat(target_cpu(triple), "-linux-gnu-g++", NULL),
+		                                variable("PATH"));
+	while (at < words.count)
+		list_add(&compiler.arguments, words.items[at++]);
+	return compiler;
 }
 
 const char *target_warning(const struct toolkit *toolkit, variable_lookup *variable)
@@ -135,6 +187,10 @@ const char *target_problem(const struct toolkit *toolkit, variable_lookup *varia
 {
 	const char *triple = cargo_target(), *root = variable("CUDA_TARGET_ROOT");
 
+	if (triple && (!strstr(triple, "-linux") || strstr(triple, "-android")))
+		return format("cargo builds for %s, and kernels.mk only for Linux\n"
+		              "  set KERNELS_SKIP=1 to build the crate without its kernels",
+		              triple);
 	if (triple && !equal(target_cpu(triple), target_cpu(toolkit->target)))
 		return format("cargo builds for %s, and the host compiler %s for %s\n"
 		              "  name a compiler for %s in CXX_%s or CUDAHOSTCXX",

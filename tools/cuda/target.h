@@ -16,10 +16,23 @@ bool target_can_link(const struct toolkit *toolkit, const char *path);
  */
 const char *target_folder_instead(const struct toolkit *toolkit);
 
-/* The variables that may name cargo's cross compiler, by rank. Empty in a native build. */
-struct list target_cargo_variables(void);
-/* The cross compiler that cargo's variables name or imply. NULL unless cargo is cross-compiling. */
-const char *target_compiler_for_cargo(variable_lookup *variable);
+/* Under cargo, the variables of the cc crate hold here too. Outside it, none of them does. */
+
+/* The names that may stand for `name` with cargo's target, by rank, as CXX_TRIPLE for CXX. */
+struct list cargo_names_for(const char *name);
+/* The first of those that is set, or else `name`. */
+const char *cargo_name_in_use(const char *name, variable_lookup *variable);
+/* The words of them all, to follow those of `name` itself. */
+struct list cargo_flags_for(const char *name, variable_lookup *variable);
+
+struct cargo_compiler {
+	const char *program; /* NULL leaves the choice to nvcc */
+	struct list arguments;
+	const char *launcher; /* or NULL */
+};
+
+struct cargo_compiler cargo_compiler(variable_lookup *variable);
+
 /* What is wrong with the toolkit's target, given cargo's and CUDA_TARGET_ROOT; or NULL. */
 const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable);
 /* Says so if a cross build seems to be meant, and this is none; else NULL. */

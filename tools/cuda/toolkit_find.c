@@ -7,6 +7,7 @@
 #include "base/path.h"
 #include "base/words.h"
 #include "cuda/fetch.h"
+#include "cuda/target.h"
 #include "cuda/toolkit_find.h"
 
 /* A script that only starts a compiler is far shorter than the first, and may start another. */
@@ -92,7 +93,7 @@ static const char *ptxas_only_advice(const char *root)
 
 static bool toolkit_take_named(struct toolkit *toolkit, variable_lookup *variable)
 {
-	static const char *const commands[] = {"NVCC", "CUDACXX"};
+	const char *const commands[] = {cargo_name_in_use("NVCC", variable), "CUDACXX"};
 	static const char *const roots[] = {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"};
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {

@@ -14,7 +14,6 @@
 #include "base/table.h"
 #include "base/words.h"
 #include "config/link_options.h"
-#include "cuda/target.h"
 #include "ship/goals.h"
 #include "ship/make_text.h"
 #include "ship/usage.h"
@@ -195,10 +194,8 @@ static void cargo_add_variables(struct cargo *cargo)
 	bool named = !toolkit->problem && toolkit->origin &&
 	             one_of(toolkit->origin, "NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT");
 
-	struct list compilers = target_cargo_variables();
-
 	list_extend(&names, &known);
-	list_extend(&names, &compilers);
+	list_add_all(&names, "CXX", "CC_SHELL_ESCAPED_FLAGS", "CC_KNOWN_WRAPPER_CUSTOM", NULL);
 	for (size_t i = 0; i < inputs.count; i++)
 		if (!one_of(inputs.items[i], named ? "V HOME PATH" : "V HOME"))
 			list_add(&names, inputs.items[i]);
