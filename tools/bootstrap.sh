@@ -31,8 +31,28 @@ if ! { [ -w "$state" ] || { mkdir -p -- "$state" && [ -w "$state" ]; }; } 2>/dev
 	echo "cannot write to $state; check the disk, or choose another BUILD_DIR"
 	exit 1
 fi
-sum=$(cat "$tools"/*.c "$tools"/*/*.[ch] "$tools"/assets/* 2>/dev/null | cksum)
+
+# Reading the sources would be most of a build with nothing to do. No edit, move or copy leaves both
+# a file's inode and its time of change as they were, so while those hold, so does the checksum.
+set -- "$tools"/*.c "$tools"/*/*.[ch] "$tools"/assets/*
+inodes=$(exec stat -L -c '%d:%i:%Z' -- "$@" 2>/dev/null) || inodes=
+checked='' name=''
+# shellcheck disable=SC1091 # it is written below
+[ ! -f "$state/bootstrap" ] || command . "$state/bootstrap" 2>/dev/null
+if [ -n "$inodes" ] && [ "$inodes" = "$checked" ] && [ -x "$state/$name" ]; then
+	echo "$name"
+	exit
+fi
+
+note=$state/run-$$-bootstrap
+now=$(: >"$note" && stat -c %Z -- "$note" 2>/dev/null)
+sum=$(cat "$@" 2>/dev/null | cksum)
 name=kmk-${sum% *}
+# A file that changed in this second could change again, and keep its time.
+for inode in $inodes; do
+	[ "${inode##*:}" -lt "${now:-0}" ] || inodes=
+done
+echo "name=$name checked='$inodes'" >"$note" && mv -f "$note" "$state/bootstrap"
 if [ ! -x "$state/$name" ]; then
 	# run-PID folders are swept once their process is gone.
 	work=$state/run-$$

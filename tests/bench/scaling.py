@@ -4,13 +4,14 @@ import shlex
 from dataclasses import replace
 from pathlib import Path
 
-from builders import OUTPUT_FOLDER, Builder, KernelsMk
+from builders import OUTPUT_FOLDER, Builder, KernelsMk, VendoredKernelsMk
 from cases import NOOPS_PER_ROUND, interleave, progress
-from host import ROOT, BenchError, Host, find_program, peak_kib_to_run
+from host import ROOT, BenchError, Host, find_program, peak_kib_to_run, run
 from project import Project, output_name
 from report import Result
 
 FAKE_NVCC = ROOT / "tests/fixtures/fake-nvcc"
+STAND_IN = ROOT / "tests/bench/templates/stand-in.c"
 # About what nvcc lists for a source that includes nothing.
 SYSTEM_HEADERS = 250
 SOURCES_PER_FOLDER = 100
@@ -21,6 +22,10 @@ class GlobbedKernelsMk(KernelsMk):
 
     def product_lines(self) -> list[str]:
         return ["KERNELS_PTX = src/**/*.cu"]
+
+
+class GlobbedVendoredKernelsMk(GlobbedKernelsMk, VendoredKernelsMk):
+    """The same, from a copy in the project."""
 
 
 class Ninja(Builder):
@@ -58,12 +63,12 @@ def _make_toolkit(root: Path) -> Path:
     hook.write_text(f'echo "$output : $source ${{!read[*]}}" {listed} >"$depfile"\n')
     layout = shlex.quote(f'#$ INCLUDES="-I{include}"')
     nvcc.parent.mkdir()
-    nvcc.write_text(
-        "#!/bin/sh\n"
+    nvcc.with_suffix(".sh").write_text(
         f"case $* in *--dryrun*) echo {layout} >&2 ;; esac\n"
-        f'FAKE_HOOK={shlex.quote(str(hook))} exec {shlex.quote(str(FAKE_NVCC))} "$@"\n'
+        f"FAKE_HOOK={shlex.quote(str(hook))}\n"
+        f". {shlex.quote(str(FAKE_NVCC))}\n"
     )
-    nvcc.chmod(0o755)
+    run([find_program("cc"), str(STAND_IN), "-o", str(nvcc)], root)
     return nvcc
 
 
@@ -82,11 +87,12 @@ def _output_times(builder: Builder) -> dict[Path, int]:
     return {path: path.stat().st_mtime_ns for path in builder.output.glob("*.ptx")}
 
 
-def time_scaling(host: Host, size: int) -> Result:
-    work = host.work / f"scaling{size}"
+def time_scaling(host: Host, size: int, vendored: bool = False) -> Result:
+    work = host.work / f"scaling{size}{'-vendored' if vendored else ''}"
     project = _generate(work / "sources", size)
     host = replace(host, nvcc=str(_make_toolkit(work / "toolkit")))
-    tools: dict[str, type[Builder]] = {"kmk": GlobbedKernelsMk, "cmake": Ninja}
+    ours = GlobbedVendoredKernelsMk if vendored else GlobbedKernelsMk
+    tools: dict[str, type[Builder]] = {"kmk": ours, "cmake": Ninja}
     builders = [tools[tool](host, project, work / tool) for tool in host.tools if tool in tools]
     for builder in builders:
         progress(f"building {size} stand-in kernels: {builder.label}")
@@ -95,6 +101,7 @@ def time_scaling(host: Host, size: int) -> Result:
     before = [_output_times(builder) for builder in builders]
 
     title = f"nothing changed among {size} kernels, each with {SYSTEM_HEADERS} system headers"
+    title += ", from a vendored copy" if vendored else ""
     rounds = host.rounds * NOOPS_PER_ROUND
     result = interleave(title, builders, rounds, lambda builder, _: builder.build())
     for builder, times in zip(builders, before, strict=True):

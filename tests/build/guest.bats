@@ -191,3 +191,36 @@ lives_with() {
 	assert_output ""
 	[[ -f build/k.ptx ]]
 }
+
+@test "with nothing to do, Make is spared the graph only if no rule can change an input" {
+	local edit='echo int more$$$$ >>k.cuh' lines
+	need_tool strace
+	makefile 'KERNELS_PTX = k.cu' include 'all:' 'run: build/k.ptx ; cat $<' '.PHONY: run'
+	build
+	strace -f -e trace=execve -o started make -j2 >said
+	assert_equal "$(<said) $(grep -c 'execve("[^"]*/kmk"' started)" "kernels: 0 built, 1 up to date, 0 skipped, 0 failed 2"
+	assert_equal "$(find build/.kmk -name 'run-*')" ""
+
+	put edit.mk "k.cuh: force ; @$edit" 'force:'
+	for lines in "all: edit kernels"$'\n'"edit: ; @$edit" "all:"$'\n'"$(<edit.mk)" $'all:\ninclude edit.mk' \
+		$'all:\n'"%.cuh: force ; @$edit"$'\nforce:' "NOW := \$(shell $edit)" $'all:\n$(eval $(file <edit.mk))'; do
+		makefile 'KERNELS_PTX = k.cu' 'KERNELS_HOOKS = clean' include "$lines"
+		sed -i 's/^all:$/all: kernels/' Makefile
+		build
+		assert_jobs "PTX k"
+	done
+	makefile 'KERNELS_PTX = k.cu'
+	build -f Makefile -f edit.mk kernels
+	assert_jobs "PTX k"
+	build --eval="$(<edit.mk)" kernels
+	assert_jobs "PTX k"
+
+	put parser.y 'int first;'
+	put parser.c 'int first;'
+	makefile 'KERNELS_STATIC = p' 'p.sources = parser.c' 'YACC = cp parser.y y.tab.c; :'
+	build
+	put parser.y 'int second;'
+	touch -d '1 minute ago' parser.c
+	build
+	nm build/libp.a | grep -q second
+}

@@ -55,6 +55,31 @@ assert_minimal_built() {
 	[[ ! -e build ]]
 }
 
+@test "a vendored copy's sources are not read while their inodes stand, and no edit is missed" {
+	local edit
+	mkdir -p tools/{base,assets} && cp "$ROOT/tools/bootstrap.sh" tools
+	put tools/main.c 'int main(void) { return 0; }'
+	put tools/base/a.c 'int a;'
+	put tools/assets/page.css 'a {}'
+	put counting/cksum '#!/bin/sh' 'echo >>summed' "exec $(command -v cksum)"
+	chmod +x counting/cksum
+	PATH=$PWD/counting:$PATH
+	for edit in 'echo "b {}" >tools/assets/page.css' 'echo "int b;" >tools/base/a.c; touch -r tools/main.c tools/base/a.c' \
+		'echo >tools/base/new.h' 'rm tools/base/new.h'; do
+		# Only what was changed in an earlier second is trusted.
+		for _ in {1..50}; do
+			rm -f summed && sh tools/bootstrap.sh state >before
+			[[ -e summed ]] || break
+			sleep 0.2
+		done
+		[[ ! -e summed ]]
+		sh -c "$edit"
+		run -0 sh tools/bootstrap.sh state
+		refute_output "$(<before)"
+		[[ -x state/$output ]]
+	done
+}
+
 @test "a vendored copy survives a .gitignore of build folders, and an incomplete one is called that" {
 	vendor third_party
 	put .gitignore build/ target/ '*.o' lib/ bin/

@@ -6,13 +6,15 @@
  */
 #include "goal/guard.h"
 
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/glob.h"
 #include "base/map.h"
 #include "base/path.h"
-#include "config/sources.h"
+#include "state/record.h"
 
 /* NAME is made from NAME plus one of these, directly or through a chain of built-in rules. */
 #define BUILT_IN_SUFFIXES ".o .c .cc .C .cpp .p .f .F .m .r .s .S .mod .sh .y .l .ym .lm .w .web"
@@ -135,4 +137,72 @@ struct list guard_lines(const struct list *files)
 	}
 	list_add(&lines, disarming_line(&guard, &disarmed));
 	return lines;
+}
+
+static bool may_make_rules(const char *text)
+{
+	return text && (strstr(text, "eval") || strstr(text, "guile") || strstr(text, "-E"));
+}
+
+/* Make tells a makefile nothing of -W, of --eval, or of a -f that is still to come. */
+static bool make_has_plain_arguments(void)
+{
+	struct buffer words = {0};
+	size_t makefiles = 0;
+
+	if (may_make_rules(getenv("MAKEFLAGS")) || may_make_rules(getenv("GNUMAKEFLAGS")) ||
+	    !file_read(format("/proc/%ld/cmdline", (long)getppid()), &words) || !words.size)
+		return false;
+	for (size_t at = 0; at < words.size; at += strlen(words.data + at) + 1) {
+		const char *word = words.data + at;
+
+		makefiles += starts_with(word, "-f");
+		if (may_make_rules(word) ||
+		    (*word == '-' && !starts_with_any(word, "-f -j -l -C -I -O --jobs") &&
+		     !one_of(word, "-k -r -R -s -w --no-print-directory")))
+			return false;
+	}
+	return makefiles <= 1;
+}
+
+/* Apart from the match-anything rules, which guard_lines is there to turn off. */
+static bool built_in_rule_may_make(const struct plan *plan, const char *path)
+{
+	const char *suffix = path_extension(path);
+	struct list from = list_split(equal(suffix, ".c") ? "y l w" : "", " ");
+
+	for (size_t i = 0; i < from.count; i++)
+		if (file_exists(concat(copy_span(path, strlen(path) - 1), from.items[i], NULL)))
+			return true;
+	if (equal(suffix, ".o"))
+		return !plan_job_at(plan, path) &&
+		       !(*path == '/' && strstr(path_base(path), "crt"));
+	return one_of(suffix, ".s .f .m .p .r .tex .out");
+}
+
+bool nothing_can_become_stale(const struct plan *plan)
+{
+	struct map targets = {0}, seen = {0};
+
+	if (vpath_folders().count || plan->sources.generators.count ||
+	    !makefiles_only_build_kernels(request_makefiles(), &plan->config.goals, &targets))
+		return false;
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct job *job = plan->jobs.items[i];
+
+		if (job->dormant)
+			continue;
+		if (job->staleness != UP_TO_DATE || (job->unit && job->unit->needs.count) ||
+		    map_get(&targets, path_base(job->path)))
+			return false;
+		for (size_t j = 0; j < job->record->inputs.count; j++) {
+			const char *path = job->record->inputs.items[j].path;
+
+			if (map_get(&targets, path_base(path)) ||
+			    (!one_of(path_extension(path), ".cu .cuh .h") &&
+			     map_mark(&seen, path) && built_in_rule_may_make(plan, path)))
+				return false;
+		}
+	}
+	return make_has_plain_arguments();
 }

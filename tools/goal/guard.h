@@ -6,9 +6,14 @@
 #ifndef KMK_GOAL_GUARD_H
 #define KMK_GOAL_GUARD_H
 
-#include "base/list.h"
+#include "graph/plan.h"
 
 /* Lines of Make that protect these files, and leave the host's own rules able to generate them. */
 struct list guard_lines(const struct list *files);
+/*
+ * For a plan that is up to date: whether it is certain that no rule, the host's or a built-in one,
+ * will run and change an input. Make then needs none of the graph, which is most of a no-op.
+ */
+bool nothing_can_become_stale(const struct plan *plan);
 
 #endif

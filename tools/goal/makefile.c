@@ -44,7 +44,8 @@ struct makefile {
 	struct list guarded;  /* the prerequisites that are the user's files */
 	struct list runnable; /* targets whose recipes are likely to run */
 	bool dry;             /* -n, -q or -t: a recipe that only informs must not count as work */
-	bool begins;          /* a recipe, .kmk-begin, must report or tidy before any job runs */
+	bool idle;   /* nothing can have to be done, so there is no rule but that of `kernels` */
+	bool begins; /* a recipe, .kmk-begin, must report or tidy before any job runs */
 };
 
 /*
@@ -357,6 +358,16 @@ static void gather_plan_facts(struct makefile *makefile)
 		facts->summary = summary_text(plan, 0, &failed, &undone);
 }
 
+/* Make runs the command `:` without a process, and then does not say that there is nothing to do.
+ */
+static void emit_summary(struct makefile *makefile)
+{
+	leftovers_sweep_work(&makefile->plan->config, false);
+	buffer_printf(&makefile->text, "kmk-summary := %s" NL "kernels: ; @$(kmk-check)%s:" NL,
+	              replaced(replaced(makefile->facts.summary, "$", "$$"), "#", "\\#"),
+	              make_has_option("s") ? "" : "$(info $(kmk-summary))");
+}
+
 static void emit_build(struct makefile *makefile)
 {
 	struct plan *plan = makefile->plan;
@@ -376,6 +387,12 @@ static void emit_build(struct makefile *makefile)
 	makefile->facts.tidy = tidies;
 
 	emit_outputs(makefile, &outputs);
+	makefile->idle = !makefile->dry && !makefile->begins && !makefile->facts.stale &&
+	                 nothing_can_become_stale(plan);
+	if (makefile->idle) {
+		emit_summary(makefile);
+		return;
+	}
 	if (makefile->begins)
 		emit_begin(makefile, false);
 	for (size_t i = 0; i < plan->jobs.count; i++)
@@ -559,9 +576,11 @@ int makefile_print(void)
 	add_make_paths(&makefile.text, &makefile.runnable);
 	buffer_add(&makefile.text, NL);
 	makefile.facts.python = request.planned.python;
-	request_extend(request_entries(&makefile.facts));
+	if (!makefile.idle)
+		request_extend(request_entries(&makefile.facts));
 	leftovers_sweep_runs(makefile.plan->config.state);
-	if (only_cleans || (makefile.dry && !makefile.plan->notices.errors.count)) {
+	if (only_cleans || makefile.idle ||
+	    (makefile.dry && !makefile.plan->notices.errors.count)) {
 		unlink(request.path);
 		buffer_add(&makefile.text, "kmk-has-request := dry" NL);
 	}
