@@ -17,14 +17,14 @@ check_command() {
 }
 
 # follow PAGE SOURCE: saves each cuda block as SOURCE and each make block as the Makefile, and runs
-# the commands of each console block. Programs in build/ need a GPU, and are left out.
+# the commands of each console block. Programs in build/ and kernels-time need a GPU, and are left out.
 follow() {
 	local line language='' command='' expected='' page
 	mapfile -t page <"$1"
 	export MAKEFLAGS=-I$INSTALLED/include
 	for line in "${page[@]}"; do
 		if [[ $line == '```'* || ($language == console && $line == '$ '*) ]]; then
-			[[ $command == build/* ]] || check_command "$command" "$expected"
+			[[ $command == build/* || $command == *kernels-time ]] || check_command "$command" "$expected"
 			command='' expected=''
 		fi
 		case $language:$line in

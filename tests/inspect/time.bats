@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # kmk time and kernels-time. The real recorder runs against a stand-in for CUPTI, which replays the
-# launches of real programs. tests/gpu/timing holds the times against other tools, on a GPU.
+# launches of real programs. tests/gpu/timing/run holds the times against other tools, on a GPU.
 # shellcheck disable=SC2016,SC2154 # the dollars are for other shells, and bats sets stderr
 
 load ../helper
@@ -244,6 +244,8 @@ plays() {
 	assert_line --regexp " 67.33 µs +tie "
 	build kernels-time
 	assert_line --regexp " 67.33 µs \(debug\) +tie "
+	build kernels-report
+	refute grep -q "has changed since" build/report.html
 }
 
 @test "kernels-time says once why nothing was timed" {
@@ -280,4 +282,22 @@ plays() {
 	assert_equal "$(grep -c 'trap;' build/k.ptx)" 2
 	assert_line "t.c (partial) on NVIDIA H200, in 5 rounds"
 	assert_line --regexp " 443.8 µs +tie .* spin<500>$"
+}
+
+@test "stored timings of schema 1 are drawn in the report, and compared with" {
+	sweep V=a
+	makefile 'KERNELS_TEST = spin' 'spin.sources = t.c' 'spin.variants = ONE,TWIN' 'spin.flags = -DV=a'
+	sed 's/^gpu 0 90 e941[^ ]*/gpu 0 90 1047cac3bbc4f9bb13ba831649f492cf/' "$MOCK_LAUNCHES" >same-gpu
+	put a.sh 'exec replay transpose-32-1.0'
+	build kernels-time
+	sed 's/"WRONG"/"<WRONG>"/' "$FIXTURES/times-1.json" >build/times.json
+	build kernels-report
+	assert grep -q 'class="best" style="width:50.64%"' build/report.html
+	run sed 's/<[^>]*>/ /g' build/report.html
+	assert_row "spin on NVIDIA H200, in 5 rounds. The code has changed since. "
+	assert_row "1 ONE 25.92 µs ±0.5% 51.18 µs -49.4% "
+	assert_row "1 TWIN 25.92 µs ±0.5% tie 51.17 µs -49.3% "
+	assert_row "- &#60;WRONG&#62; not ranked: it failed "
+	MOCK_LAUNCHES=same-gpu build kernels-time
+	assert_line --regexp "^ +1 +ONE +1.143 ms .* 518.4 µs +\+120.5%$"
 }
