@@ -96,3 +96,11 @@ TEST(a_preprocessor_option_is_read_joined_apart_and_by_its_long_name)
 	CHECK_TEXT(cpp_options_of("-isystem/a -isysroot b --sysroot=c"),
 	           "-isystem:/a|-isysroot:b|-isysroot:c");
 }
+
+TEST(a_comma_parts_macro_names_and_is_plain_text_in_a_value)
+{
+	struct flags flags = parsed("-UA,B --undefine-macro C,D -U E,F -DG,H=1,2 '-DI(a,b)=a,b'");
+
+	CHECK_LIST(flag_words_for_preprocessor(&flags),
+	           "-UA|-UB|-UC|-UD|-UE|-UF|-DG|-DH=1,2|-DI(a,b)=a,b");
+}

@@ -20,7 +20,7 @@
 struct flag_reader {
 	struct flags *flags;
 	struct list open_files; /* the options files that are being read */
-	/* In a makefile, a macro's commas and backslashes are plain text. */
+	/* In a makefile, the commas and backslashes of a macro's value are plain text. */
 	bool literal_macros;
 };
 
@@ -171,16 +171,29 @@ static const char *read_flag_value(const struct flag_reader *reader, struct nvcc
 	}
 }
 
+/* No name has a comma, so one that comes before any parameters or value parts two macros. */
+static struct list macro_items(const char *text)
+{
+	struct list items = {0};
+
+	for (size_t size; text[size = strcspn(text, ",=(")] == ','; text += size + 1)
+		if (size)
+			list_add(&items, copy_span(text, size));
+	if (*text)
+		list_add(&items, text);
+	return items;
+}
+
 static const char *read_flag_values(const struct flag_reader *reader, struct nvcc_match match)
 {
-	enum meaning meaning = match.option->meaning;
 	const char *problem = NULL;
 
-	if (match.option->takes == TAKES_ONE ||
-	    (reader->literal_macros && (meaning == MEANS_DEFINE || meaning == MEANS_UNDEFINE)))
+	if (match.option->takes == TAKES_ONE)
 		return read_flag_value(reader, match, match.value);
 
-	struct list items = nvcc_items(match.value);
+	struct list items = reader->literal_macros && match.option->meaning == MEANS_DEFINE
+	                            ? macro_items(match.value)
+	                            : nvcc_items(match.value);
 	for (size_t i = 0; i < items.count && !problem; i++)
 		problem = read_flag_value(reader, match, items.items[i]);
 	return problem;
