@@ -88,3 +88,16 @@ most_at_once() {
 	assert_equal "$(cat cores-a.cu)" 1
 	assert_settled -j4 KERNELS_SPLIT=1
 }
+
+@test "a compiler that is told to use a jobserver always finds one" {
+	PATH=${PATH#"$FAKE/bin:"}
+	nvcc --help | grep -q -- --jobserver || skip "this nvcc has no --jobserver"
+	put k.cu '#if defined(A) || defined(B)' '#error not undefined' '#endif' '__global__ void k() {}'
+	makefile 'KERNELS_CUBIN = k.cu' 'k.cu.flags = -DA,B -UA,B'
+	for case in 'KERNELS_SPLIT=1' 'KERNELS_SPLIT=1 -j' 'KERNELS_SPLIT=1 -j1 KERNELS_STEPS=0' \
+		'NVCCFLAGS=--split-compile=2 NVCC_APPEND_FLAGS=--jobserver'; do
+		read -ra arguments <<<"$case"
+		build -B ARCH=80-real "${arguments[@]}"
+		refute_output --regexp '[Jj]observer|warning'
+	done
+}

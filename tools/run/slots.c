@@ -160,6 +160,20 @@ const struct jobserver *slots_jobserver(void)
 	return &slots.server;
 }
 
+void slots_serve_program(const struct list *argv)
+{
+	static bool serving;
+	int ends[2];
+
+	if (serving || slots.server.read_fd >= 0 ||
+	    !(list_has(argv, "--jobserver") || list_has(argv, "-jobserver")) || pipe(ends) != 0)
+		return;
+	serving = true;
+	for (int i = 1; i < machine_cores(); i++)
+		write_all(ends[1], "+", 1);
+	setenv("MAKEFLAGS", format(" -j --jobserver-auth=%d,%d", ends[0], ends[1]), 1);
+}
+
 int slots_width(void)
 {
 	return slots.server.limit ? slots.server.limit : machine_cores();

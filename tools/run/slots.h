@@ -9,6 +9,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/list.h"
+
 /* GNU Make's limit on parallel jobs, as a recipe sees it in MAKEFLAGS. */
 
 struct jobserver {
@@ -40,6 +42,11 @@ void slots_narrow(void);
 /* `peak` is what the job used, as a guess for jobs that have never run. */
 void slots_leave(uint64_t peak);
 const struct jobserver *slots_jobserver(void);
+/*
+ * Call it before a program starts. One that is told to use a jobserver warns if there is none, as
+ * without -j or under a bare one. It then gets one of its own, with a token for each core.
+ */
+void slots_serve_program(const struct list *argv);
 /* How many jobs Make would run at once. */
 int slots_width(void);
 

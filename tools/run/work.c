@@ -199,6 +199,7 @@ static bool work_start(struct work *work, const struct list *argv, struct outcom
 {
 	if (work->job->config->verbose)
 		progress_say("%s", words_join(argv));
+	slots_serve_program(argv);
 
 	bool passed = process_run(argv, &work->environment, outcome);
 	if (outcome->peak > work->record.peak)

@@ -75,6 +75,7 @@ static void pool_start(struct task_pool *pool, struct task *task)
 		progress_say("  %s", words_join(&task->argv));
 	task->state = TASK_RUNNING;
 	task->duration = stopwatch_ms();
+	slots_serve_program(&task->argv);
 	child_start(&task->child, &task->argv, &pool->environment);
 	pool->running++;
 }
