@@ -105,3 +105,18 @@ compiled() {
 	assert_equal "$(compiled)" _Z1bPi
 	assert_settled
 }
+
+@test "a word that matches nothing warns once, whatever the goal, and with nothing to compile" {
+	makefile 'KERNELS_PTX = k.cu j.cu' include 'mine: build/k.ptx'
+	kernel j.cu
+	for goal in build/j.ptx mine kernels; do
+		build KERNELS_ONLY='typo j' $goal
+		assert_once "KERNELS_ONLY has 'typo', which matches no kernel"
+		refute_output --partial "has 'j'"
+	done
+	build kernels
+	build KERNELS_ONLY='typo n::fill_a' kernels
+	assert_jobs
+	assert_once "which matches no kernel; "
+	assert_once "KERNELS_ONLY has 'typo'"
+}

@@ -64,12 +64,12 @@ static void settle_manifest(struct plan *plan)
 }
 
 /* After settle_manifest. Returns whether nothing has failed or is left to do. */
-static bool print_summary(const struct plan *plan)
+static bool print_summary(struct plan *plan)
 {
 	size_t failed, undone;
 
 	jobs_refresh(&plan->jobs);
-	summary_check_only(plan);
+	summary_check_only(plan, true);
 	progress_say("%s", summary_text(plan, progress_count(EVENT_BUILT), &failed, &undone));
 	if (undone && !failed && !progress_count(EVENT_FAILED))
 		complain("files changed while the build ran, so it is not complete; run make "
@@ -152,11 +152,15 @@ static void after_job(const char *path, bool passed, bool unplanned)
 	bool stopping = progress_count(EVENT_FAILED) && !make_has_option("k");
 	bool last = unplanned || (goals->count <= FEW_JOBS && list_has(goals, path)) ||
 	            ended + progress_count(EVENT_BLOCKED) >= request.planned.stale;
+	bool checks_only = request_value("KERNELS_ONLY") && !progress_count(EVENT_ONLY_CHECKED) &&
+	                   progress_count(EVENT_COMPILED) >= request.planned.compiles;
 
-	if (!plan && !stopping && !last && request.planned.jobs > FEW_JOBS)
+	if (!plan && !stopping && !last && !checks_only && request.planned.jobs > FEW_JOBS)
 		return;
 	plan = plan ? plan : whole_plan();
 	settle_manifest(plan);
+	if (passed)
+		summary_check_only(plan, false);
 	if (last && progress_count(EVENT_BUILT) && progress_add(EVENT_LOAD_CHECKED) == 1)
 		summary_check_loading(plan);
 	if (stopping && progress_count(EVENT_STARTED) == ended &&
@@ -227,6 +231,8 @@ static int finish_recipe(void)
 
 	configuration_load(&config, &notices);
 	if (!worked && request.planned.summary) {
+		if (config.only.count)
+			summary_check_only(whole_plan(), true);
 		progress_say("%s", request.planned.summary);
 	} else if (worked) {
 		struct plan *plan = whole_plan();

@@ -2,6 +2,9 @@
 
 #include <stdlib.h>
 
+#include "analysis/selection.h"
+#include "graph/outputs.h"
+#include "run/work.h"
 #include "state/stale.h"
 
 static const char *summary_left_out(const struct plan *plan)
@@ -58,23 +61,72 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t
 			: "");
 }
 
-void summary_check_only(const struct plan *plan)
+/* Whether the outputs have kernels, and the glob names none of them. */
+static bool outputs_lack_kernel(const struct plan *plan, const char *glob)
+{
+	struct selection selection = {.globs = {&glob, 1}};
+	bool any = false, found = false;
+
+	for (size_t i = 0; i < plan->jobs.count && !found; i++) {
+		struct job *job = plan->jobs.items[i];
+		struct input input = {0};
+
+		if (!job->rule->compiles || job->rule->by_host)
+			continue;
+		if (!input_load(job->path, &input)) {
+			for (size_t j = 0; j < input.count; j++)
+				any = any || input.images[j].kernel_count;
+			selection_keep_kernels(&selection, &input);
+			found = input.count;
+		}
+		input_close(&input);
+	}
+	return any && !found;
+}
+
+/* Whether a compile may yet come in this run of Make. */
+static bool compiles_may_follow(struct plan *plan)
+{
+	const struct list *goals = &plan->config.goals;
+	bool goals_left = !goals->count, compiles_left = false;
+
+	for (size_t i = 0; i < goals->count; i++) {
+		const struct job *job = plan_job_for(plan, goals->items[i]);
+
+		goals_left = goals_left || !job || job->staleness != UP_TO_DATE;
+	}
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct job *job = plan->jobs.items[i];
+
+		compiles_left = compiles_left || (job->rule->compiles && !job->dormant &&
+		                                  !job->extra && job->staleness != UP_TO_DATE);
+	}
+	return goals_left && compiles_left;
+}
+
+void summary_check_only(struct plan *plan, bool at_end)
 {
 	const struct only *only = &plan->config.only;
 	struct list matched = {0};
 	bool narrowed = false;
 
-	for (size_t i = 0; only->count && i < plan->jobs.count; i++) {
-		const struct record *record = plan->jobs.items[i]->record;
+	if (!only->count || (!at_end && compiles_may_follow(plan)) ||
+	    progress_add(EVENT_ONLY_CHECKED) > 1)
+		return;
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct record *record = job_record(plan->jobs.items[i]);
 
 		narrowed = narrowed || record->partial;
 		list_extend(&matched, &record->matched);
 	}
-	for (size_t i = 0; (narrowed || matched.count) && i < only->count; i++)
-		if (!list_has(&matched, only->items[i].word))
-			warn("KERNELS_ONLY has '%s', which matches no kernel of the sources that "
-			     "were recompiled; `kmk inspect` lists an output's kernels",
-			     only->items[i].word);
+	for (size_t i = 0; i < only->count; i++)
+		if (!list_has(&matched, only->items[i].word) &&
+		    (narrowed || outputs_lack_kernel(plan, only->items[i].glob)))
+			warn("KERNELS_ONLY has '%s', which matches no kernel%s; `kmk inspect` "
+			     "lists "
+			     "an output's kernels",
+			     only->items[i].word,
+			     narrowed ? " of the sources that were recompiled" : "");
 }
 
 /* The cubins of one source are one choice of images, as those in a fatbin are. */

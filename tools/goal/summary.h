@@ -9,7 +9,10 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t
 /* Warns of outputs that this machine's GPUs or driver cannot load. */
 void summary_check_loading(struct plan *plan);
 
-/* Warns of each word of KERNELS_ONLY that named no kernel. The jobs must have been examined. */
-void summary_check_only(const struct plan *plan);
+/*
+ * Warns of each word of KERNELS_ONLY that named no kernel: once, when the compiles are over or the
+ * build is `at_end`. The jobs must have been examined.
+ */
+void summary_check_only(struct plan *plan, bool at_end);
 
 #endif

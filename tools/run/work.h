@@ -19,6 +19,7 @@ enum event {
 	EVENT_FAILED = 'f',
 	EVENT_BLOCKED = 'x', /* a job will not start, since one of its parts failed */
 	EVENT_LOAD_CHECKED = 'l',
+	EVENT_ONLY_CHECKED = 'o',
 	EVENT_SUMMED_UP = 'u',
 };
 
