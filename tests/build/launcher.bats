@@ -141,3 +141,18 @@ every_kind() {
 	build
 	grep -q second build/k.ptx
 }
+
+@test "ccache gives no checkout the line table of another folder or time" {
+	need_tool ccache
+	makefile 'KERNELS_CUBIN = k.cu' 'KERNELS_FLAGS = -lineinfo'
+	age
+	cp -a ../project ../second
+	build
+	cd ../second
+	build
+	grep -qF "$PWD" build/k.cubin
+	cp build/k.cubin before.cubin
+	touch -d '2 days ago' k.cu
+	build
+	run ! cmp -s before.cubin build/k.cubin
+}

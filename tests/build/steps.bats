@@ -261,3 +261,28 @@ preprocessor_hook() {
 	assert_success
 	assert_line --partial "$steps edits agreed with plain nvcc"
 }
+
+@test "a line table follows the folder, and the size and time of the sources that it names" {
+	put unused.h '#define UNUSED'
+	put k.cu '#include "h.cuh"' '#include "unused.h"' '__global__ void k(float *p) { *p = twice(*p); } // a'
+	put host.c 'int host;'
+	makefile 'KERNELS_CUBIN = k.cu' 'k.cu.flags = -lineinfo' 'KERNELS_STATIC = s' 's.sources = host.c' 's.flags = -g'
+	build
+	sed -i 's|// a|// a longer comment|' k.cu
+	build V=2
+	assert_equal "$(steps_run)" ptxas
+	touch -d '2 days ago' h.cuh
+	build V=2
+	assert_equal "$(steps_run)" ptxas
+	make KERNELS_STEPS=0 BUILD_DIR=plain plain/k.cubin
+	cmp build/k.cubin plain/k.cubin
+	touch -d '2 days ago' unused.h
+	build
+	assert_jobs
+
+	cd .. && mv project moved && cd moved
+	build
+	grep -qF "$PWD" build/k.cubin
+	grep -qF "$PWD" build/libs.a
+	assert_settled
+}

@@ -4,6 +4,9 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/path.h"
+#include "base/stamp.h"
+#include "base/text.h"
 
 static void command_append(struct command *command, enum word_role role, const char *text)
 {
@@ -65,4 +68,39 @@ uint64_t command_hash(uint64_t hash, const struct command *command, unsigned rol
 		if (command->words[i].role & roles)
 			hash = hash_text(hash, command->words[i].text);
 	return hash;
+}
+
+enum provenance command_provenance(const struct command *command)
+{
+	enum provenance provenance = PROVENANCE_NONE;
+
+	for (size_t i = 0; i < command->count; i++) {
+		const char *word = command->words[i].text,
+			   *handed = after_prefix(word, "-Xcompiler=");
+
+		if (!(command->words[i].role & (WORD_FLAG | WORD_TRIED)))
+			continue;
+		if (one_of(word, "-G --device-debug") || ends_with(word, "-lineinfo") ||
+		    ends_with(word, "-generate-line-info"))
+			return PROVENANCE_DATES;
+		word = handed ? handed : word;
+		if (starts_with_any(word,
+		                    "-g --debug -flto --coverage -fprofile- -ftest-coverage") &&
+		    !equal(word, "-g0"))
+			provenance = PROVENANCE_FOLDER;
+	}
+	return provenance;
+}
+
+uint64_t provenance_hash(const struct list *dated)
+{
+	uint64_t hash = hash_text(0, working_folder());
+
+	for (size_t i = 0; i < dated->count; i++) {
+		const struct sighting *file = sight(dated->items[i]);
+
+		hash = hash_number(hash_number(hash, file->size),
+		                   (uint64_t)(file->modified / 1000000000));
+	}
+	return hash | 1;
 }

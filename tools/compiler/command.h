@@ -45,6 +45,17 @@ void command_add_file(struct command *command, const char *path, const char *tex
 void command_replace(struct command *command, enum word_role role, const struct list *words);
 /* The words that have one of the roles, in order. */
 struct list command_words(const struct command *command, unsigned roles);
+
+/* What a compile writes into its output of where its sources are. */
+enum provenance {
+	PROVENANCE_NONE,
+	PROVENANCE_FOLDER, /* the working folder, as in debug information and for --coverage */
+	PROVENANCE_DATES,  /* also each source's size and time, which ptxas puts in a line table */
+};
+
+enum provenance command_provenance(const struct command *command);
+/* A hash of the working folder, and of the size and time of those files. It is never 0. */
+uint64_t provenance_hash(const struct list *dated);
 /* Adds to a hash the words that have one of the roles. */
 uint64_t command_hash(uint64_t hash, const struct command *command, unsigned roles);
 

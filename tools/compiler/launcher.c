@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "compiler/command.h"
 #include "cuda/toolkit_find.h"
 
 #define SCCACHE_KEY "SCCACHE_C_CUSTOM_CACHE_BUSTER"
@@ -70,8 +71,16 @@ void launcher_configure(const struct job *job, const struct list *files, uint64_
                         struct list *environment)
 {
 	uint64_t key = hash_number(job->toolkit->identity, job->config->environment_key);
+	struct command command = job->rule->command(job);
+	enum provenance provenance =
+		job->rule->by_host ? PROVENANCE_NONE : command_provenance(&command);
 
 	key = hash_number(key, needed);
+	/* ccache knows which of the host compiler's flags name the folder, but none of nvcc's. */
+	if (provenance != PROVENANCE_NONE)
+		key = hash_number(key, provenance_hash(provenance == PROVENANCE_DATES
+		                                               ? files
+		                                               : &(struct list){0}));
 	/* ccache does not notice a new header that shadows one it knows; the list of names does. */
 	for (size_t i = 0; i < files->count; i++) {
 		const char *below = path_below(files->items[i], working_folder());

@@ -128,6 +128,9 @@ static enum result run_compiler(struct compile *compile, const char *reason)
 
 	enum result result = work_run(work, &argv);
 	read_dependencies(compile);
+	/* Only the steps show which of them the line table names. */
+	if (command_provenance(&work->command) == PROVENANCE_DATES && job->kind != JOB_PTX)
+		work->record.dated = compile->files;
 	return result;
 }
 
@@ -316,6 +319,8 @@ static enum result compile_once(struct work *work)
 	struct compile compile = {.work = work, .job = job};
 	enum result result = compile_source(&compile);
 
+	if (result == RESULT_MADE && command_provenance(&work->command) != PROVENANCE_NONE)
+		work->record.provenance = provenance_hash(&work->record.dated);
 	if (result == RESULT_MADE && work->only_restored)
 		result = conclude_restored(work);
 	/* cicc lets through instructions that the arch lacks; only ptxas knows. */

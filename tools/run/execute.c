@@ -63,6 +63,8 @@ static enum result produce(struct work *work)
 		work->record.system = job->record->system;
 		work->record.for_link = job->record->for_link;
 		work->record.partial = job->record->partial;
+		work->record.provenance = job->record->provenance;
+		work->record.dated = job->record->dated;
 		work->record.matched = job->record->matched;
 		return RESULT_SAME;
 	}

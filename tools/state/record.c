@@ -84,6 +84,10 @@ bool record_parse(char *lines, struct record *record)
 			record->partial = next_hex(&value);
 		else if (equal(key, "for-link"))
 			list_add(&record->for_link, value);
+		else if (equal(key, "provenance"))
+			record->provenance = next_hex(&value);
+		else if (equal(key, "dated"))
+			list_add(&record->dated, value);
 		else if (equal(key, "matched"))
 			list_add(&record->matched, value);
 	}
@@ -161,6 +165,8 @@ bool record_save(const char *state, const struct record *record)
 	stamped_print(&lines, "byproduct", &record->byproducts);
 	sealed_add(&lines, "partial", record->partial ? hash_name(record->partial) : NULL);
 	sealed_add_each(&lines, "for-link", &record->for_link);
+	sealed_add(&lines, "provenance", record->provenance ? hash_name(record->provenance) : NULL);
+	sealed_add_each(&lines, "dated", &record->dated);
 	sealed_add_each(&lines, "matched", &record->matched);
 	return sealed_write(record_path(state, job_id(record->file)), RECORD_HEADING, &lines);
 }

@@ -30,6 +30,9 @@ struct record {
 	uint64_t partial;    /* the key of the KERNELS_ONLY that left kernels out of it, or 0 */
 	struct list matched; /* the words of KERNELS_ONLY that named a kernel in its compile */
 
+	uint64_t provenance; /* see provenance_hash; 0 if the output would be the same anywhere */
+	struct list dated;   /* the sources whose size and time its line table holds */
+
 	struct stamp output;
 	uint64_t size;
 	const char *sha256;

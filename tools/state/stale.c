@@ -115,6 +115,10 @@ enum staleness job_examine(struct job *job)
 		return because(job, STALE_INPUTS, describe_change(changed));
 	if (record->system && (why = system_set_change(job->config->state, record->system)))
 		return because(job, STALE_INPUTS, why);
+	if (record->provenance && record->provenance != provenance_hash(&record->dated))
+		return because(
+			job, STALE_INPUTS,
+			"its debug information names another folder, or a source's old time");
 	if (record->held)
 		return because(job, STALE_CHECKS, "it failed a check last time");
 	if (keys[BY_CHECKS] != record->keys[BY_CHECKS] && record->status == STATUS_BUILT)

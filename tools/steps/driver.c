@@ -17,6 +17,7 @@
 struct product_entry {
 	struct digest product, log;
 	struct digest host_files; /* stamped, one a line */
+	struct digest dated;      /* see stored_dates_keep */
 	struct digest positions;  /* of the rows that the log speaks of: see text_positions */
 };
 
@@ -204,15 +205,11 @@ static bool product_holds_paths(const struct pipeline *pipeline)
 	       (steps->leaks.host_lines && steps_find(steps, STEP_HOST));
 }
 
-/* `files` are those that the preprocessor read. */
-static struct digest product_key(const struct pipeline *pipeline, uint64_t needed,
-                                 const struct list *files)
+static struct digest product_key(const struct pipeline *pipeline, uint64_t needed)
 {
 	struct digest key = digest_number(pipeline->toolchain, needed);
 	bool holds_paths = product_holds_paths(pipeline);
 
-	if (pipeline->steps.leaks.device_lines && steps_find(&pipeline->steps, STEP_ASSEMBLE))
-		key = times_digest(key, files);
 	for (size_t i = 0; i < pipeline->steps.count; i++) {
 		const struct stage *stage = &pipeline->stages[i];
 		const struct step *step = stage->step;
@@ -247,16 +244,19 @@ static bool product_restore(struct pipeline *pipeline, struct digest key, struct
 	const struct store *store = &pipeline->store;
 	struct product_entry entry;
 	struct stamped files = {0};
+	struct list dated = {0};
 
 	if (!store_find(store, key, &entry, sizeof(entry)) || !store_fetch(store, entry.log, log) ||
 	    !digest_equal(entry.positions, product_positions(pipeline, log)) ||
 	    !stored_files_hold(store, entry.host_files, &files) ||
+	    !stored_dates_hold(store, entry.dated, &dated) ||
 	    !store_fetch_file(store, entry.product, pipeline->work->product)) {
 		buffer_free(log);
 		return false;
 	}
 	for (size_t i = 0; i < files.count; i++)
 		list_add(&pipeline->host_files, files.items[i].path);
+	pipeline->work->record.dated = dated;
 	return true;
 }
 
@@ -275,6 +275,7 @@ static void product_keep(const struct pipeline *pipeline, struct digest key, str
 
 	struct product_entry entry = {store_keep_file(store, pipeline->work->product),
 	                              store_keep(store, log), stored_files_keep(store, &files),
+	                              stored_dates_keep(store, &pipeline->work->record.dated),
 	                              product_positions(pipeline, log)};
 	store_put(store, key, &entry, sizeof(entry));
 }
@@ -332,8 +333,7 @@ const char *stepwise_compile(struct work *work, uint64_t needed, struct list *fi
 	size_t preprocessors = pipeline.tasks.count;
 	collect_logs(&pipeline, 0, &early);
 
-	struct digest key =
-		*result == RESULT_MADE ? product_key(&pipeline, needed, files) : NO_DIGEST;
+	struct digest key = *result == RESULT_MADE ? product_key(&pipeline, needed) : NO_DIGEST;
 	if (*result == RESULT_MADE && !product_restore(&pipeline, key, &log)) {
 		*result = compile_all(&pipeline);
 		if (*result == RESULT_MADE && !device_side_agrees(&pipeline))

@@ -1,7 +1,6 @@
 #include "steps/pipeline.h"
 
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/path.h"
@@ -40,18 +39,6 @@ struct digest stage_key(const struct stage *stage, const char *purpose)
 		if (!starts_with(settings->items[i], "-D__CUDA_ARCH"))
 			key = digest_text(key, settings->items[i]);
 	return pipeline->steps.leaks.file_names ? digest_list(key, &stage->step->argv) : key;
-}
-
-struct digest times_digest(struct digest digest, const struct list *files)
-{
-	for (size_t i = 0; i < files->count; i++) {
-		struct stat info = {0};
-
-		stat(files->items[i], &info);
-		digest = digest_number(digest, (uint64_t)info.st_size);
-		digest = digest_number(digest, (uint64_t)info.st_mtime);
-	}
-	return digest;
 }
 
 char *pipeline_host_file(const struct pipeline *pipeline, const char *path)

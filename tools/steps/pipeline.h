@@ -45,8 +45,6 @@ struct stage *stage_source(const struct stage *stage);
 bool pipeline_ended(const struct pipeline *pipeline, enum step_kind kind);
 /* The start of a key: the toolchain, what the entry is for, and the step's flags. */
 struct digest stage_key(const struct stage *stage, const char *purpose);
-/* Adds the size and time of each file, which ptxas writes into a line table. */
-struct digest times_digest(struct digest digest, const struct list *files);
 /* The host side works in a folder of its own, on files with the names that nvcc gave them. */
 char *pipeline_host_file(const struct pipeline *pipeline, const char *path);
 /* The device step whose stub the host code includes, or NULL. */

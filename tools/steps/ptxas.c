@@ -28,13 +28,18 @@ static struct list line_table_files(const struct buffer *ptx)
 	return files;
 }
 
+/* Also notes those sources in the job's record. */
 static struct digest cubin_key(const struct stage *stage, const struct buffer *ptx)
 {
 	struct digest key = digest_text(stage_key(stage, "cubin"),
 	                                stage->step->output ? stage->step->arch : "");
-	struct list files = line_table_files(ptx);
+	struct list files = stage->step->output ? line_table_files(ptx) : (struct list){0};
 
-	return times_digest(digest_bytes(key, ptx->data, ptx->size), &files);
+	for (size_t i = 0; i < files.count; i++)
+		list_add_new(&stage->pipeline->work->record.dated, files.items[i]);
+	if (files.count)
+		key = digest_number(key, provenance_hash(&files));
+	return digest_bytes(key, ptx->data, ptx->size);
 }
 
 static bool ptxas_is_ready(const struct task *task)

@@ -13,7 +13,7 @@ enum { OUTPUTS_PER_KEY = 8 };
 
 /* Each digest but the last names content in the store. */
 struct output_entry {
-	struct digest product, log, inputs, system;
+	struct digest product, log, inputs, system, dated;
 	struct digest folders; /* unset if the product would be the same anywhere */
 };
 
@@ -118,6 +118,29 @@ bool stored_files_hold(const struct store *store, struct digest list, struct sta
 	return !stamped_changed(files, &renewed);
 }
 
+struct digest stored_dates_keep(const struct store *store, const struct list *dated)
+{
+	struct buffer lines = {0};
+
+	if (dated->count)
+		buffer_printf(&lines, "%s\n%s", hash_name(provenance_hash(dated)),
+		              list_join(dated, "\n"));
+	return store_keep(store, &lines);
+}
+
+bool stored_dates_hold(const struct store *store, struct digest list, struct list *dated)
+{
+	struct buffer lines = {0};
+
+	if (!store_fetch(store, list, &lines))
+		return false;
+
+	char *rest = buffer_text(&lines);
+	const char *hash = next_line(&rest);
+	*dated = list_split(hash && rest ? rest : "", "\n");
+	return !dated->count || equal(hash, hash_name(provenance_hash(dated)));
+}
+
 struct digest stored_output_key(const struct work *work)
 {
 	const struct job *job = work->job;
@@ -146,6 +169,7 @@ void stored_output_keep(const struct work *work, struct digest key)
 		.log = store_keep(&store, &work->log),
 		.inputs = stored_files_keep(&store, &record->inputs),
 		.system = stored_files_keep(&store, system),
+		.dated = stored_dates_keep(&store, &record->dated),
 		.folders = work->holds_paths ? folders_digest(job) : NO_DIGEST,
 	};
 	store_put(&store, key, &entries, sizeof(entries));
@@ -156,10 +180,12 @@ static bool restore_entry(struct work *work, const struct store *store,
 {
 	const struct job *job = work->job;
 	struct stamped inputs = {0}, system = {0};
+	struct list dated = {0};
 	struct buffer log = {0};
 
 	if (!digest_is_set(entry->product) ||
 	    (digest_is_set(entry->folders) && !digest_equal(entry->folders, folders_digest(job))) ||
+	    !stored_dates_hold(store, entry->dated, &dated) ||
 	    !stored_files_hold(store, entry->inputs, &inputs) ||
 	    !stored_files_hold(store, entry->system, &system) ||
 	    !store_fetch(store, entry->log, &log))
@@ -170,6 +196,7 @@ static bool restore_entry(struct work *work, const struct store *store,
 		return false;
 	work->record.inputs = inputs;
 	work->record.system = set;
+	work->record.dated = dated;
 	work->log = log;
 	return true;
 }

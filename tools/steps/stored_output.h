@@ -19,6 +19,10 @@ struct digest folders_digest(const struct job *job);
 struct digest stored_files_keep(const struct store *store, const struct stamped *files);
 bool stored_files_hold(const struct store *store, struct digest list, struct stamped *files);
 
+/* The same for a record's `dated`, which holds while the sizes and times do. */
+struct digest stored_dates_keep(const struct store *store, const struct list *dated);
+bool stored_dates_hold(const struct store *store, struct digest list, struct list *dated);
+
 /* The key of the job's outputs, whatever its headers hold. Take it before the compile. */
 struct digest stored_output_key(const struct work *work);
 /* Keeps the product and the log, with the record's inputs. */
