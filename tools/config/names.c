@@ -23,6 +23,8 @@ const struct variable_name variable_names[] = {
 	{"KERNELS_PYTHON", GROUP_PRODUCTS, VAR_LIST, "Names of Python modules, such as pkg._C."},
 	{"KERNELS_EMBED", GROUP_PRODUCTS, VAR_PRIVATE,
 	 "c, rust or both: write source code that holds the cubins, PTX and fatbins."},
+	{"KERNELS_BINDINGS", GROUP_PRODUCTS, VAR_PRIVATE,
+	 "Any of c, rust and python: write a typed function that launches each kernel."},
 	{"KERNELS_EXCLUDE", GROUP_PRODUCTS, VAR_LIST,
 	 "Globs to take out of every list. !GLOB in a list acts on that list alone."},
 

@@ -273,17 +273,82 @@ const struct unit *plan_renamed_source(struct plan *plan, const char *path)
 	return unit && !lone_unit_named(plan, source, name) ? unit : NULL;
 }
 
-void outputs_add_embedding(struct plan *plan, const char *file)
+/* A file that kmk writes, even if nothing can be compiled. `first` may be NULL. */
+static struct job *add_written(struct plan *plan, enum job_kind kind, const char *file,
+                               struct job *first)
 {
-	size_t count = plan->jobs.count;
-	struct job *job = job_add(plan, JOB_EMBED, file, NULL);
+	struct job *job = job_add(plan, kind, file, NULL);
 
 	job->listed = true;
 	job->skip = NULL;
-	for (size_t i = 0; i < count; i++)
-		if (plan->jobs.items[i]->rule->image)
-			job_depend(job, plan->jobs.items[i]);
+	if (first)
+		job_depend(job, first);
 	for (size_t i = 0; i < plan->absent.count; i++)
 		if (plan->absent.items[i]->rule->image)
 			jobs_add(&job->absent_parts, plan->absent.items[i]);
+	return job;
+}
+
+static void depend_on_images(struct plan *plan, struct job *job)
+{
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		if (plan->jobs.items[i]->rule->image)
+			job_depend(job, plan->jobs.items[i]);
+}
+
+void outputs_add_embedding(struct plan *plan, const char *file)
+{
+	depend_on_images(plan, add_written(plan, JOB_EMBED, file, NULL));
+}
+
+static struct jobs add_signatures(struct plan *plan)
+{
+	struct jobs added = {0};
+
+	for (size_t i = 0, count = plan->jobs.count; i < count; i++) {
+		struct job *image = plan->jobs.items[i];
+
+		if (!image->rule->image || image->rule->alias)
+			continue;
+
+		const char *file = layout_signatures(image->name);
+		struct job *job = map_get(&plan->by_file, file);
+		if (job && job->unit != image->unit) {
+			notice(&plan->notices.errors,
+			       "%s and %s would both be %s in the bindings; give one another .name",
+			       job->unit->source, image->unit->source, image->name);
+			continue;
+		}
+		if (!job) {
+			jobs_add(&added, job = job_add(plan, JOB_SIGNATURES, file, image->unit));
+			job->listed = false;
+			job->skip = NULL;
+		}
+		job_depend(job, image);
+	}
+	return added;
+}
+
+void outputs_add_bindings(struct plan *plan)
+{
+	unsigned languages = plan->config.bindings;
+	struct jobs sources = languages ? add_signatures(plan) : (struct jobs){0};
+
+	if (!languages || plan->focus)
+		return;
+
+	struct job *all = add_written(plan, JOB_SIGNATURES_FILE, "kernels_bindings.json", NULL);
+	for (size_t i = 0; i < sources.count; i++)
+		job_depend(all, sources.items[i]);
+	if (languages & BIND_C) {
+		struct job *header = add_written(plan, JOB_BINDINGS, "kernels_bindings.h", all);
+		struct job *source = add_written(plan, JOB_BINDINGS, "kernels_bindings.c", all);
+
+		job_depend(source, header);
+		depend_on_images(plan, source);
+	}
+	if (languages & BIND_RUST)
+		depend_on_images(plan, add_written(plan, JOB_BINDINGS, "kernels_bindings.rs", all));
+	if (languages & BIND_PYTHON)
+		depend_on_images(plan, add_written(plan, JOB_BINDINGS, "kernels_bindings.py", all));
 }

@@ -11,6 +11,8 @@ void outputs_add_one(struct plan *plan, enum job_kind kind, const char *source, 
 void outputs_add(struct plan *plan, enum job_kind kind, const struct list *words);
 /* Adds the job for a source file that holds every image planned so far. */
 void outputs_add_embedding(struct plan *plan, const char *file);
+/* What KERNELS_BINDINGS asks for, of the images so far. With a focus, only their signatures. */
+void outputs_add_bindings(struct plan *plan);
 
 /* The job for a path; an undeclared output is added if a source has its name. Or NULL. */
 struct job *plan_job_for(struct plan *plan, const char *path);

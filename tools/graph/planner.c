@@ -234,8 +234,10 @@ static struct plan *plan_fill(struct plan *plan, const struct rule *const *rules
 	plan->focus = focus;
 
 	bool declared = plan_declared(plan);
-	if (focus)
+	if (focus) {
+		outputs_add_bindings(plan);
 		return plan;
+	}
 	if (!declared && is_folder(source_locate("kernels")))
 		outputs_add(plan, JOB_CUBIN, &preset);
 	if (plan->config.embed_c) {
@@ -244,6 +246,7 @@ static struct plan *plan_fill(struct plan *plan, const struct rule *const *rules
 	}
 	if (plan->config.embed_rust)
 		outputs_add_embedding(plan, "kernels.rs");
+	outputs_add_bindings(plan);
 	for (size_t i = 0; i < plan->config.goals.count; i++)
 		plan_job_for(plan, plan->config.goals.items[i]);
 	if (!declared && !plan->sources.names.count && !plan->sources.searched.count)

@@ -17,6 +17,9 @@ const struct rule *const all_rules[JOB_KIND_COUNT] = {
 	[JOB_PROGRAM] = &program_rule,
 	[JOB_TEST] = &test_rule,
 	[JOB_EMBED] = &embed_rule,
+	[JOB_SIGNATURES] = &signatures_rule,
+	[JOB_SIGNATURES_FILE] = &signatures_file_rule,
+	[JOB_BINDINGS] = &bindings_rule,
 	[JOB_COPY] = &copy_rule,
 	[JOB_SONAME] = &soname_rule,
 };

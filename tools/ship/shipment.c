@@ -245,6 +245,16 @@ bool shipment_takes(const struct plan *plan, const struct install_dirs *dirs, co
 	                          : job->rule->image || job->rule->binary;
 }
 
+/* These go with the images. The bindings for C and Rust hold their own, and are not shipped. */
+static void shipment_add_bindings(struct shipment *shipment, const char *file)
+{
+	const struct job *job = map_get(&shipment->plan->by_file, file);
+	const char *path = path_join(shipment->dirs->images, file);
+
+	if (job)
+		shipment_add(shipment, (struct shipped_file){.path = path, .from = job->path});
+}
+
 struct shipment shipment_of(const struct plan *plan, const struct install_dirs *dirs)
 {
 	struct shipment shipment = {.plan = plan, .dirs = dirs};
@@ -269,6 +279,9 @@ struct shipment shipment_of(const struct plan *plan, const struct install_dirs *
 		if (job->rule->binary && !(job->rule->archive && job->binary->shared))
 			shipment_add_interface(&shipment, job);
 	}
+	shipment_add_bindings(&shipment, "kernels_bindings.py");
+	if (!dirs->in_wheel)
+		shipment_add_bindings(&shipment, "kernels_bindings.json");
 	if (listed.count || !dirs->in_wheel)
 		shipment_add_text(
 			&shipment, dirs->images, MANIFEST_NAME,
