@@ -55,8 +55,8 @@ print(*sorted(e.filename.split("/")[-1] for e in zipfile.ZipFile(sys.argv[1]).in
 	put csrc/value.h '#define VALUE SIZE'
 	package_makefile "${MODULE[@]}" 'KERNELS_FLAGS = -DSIZE=$(or $(SIZE),1) $(if $(FAST),-DFAST)' 'LOGIN = me:$(UPLOAD_TOKEN)'
 	unset KERNELS_ARCH
-	TORCH_CUDA_ARCH_LIST='8.6;9.0' SIZE=5 NVCCFLAGS=-DX UPLOAD_TOKEN=hunter2 backend -0 editable
-	refute grep -r hunter2 ../out
+	TORCH_CUDA_ARCH_LIST='8.6;9.0' SIZE=5 NVCCFLAGS=-DX UPLOAD_TOKEN=hunter2 PATH=$PWD/pip-build-env-1:$PATH backend -0 editable
+	refute grep -r 'hunter2\|pip-build-env-1' ../out
 	: >"$FAKE_LOG"
 	local use='import pkg._C; print(pkg._C.value())'
 	CUDA_COMPUTE_CAP=75 FAST=1 SIZE=6 PATH=${PATH#"$FAKE/bin:"} installed -0 "$use"

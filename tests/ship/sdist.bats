@@ -155,4 +155,14 @@ USUAL=(PKG-INFO setup.cfg pyproject.toml Makefile pkg/__init__.py)
 	assert_line --partial 'the sdist lacks csrc/table.inc, which a target in .needs is taken to write'
 	assert_packed "${USUAL[@]}" .gitignore MANIFEST.in csrc/{module.c,value.cu,value.h,new.h}
 	[[ ! -e csrc/made.c ]]
+
+	package_makefile 'KERNELS_PTX = gen/*.cu' 'gen/%.cu.needs = generate'
+	echo 'generate: ; false' >>Makefile
+	backend -0 sdist
+	echo 'readme = "NOTES.md"' >>pyproject.toml && touch NOTES.md
+	backend -1 sdist
+	assert_line --partial 'the sdist would lack NOTES.md'
+	put my_ops-1/mine.txt ''
+	backend -1 sdist
+	[[ -e my_ops-1/mine.txt ]]
 }

@@ -386,6 +386,9 @@ static struct list sdist_choose(struct sdist *sdist)
 int sdist_goal(struct plan *plan)
 {
 	plan = plan_without_toolkit(plan->rules);
+	/* A glob that waits for a generator will be filled when the sdist is built. */
+	if (plan->notices.errors.count == plan->sources.awaited.count)
+		plan->notices.errors.count = 0;
 	for (size_t i = 0; i < plan->notices.errors.count; i++)
 		complain("%s", plan->notices.errors.items[i]);
 	if (plan->notices.errors.count)

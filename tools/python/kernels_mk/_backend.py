@@ -43,8 +43,8 @@ class Project(setuptools.Distribution):
         self.set_defaults = Discovery(self)
 
     @cached_property
-    def outline(self) -> Answer:
-        return make(Path.cwd(), "kernels-outline", self.variables)
+    def outline(self) -> dict[str, Any]:
+        return dict(make(Path.cwd(), "kernels-outline", self.variables))
 
     def import_name(self, separator: str = "_") -> str:
         return re.sub(r"\W+", separator, self.get_name()).lower()
@@ -141,13 +141,16 @@ class Sources(sdist):
     distribution: Project
 
     def make_release_tree(self, base_dir: str, files: list[str]) -> None:
+        if os.path.lexists(base_dir):
+            raise BuildError(f"setuptools would pack {base_dir}/ and delete it; move it away")
         answer, self.filelist = self.distribution.answer, FileList()
         self.filelist.extend(f for f in files if not answer["in_git"] or ".egg-info/" in f)
         self.filelist.extend(answer["sources"])
         if os.path.exists(self.template):
             self.read_template()
         self.prune_file_list()
-        if lost := ", ".join(sorted({*answer["needed"]} - {*self.filelist.files})):
+        named = map(os.path.normpath, getattr(self.distribution, "_referenced_files", []))
+        if lost := ", ".join(sorted({*answer["needed"], *named} - {*self.filelist.files})):
             advice = "add that to git or to MANIFEST.in, and see that MANIFEST.in does not prune it"
             raise BuildError(f"the sdist would lack {lost}, which the build reads; {advice}")
         for file in sorted({*files} - {*self.filelist.files}):
@@ -166,16 +169,15 @@ def _choices(project: Project) -> dict[str, str | None]:
 
 
 def _rebuilder(project: Project) -> Files:
-    package, copy = project.package, f"_kernels_mk_{project.import_name()}"
+    package, name = project.package, project.import_name()
+    copy = f"_kernels_mk_{name}"
     # In strict mode, setuptools imports the package from a tree of links.
-    trees = Path.cwd().glob(
-        f"build/__editable__.{project.import_name()}-*/{package.replace('.', '/')}"
-    )
-    folders = [str(folder) for folder in (project.folder_of(package), *trees)]
-    here, path = os.getcwd(), os.environ.get("PATH", "")
-    editable = Editable(
-        here, project.variables, _choices(project), path, package, folders, project.answer
-    )
+    trees = Path.cwd().glob(f"build/__editable__.{name}-*/{package.replace('.', '/')}")
+    editable = Editable(folder=os.getcwd(), package=package, answer=project.answer)
+    editable.package_folders = [str(folder) for folder in (project.folder_of(package), *trees)]
+    editable.variables, editable.environment = project.variables, _choices(project)
+    # pip deletes its own folders, and then anyone could make them anew.
+    editable.path = [folder for folder in os.get_exec_path() if "build-env-" not in folder]
     editable.link_files()
     own = [*HOME.glob("*.py"), HOME / "bin/kmk", HOME / "include/kernels.mk"]
     added: Files = {f"{copy}/{file.relative_to(HOME)}": file for file in own}
@@ -198,9 +200,8 @@ def _complete(wheel: Path, project: Project, metadata: str | None) -> None:
         calls = "".join(f"program_{i} = lambda: launch{(package, name)}\n" for i, name in programs)
         added[f"_{project.import_name()}_programs.py"] = (HOME / "_launch.py").read_text() + calls
     with WheelFile(wheel) as old:
-        kept = {
-            e.filename: (e, old.read(e)) for e in old.infolist() if e.filename != old.record_path
-        }
+        kept = {entry.filename: (entry, old.read(entry)) for entry in old.infolist()}
+    del kept[old.record_path]
     for file in Path(metadata).rglob("*") if metadata else []:
         if file.is_file() and file.name not in ("WHEEL", "RECORD"):
             added[f"{old.dist_info_path}/{file.relative_to(str(metadata))}"] = file

@@ -10,14 +10,23 @@ import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TypedDict
 
 from ._launch import launch
 
 HOME = Path(__file__).resolve().parent
 # Set during a build, so that an editable install which it imports does not start another.
 BUILDING = "KMK_BUILDING"
-Answer = dict[str, Any]
+
+
+class Answer(TypedDict, total=False):
+    modules: dict[str, dict[str, Any]]  # by name: its file, path, abi3, imports and digests
+    files: dict[str, str]  # where each is now, by its name in the package
+    cpu: str | None  # of the host code, if there is any
+    # From kernels-sdist. The needed files are those that the build reads.
+    sources: list[str]
+    needed: list[str]
+    in_git: bool
 
 
 class BuildError(Exception):
@@ -64,7 +73,7 @@ def make(
     environment: Mapping[str, str | None] | None = None,
     *,
     quiet: bool = True,
-) -> Answer:
+) -> Any:  # noqa: ANN401
     """A quiet build shows its output only if that holds a warning. None unsets a variable."""
     jobs = {**os.environ, **variables}.get("MAX_JOBS", "").strip() or len(os.sched_getaffinity(0))
     if not str(jobs).isdecimal() or int(jobs) < 1:
@@ -92,5 +101,4 @@ def make(
         raise BuildError(f"make {goal} failed in {folder}\n{shown}".rstrip())
     if not quiet or "warning" in shown:
         sys.stderr.write(shown)
-    answer: Answer = json.loads(after.partition("\n")[0])
-    return answer
+    return json.loads(after.partition("\n")[0])
