@@ -11,12 +11,15 @@
 #include "compiler/flag_words.h"
 #include "config/link_options.h"
 #include "config/tool_words.h"
+#include "cuda/toolkit_find.h"
 
 /* Beginnings of flags that involve no file, or only those that a dependency file names. */
 #define PLAIN_FLAGS                                                                                \
 	"-D -U -L -l -O -g -std= -march= -mtune= -fPIC -fvisibility -pthread -shared -x -isystem"
 /* What the driver seeks behind each -B. */
-#define PREFIXED_NAMES "specs include cc1 cc1plus lto1 as collect2 ld ld.bfd ld.gold ld.lld ld.mold"
+#define PREFIXED_NAMES                                                                             \
+	"specs include cc1 cc1plus lto1 as collect2 ld ld.bfd ld.gold ld.lld ld.mold "             \
+	"crt1.o Scrt1.o crti.o crtn.o crtbegin.o crtbeginS.o crtend.o crtendS.o"
 /* Options of the driver's programs whose values are labels, or are written later. */
 #define LABEL_OPTIONS "-o -x -D -U -dumpbase -main-file-name -MT -MQ -include -imacros"
 #define LABEL_PREFIXES "-D -U -frandom-seed= -fprofile-instrument-path= -fprofile-generate="
@@ -63,13 +66,36 @@ static bool is_toolkit_program(const struct toolkit *toolkit, const char *path)
 	return false;
 }
 
+void add_program(const struct job *job, const char *path, struct list *files)
+{
+	const char *binary = binary_behind(path, files);
+
+	if (!is_toolkit_program(job->toolkit, path))
+		list_add(files, path_clean(path));
+	if (binary && !equal(binary, path_real(path)) && !is_toolkit_program(job->toolkit, binary))
+		list_add(files, binary);
+}
+
+/* In clang's configuration file, an @FILE starts from the folder of the file that names it. */
+static void add_configuration(const char *path, struct list *files)
+{
+	const char *text = list_has(files, path) ? NULL : file_text(path);
+	struct list words = list_split(text ? text : "", BLANKS);
+
+	list_add(files, path);
+	for (size_t i = 0; i < words.count; i++)
+		if (*words.items[i] == '@')
+			add_configuration(
+				path_real(path_join(path_folder(path), words.items[i] + 1)), files);
+}
+
 static void add_program_files(const struct job *job, const struct list *argv, struct list *files)
 {
 	const char *program = find_program(argv->items[0], request_value("PATH"));
 	struct list words = {argv->items + 1, argv->count - 1};
 
-	if (program && !is_toolkit_program(job->toolkit, program))
-		list_add(files, program);
+	if (program)
+		add_program(job, program, files);
 	words = tool_words_opened(&words, job->rule->binary ? NULL : files);
 	if (job->rule->binary) {
 		words = link_values(&words, LINK_OTHER);
@@ -78,6 +104,7 @@ static void add_program_files(const struct job *job, const struct list *argv, st
 		return;
 	}
 
+	const char *plugins = host_words_last(&words, "-iplugindir=");
 	bool uses_profile = host_words_last(&words, "-fprofile-use") ||
 	                    host_words_last(&words, "-fbranch-probabilities");
 	for (size_t i = 0; i < words.count; i++) {
@@ -92,6 +119,9 @@ static void add_program_files(const struct job *job, const struct list *argv, st
 			add_folder_with_files(strchr(word, '=') + 1, files);
 		else if (searched)
 			list_add(files, path_clean(strchr(word, '=') + 1));
+		else if (plugins && starts_with(word, "-fplugin=") && !strpbrk(word, "./"))
+			list_add(files, format("%s/%s.so", strchr(plugins, '=') + 1,
+			                       strchr(word, '=') + 1));
 		else if (equal(word, "-fauto-profile"))
 			list_add(files, "fbdata.afdo");
 		else if (!starts_with_any(word, LABEL_PREFIXES))
@@ -141,9 +171,10 @@ struct list driver_files(const struct job *job, const struct command *command)
 	for (const char *line, *path; (line = next_line(&outcome.output.data));) {
 		struct list program = {0};
 
-		if ((path = after_prefix(line, "Reading specs from ")) ||
-		    (path = after_prefix(line, "Configuration file: ")))
+		if ((path = after_prefix(line, "Reading specs from ")))
 			list_add(&files, path_clean(path));
+		else if ((path = after_prefix(line, "Configuration file: ")))
+			add_configuration(path_clean(path), &files);
 		else if (*line == ' ' && words_split(line, &program) && program.count)
 			add_program_files(job, &program, &files);
 	}

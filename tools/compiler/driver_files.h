@@ -18,5 +18,7 @@ int64_t job_began(const struct job *job);
  * is an output, such as a listing or a map.
  */
 void add_named_file(const struct job *job, const char *value, struct list *files);
+/* Adds a program, and the one that it starts if it is a script that does no more. */
+void add_program(const struct job *job, const char *path, struct list *files);
 
 #endif

@@ -8,12 +8,15 @@
 #include "base/process.h"
 #include "compiler/driver_files.h"
 #include "compiler/flag_words.h"
+#include "compiler/search.h"
 #include "config/link_options.h"
 #include "config/tool_words.h"
 #include "image/archive.h"
 
 /* GNU ld tries these by itself, after all that the compiler gives it. */
 #define LINKER_FOLDERS "/usr/local/lib64 /usr/local/lib"
+
+enum { LONGEST_LINKER_SCRIPT = 1 << 20 };
 
 struct link_words {
 	struct list folders, libraries; /* the values of -L and -l */
@@ -44,6 +47,8 @@ static struct link_words link_words_of(const struct job *job, const struct comma
 			sorted.linker = concat("ld.", value, NULL);
 		else if (starts_with_any(word, "-fuse-ld= --ld-path="))
 			sorted.linker = value;
+		else if (starts_with_any(word, "-T -Wl,-T"))
+			list_add(&sorted.files, path_clean(value));
 		else if (role == LINK_INPUT && sight(value)->exists)
 			list_add(&sorted.files, path_clean(value));
 		else if (role != LINK_NAME)
@@ -114,9 +119,6 @@ static void search_reported(const struct list *folders, const char *path, struct
 	const char *name = path_base(path);
 	bool library = starts_with(name, "lib") && one_of(path_extension(name), ".a .so");
 
-	/* A bare name in a linker script, as libgcc_s.so.1, is tried in "." first. */
-	if (strstr(name, ".so.") && !sight(name)->exists)
-		list_add(files, name);
 	for (size_t i = 0; i < folders->count; i++) {
 		const char *same = path_clean(path_join(folders->items[i], name));
 		const char *stem = path_clean(path_join(folders->items[i], path_stem(name)));
@@ -141,8 +143,47 @@ static bool lies_in_any(const struct list *folders, const char *path)
 	return false;
 }
 
-/* The archive stays the same when a member is rebuilt. A member may be an archive itself. */
-static void add_thin_members(struct list *files)
+/* A script or a file that one names is tried as it stands, and then in the folders of -L. */
+static void search_by_name(const struct list *folders, const char *name, struct list *files)
+{
+	list_add(files, path_clean(name));
+	for (size_t i = 0; *name != '/' && i < folders->count; i++) {
+		if (sight(files->items[files->count - 1])->exists)
+			return;
+		list_add(files, path_clean(path_join(folders->items[i], name)));
+	}
+}
+
+/* GNU ld reports a script by the name that it was given, and not by where it was found. */
+static void search_script(const struct list *folders, const char *path, char *text,
+                          struct list *files)
+{
+	struct list words = list_split(
+		replaced(replaced(without_comments(text), "(", " ( "), ")", " ) "), BLANKS ",;\"");
+	int depth = 0;
+
+	for (size_t i = 1; i < words.count; i++) {
+		const char *word = words.items[i], *before = words.items[i - 1];
+
+		if (equal(word, "(") && (depth || one_of(before, "INPUT GROUP"))) {
+			depth++;
+		} else if (equal(word, ")") && depth) {
+			depth--;
+		} else if (equal(before, "INCLUDE")) {
+			search_by_name(folders, word, files);
+		} else if (depth && !strchr("-/", *word) && !equal(word, "AS_NEEDED")) {
+			/* mold tries the name as it stands first, and the others beside the script.
+			 */
+			list_add(files, path_clean(word));
+			list_add(files, path_clean(path_join(path_folder(path), word)));
+			if (!sight(files->items[files->count - 1])->exists)
+				search_by_name(folders, word, files);
+		}
+	}
+}
+
+/* Thin archives and scripts stay the same when a file that they name changes. Both can nest. */
+static void add_files_named_in(const struct list *folders, struct list *files)
 {
 	struct map opened = {0};
 
@@ -150,14 +191,17 @@ static void add_thin_members(struct list *files)
 		const char *path = files->items[i];
 		struct mapping file;
 
-		if (!sight(path)->size || !map_mark(&opened, path_real(path)) ||
-		    !mapping_open(path, &file))
+		if (!sight(path)->size || sight(path)->folder ||
+		    !map_mark(&opened, path_real(path)) || !mapping_open(path, &file))
 			continue;
 
 		struct list members = thin_archive_paths((struct span){file.data, file.size});
-		mapping_close(&file);
 		for (size_t j = 0; j < members.count; j++)
 			list_add(files, path_clean(path_join(path_folder(path), members.items[j])));
+		if (file.size < LONGEST_LINKER_SCRIPT && !memchr(file.data, '\0', file.size))
+			search_script(folders, path, copy_span((const char *)file.data, file.size),
+			              files);
+		mapping_close(&file);
 	}
 	map_free(&opened);
 }
@@ -178,9 +222,10 @@ void link_search(const struct job *job, const struct command *command, struct li
 		list_add(&words.libraries, "cudadevrt");
 	for (size_t i = 0; i < words.libraries.count; i++)
 		search_library(&words.folders, words.libraries.items[i], by_nvlink, files);
-	list_extend(files, &words.files);
+	for (size_t i = 0; i < words.files.count; i++)
+		search_by_name(&words.folders, words.files.items[i], files);
 	list_extend(files, &driver);
-	add_thin_members(files);
+	add_files_named_in(&words.folders, files);
 	if (!words.linker || by_nvlink)
 		return;
 
@@ -188,5 +233,5 @@ void link_search(const struct job *job, const struct command *command, struct li
 	const char *linker =
 		find_program(ask_link_driver(job, command, question, ""), request_value("PATH"));
 	if (linker)
-		list_add(files, linker);
+		add_program(job, linker, files);
 }

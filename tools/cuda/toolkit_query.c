@@ -281,6 +281,18 @@ static void watch_absent_folders(struct toolkit *toolkit, const char *text)
 	}
 }
 
+/* clang takes its C++ library and start files from the newest gcc, so a new one must be seen. */
+static void watch_gcc_releases(struct toolkit *toolkit, const char *text)
+{
+	static const char mark[] = "\nSelected GCC installation: ";
+	const char *at = strstr(text, mark);
+
+	if (!at)
+		return;
+	at += strlen(mark);
+	watch_program(toolkit, concat(path_folder(copy_span(at, strcspn(at, "\n"))), "/", NULL));
+}
+
 static bool query_host(struct inquiry *inquiry, bool any_host)
 {
 	static const char *const parts[] = {"cc1plus", "cc1", "as", "ld"};
@@ -297,6 +309,7 @@ static bool query_host(struct inquiry *inquiry, bool any_host)
 		"%s %d.%d", clang ? "clang" : "gcc", major,
 		number_after(text, clang ? "#define __clang_minor__ " : "#define __GNUC_MINOR__ "));
 	watch_absent_folders(toolkit, text);
+	watch_gcc_releases(toolkit, text);
 	toolkit->host_include_folders = host_search_listed(text);
 	for (size_t i = 0; i < COUNT_OF(parts); i++)
 		watch_program(toolkit, host_program(inquiry, &host, parts[i]));
