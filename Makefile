@@ -78,6 +78,7 @@ test-quick test-slow: build/test
 	@tests/run --$(@:test-%=%)
 
 test-gpu: kernels-test
+	@! nvidia-smi -L >/dev/null 2>&1 || $(MAKE) -C tests/gpu/launch check
 
 test-matrix: build/test
 	@tests/matrix $(CELLS)

@@ -1,6 +1,7 @@
 KERNELS_CUBIN = ../../kernels/gemv/*.cu ../../kernels/gemm/*.cu planned/attention.cu
 KERNELS_FLAGS = --ftz=false --prec-div=true --prec-sqrt=true
-KERNELS_EMBED = rust
+
+KERNELS_BINDINGS = rust
 
 KERNELS_MISSING_NVCC ?= skip
 CUDA_COMPUTE_CAP     ?= 80

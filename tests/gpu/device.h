@@ -1,13 +1,9 @@
-/* The first GPU, through the driver API. Any failure ends the test with the driver's reason. */
+/* The first GPU, through the CUDA runtime. Any failure ends the test with its reason. */
 #ifndef DEVICE_H
 #define DEVICE_H
 
 #include <stdbool.h>
 #include <stddef.h>
-
-struct extent {
-	unsigned x, y;
-};
 
 /* False, after printing a skip line for `test`, when there is no driver or no GPU. */
 bool device_open(const char *test);
@@ -21,8 +17,7 @@ void *device_buffer(const void *content, size_t size);
 /* Waits for the GPU, and reads a whole buffer. A write just past its end fails the test. */
 void *device_read(const void *buffer, size_t size);
 
-/* Loads an image from the build folder, and queues its kernel `name`. */
-void device_launch(const char *image, const char *name, struct extent grid, struct extent block,
-                   void **params);
+/* Takes what a function of kernels_bindings.h returned. */
+void device_launched(int status);
 
 #endif

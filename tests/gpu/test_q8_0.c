@@ -1,19 +1,14 @@
 #include "check.h"
 #include "device.h"
+#include "kernels_bindings.h"
 #include "numbers.h"
-
-#include <stdio.h>
 
 enum { BLOCK_WEIGHTS = 32, GEMV_ROWS_PER_BLOCK = 4, GEMM_TILE = 16 };
 
-struct block {
-	uint16_t scale;
-	int8_t quants[BLOCK_WEIGHTS];
-};
-
 /* y[m][n] = x[m][k] * transpose(weights[n][k]), with its operands on the GPU. */
 struct product {
-	void *y, *weights, *x;
+	float *y, *x;
+	kernels_q8_0_block *weights;
 	size_t outputs;
 	double *expected;
 };
@@ -21,20 +16,21 @@ struct product {
 static struct product random_product(int m, int n, int k)
 {
 	size_t blocks = (size_t)n * k / BLOCK_WEIGHTS, outputs = (size_t)m * n;
-	struct block *weights = check_allocate(blocks, sizeof(*weights));
+	kernels_q8_0_block *weights = check_allocate(blocks, sizeof(*weights));
 	float *x = random_floats((size_t)m * k, -0.01f, 0.01f);
 	double *expected = check_allocate(outputs, sizeof(*expected));
 
 	for (size_t i = 0; i < blocks; i++) {
-		weights[i].scale = random_fp16();
+		weights[i].scale.bits = random_fp16();
 		for (int j = 0; j < BLOCK_WEIGHTS; j++)
 			weights[i].quants[j] = (int)(random_bits() % 256) - 128;
 	}
 	for (size_t out = 0; out < outputs; out++) {
 		for (int i = 0; i < k; i++) {
-			const struct block *block = &weights[(out % n * k + i) / BLOCK_WEIGHTS];
+			const kernels_q8_0_block *block =
+				&weights[(out % n * k + i) / BLOCK_WEIGHTS];
 
-			expected[out] += fp16_value(block->scale) *
+			expected[out] += fp16_value(block->scale.bits) *
 			                 block->quants[i % BLOCK_WEIGHTS] * x[out / n * k + i];
 		}
 	}
@@ -54,41 +50,40 @@ static void check_product(const struct product *product)
 	check_close("matches the reference", y, product->expected, product->outputs, 1e-5, 1e-4);
 }
 
-static void test_gemv(const char *image, int n, int k)
+static void test_gemv(int n, int k)
 {
 	struct product product = random_product(1, n, k);
-	struct extent grid = {(n + GEMV_ROWS_PER_BLOCK - 1) / GEMV_ROWS_PER_BLOCK, 1};
+	struct kernels_launch at = {.grid = {(n + GEMV_ROWS_PER_BLOCK - 1) / GEMV_ROWS_PER_BLOCK},
+	                            .block = {32, GEMV_ROWS_PER_BLOCK}};
 
 	check_case("gemv_q8_0 n %d, k %d", n, k);
-	device_launch(image, "gemv_q8_0", grid, (struct extent){32, GEMV_ROWS_PER_BLOCK},
-	              (void *[]){&product.y, &product.weights, &product.x, &n, &k});
+	device_launched(
+		kernels_gemv_q8_0_gemv_q8_0(&at, product.y, product.weights, product.x, n, k));
 	check_product(&product);
 }
 
-static void test_gemm(const char *image, int m, int n, int k)
+static void test_gemm(int m, int n, int k)
 {
 	struct product product = random_product(m, n, k);
-	struct extent grid = {(n + GEMM_TILE - 1) / GEMM_TILE, (m + GEMM_TILE - 1) / GEMM_TILE};
+	struct kernels_launch at = {
+		.grid = {(n + GEMM_TILE - 1) / GEMM_TILE, (m + GEMM_TILE - 1) / GEMM_TILE},
+		.block = {GEMM_TILE, GEMM_TILE}};
 
 	check_case("gemm_q8_0 m %d, n %d, k %d", m, n, k);
-	device_launch(image, "gemm_q8_0", grid, (struct extent){GEMM_TILE, GEMM_TILE},
-	              (void *[]){&product.y, &product.weights, &product.x, &m, &n, &k});
+	device_launched(
+		kernels_gemm_q8_0_gemm_q8_0(&at, product.y, product.weights, product.x, m, n, k));
 	check_product(&product);
 }
 
-int main(int argc, char **argv)
+int main(void)
 {
-	if (argc != 3) {
-		fprintf(stderr, "usage: %s GEMV_IMAGE GEMM_IMAGE\n", argv[0]);
-		return 2;
-	}
 	if (device_open("gemv_q8_0 and gemm_q8_0")) {
-		test_gemv(argv[1], 1, 32);
-		test_gemv(argv[1], 37, 96);
-		test_gemv(argv[1], 1024, 4096);
-		test_gemm(argv[2], 1, 1, 32);
-		test_gemm(argv[2], 19, 37, 96);
-		test_gemm(argv[2], 64, 128, 1024);
+		test_gemv(1, 32);
+		test_gemv(37, 96);
+		test_gemv(1024, 4096);
+		test_gemm(1, 1, 32);
+		test_gemm(19, 37, 96);
+		test_gemm(64, 128, 1024);
 	}
 	return check_exit_status();
 }

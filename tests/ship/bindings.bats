@@ -15,6 +15,7 @@ probes() {
 	makefile 'KERNELS_CUBIN = k.cu' 'KERNELS_BINDINGS = c' 'KERNELS_DEFAULT_ARCH = 80 90'
 	build V=2
 	assert_equal "$(probes) $(signatures)" '1 k.k(p: *mut i32, n: i32)'
+	assert_equal "$(grep -c -- ' -E ' <<<"$output")" 2
 	assert_settled
 
 	sed -i 's/return 1/return 2/; s/+ n/\n\n+ n/' k.cu

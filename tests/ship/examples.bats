@@ -40,10 +40,12 @@ enter_example() {
 	mkdir ../../tools && cp -r "$ROOT/tools/cargo" ../../tools && cp "$ROOT/Cargo.toml" ../..
 	export CARGO_TARGET_DIR="$PWD/the target"
 	run -0 cargo run --offline
-	assert_line 'gemv_q8_0 on 8.6: Some(gemv_q8_0.sm_80.cubin)'
-	assert_line 'attention.cubin: skipped: planned/attention.cu does not exist'
+	refute_output --partial 'committed copy'
+	assert_line --regexp '^gemv_q8_0( was launched|\.gemv_q8_0: (there is no NVIDIA driver|the driver did not start|no image runs))'
 	run -0 cargo build --offline -v
 	assert_line --partial Fresh
+	KERNELS_SKIP=1 run -0 cargo run --offline
+	assert_line 'gemv_q8_0.gemv_q8_0: its source was skipped: KERNELS_SKIP is set'
 }
 
 @test "static-rdc links into a C program, with cuBLAS and cuDNN" {

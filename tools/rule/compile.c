@@ -7,6 +7,7 @@
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/path.h"
+#include "bindings/probe.h"
 #include "compiler/assembler.h"
 #include "compiler/command.h"
 #include "compiler/depfile.h"
@@ -307,6 +308,8 @@ static enum result compile_source(struct compile *compile)
 	if (assembler_runs_at_link(job, &work->command))
 		work->record.for_link = assembler_lookups(job);
 	result = record_inputs(compile, NULL, result);
+	if (result == RESULT_MADE && !obstacle && job->rule->image && job->config->bindings)
+		probe_keep_slices(work, work->dry_run);
 	if (result == RESULT_MADE && !obstacle && !work->record.partial &&
 	    !work->record.for_link.count)
 		stored_output_keep(work, key);

@@ -50,8 +50,9 @@ struct work {
 	struct buffer log;  /* all that the tools printed */
 	const char *advice; /* the cause and the fix, where we know more than the tools */
 	struct journal journal;
-	struct list shown; /* the command that its steps stand for, to print under V=1 */
-	bool excused;      /* if its checks fail, it is skipped and the build goes on */
+	struct list shown;   /* the command that its steps stand for, to print under V=1 */
+	const char *dry_run; /* nvcc's, if its steps were run one by one */
+	bool excused;        /* if its checks fail, it is skipped and the build goes on */
 	bool announced;
 	bool spared;        /* the slowest step did not run, so its time and memory say little */
 	bool only_restored; /* nothing was compiled: all came from the store */

@@ -60,6 +60,7 @@ static const char *ask_for_steps(struct pipeline *pipeline)
 	list_add_all(&argv, "--dryrun", "--keep", "--keep-dir", work->folder, NULL);
 	if (!process_run(&argv, &work->environment, &outcome))
 		return "nvcc refused its dry run";
+	work->dry_run = outcome.output.data;
 
 	const char *problem = steps_parse(&pipeline->steps, outcome.output.data,
 	                                  work->job->unit->path, work->folder);
