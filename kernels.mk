@@ -101,7 +101,8 @@ kmk-suffixes = $(eval kmk-suffixes := $$(sort $$(suffix $$(foreach v,$$(filter $
 	$$(foreach v,$$(filter %.sources,$$(.VARIABLES)),$$(if $$(call kmk-is-usual,$$(basename $$v)),$$v)),$$(call \
 	kmk-value,$$v)))))$(kmk-suffixes)
 kmk-is-setting = $(or $(kmk-is-usual),$(and $(suffix $1),$(filter $(suffix $1),$(kmk-suffixes))))
-kmk-settings-among = $(foreach v,$1,$(if $(suffix $v),$(if $(call kmk-is-setting,$(basename $v)),$v)))
+kmk-settings-among = $(foreach v,$1,$(if $(filter default automatic,$(origin $v)),,$(if $(suffix \
+	$v),$(if $(call kmk-is-setting,$(basename $v)),$v))))
 # Only the names with a dot or a % are changed by the subst, and so get past the filter.
 kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(call kmk-settings-among,$(filter-out $(subst \
 	%,/,$(subst .,/,$(.VARIABLES))),$(.VARIABLES)))
