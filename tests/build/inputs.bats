@@ -189,6 +189,19 @@ archive() {
 	grep -q 'version = 12001' build/k.ptx
 }
 
+@test "a variable that edits clang's command, and a launcher's script, are inputs" {
+	need_tool clang
+	put v.c 'int value(void) { return ADDED; }'
+	value_library
+	CUDAHOSTCXX=clang CCC_OVERRIDE_OPTIONS=+-DADDED=1 assert_value 1
+	CUDAHOSTCXX=clang CCC_OVERRIDE_OPTIONS=+-DADDED=2 assert_value 2
+	for n in 3 4; do
+		put ../launcher '#!/bin/sh' "exec \"\$@\" -DADDED=$n"
+		chmod +x ../launcher
+		assert_value $n KERNELS_LAUNCHER="$PWD/../launcher"
+	done
+}
+
 @test "an assembler that appears earlier on PATH rebuilds" {
 	put v.c '__asm__(".ifndef N\n.set N, 1\n.endif\n.data\nn: .long N\n.text");' \
 		'extern int n __attribute__((visibility("hidden")));' 'int value(void) { return n; }'

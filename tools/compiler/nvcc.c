@@ -85,9 +85,9 @@ static struct list unit_flag_words(const struct job *job)
 }
 
 /* The long spelling: with -gencode, ccache hashes the working folder. */
-void nvcc_add_arch(struct list *flags, struct arch front, struct arch arch, bool lto)
+void nvcc_add_arch(struct list *flags, struct arch ptx_arch, struct arch arch, bool lto)
 {
-	const char *from = arch_name("arch=compute_", front);
+	const char *from = arch_name("arch=compute_", ptx_arch);
 
 	if (arch.real)
 		list_add_all(flags, "--generate-code",

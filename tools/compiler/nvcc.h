@@ -15,8 +15,9 @@ void nvcc_begin_device_link(struct command *command, const struct toolkit *toolk
 struct command nvcc_compile_command(const struct job *job);
 /* Those of the host compiler's flags that are fit for a .cu file, each behind -Xcompiler. */
 struct list nvcc_host_flags(const struct list *words);
-/* Adds the flags that build `arch` from the PTX of `front`, as IR for the device link if `lto`. */
-void nvcc_add_arch(struct list *flags, struct arch front, struct arch arch, bool lto);
+/* Adds the flags that build `arch` from the PTX of `ptx_arch`, as IR for the device link if `lto`.
+ */
+void nvcc_add_arch(struct list *flags, struct arch ptx_arch, struct arch arch, bool lto);
 /*
  * Whether the host compiler, as the preprocessor, lists the files that a compile reads. nvcc would
  * add a host pass for that, which a cubin or PTX file never has.

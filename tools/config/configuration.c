@@ -24,6 +24,24 @@ struct list known_variables(void)
 	return ours;
 }
 
+static const char *goal_among(const char *targets)
+{
+	for (size_t i = 0; i < request.make.goals.count; i++)
+		if (one_of(request.make.goals.items[i], targets))
+			return request.make.goals.items[i];
+	return NULL;
+}
+
+const char *goal_that_retries(void)
+{
+	return goal_among("kernels-retry");
+}
+
+bool goal_prints_result(void)
+{
+	return goal_among("kernels-cargo kernels-usage kernels-python kernels-wheel kernels-sdist");
+}
+
 bool make_can_hold(const char *path, bool with_spaces)
 {
 	if (!*path || strchr("-~ ", *path))

@@ -50,6 +50,10 @@ struct configuration {
 void configuration_load(struct configuration *config, struct notices *notices);
 /* The KERNELS_ names that may be set. */
 struct list known_variables(void);
+/* The goal of this run that asks for skipped sources to be tried again, or NULL. */
+const char *goal_that_retries(void);
+/* Whether standard output is for a goal's result. Its reader would see progress only at the end. */
+bool goal_prints_result(void);
 /* The higher-ranking of KERNELS_ARCH and ARCH, and the like; NULL if both are blank. */
 const struct variable *long_or_short(const struct variable *long_name,
                                      const struct variable *short_name);

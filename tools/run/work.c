@@ -59,18 +59,6 @@ int take_spare_slots(int wanted, int width)
 	return slots_widen(share < wanted ? share : wanted);
 }
 
-/* Whoever asked for such a goal collects standard output, and would see progress only at the end.
- */
-static bool a_goal_prints_a_result(void)
-{
-	for (size_t i = 0; i < request.make.goals.count; i++)
-		if (one_of(request.make.goals.items[i],
-		           "kernels-cargo kernels-usage kernels-python kernels-wheel "
-		           "kernels-sdist"))
-			return true;
-	return false;
-}
-
 void progress_say(const char *pattern, ...)
 {
 	struct buffer line = {0};
@@ -82,7 +70,7 @@ void progress_say(const char *pattern, ...)
 	buffer_vprintf(&line, pattern, args);
 	va_end(args);
 	buffer_add(&line, "\n");
-	write_all(a_goal_prints_a_result() ? STDERR_FILENO : STDOUT_FILENO, line.data, line.size);
+	write_all(goal_prints_result() ? STDERR_FILENO : STDOUT_FILENO, line.data, line.size);
 }
 
 void progress_announce(const struct job *job, const char *verb, const char *note)

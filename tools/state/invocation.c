@@ -207,8 +207,7 @@ const char *invocation_why(struct job *job)
 {
 	struct invocation old;
 
-	if (job->staleness != STALE_WHOLLY || !ends_with(job->why, " changed") ||
-	    !invocation_load(job, &old))
+	if (job->staleness != STALE_WHOLLY || !job_keys_changed(job) || !invocation_load(job, &old))
 		return job->why;
 
 	struct invocation now = invocation_now(job, NULL);

@@ -1,6 +1,7 @@
 #include "state/stale.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
@@ -64,7 +65,29 @@ static const char *skip_to_retry(const struct job *job)
 		return "it was skipped, and is no longer optional";
 	if (job->record->retry)
 		return "it was skipped, and the cause may have gone";
-	return list_has(&job->config->goals, "kernels-retry") ? "kernels-retry asks for it" : NULL;
+	return goal_that_retries() ? concat(goal_that_retries(), " asks for it", NULL) : NULL;
+}
+
+/* Why the job must run whatever its record holds, or NULL. */
+static const char *record_set_aside(const struct job *job)
+{
+	if (job->record->status == STATUS_NONE)
+		return "it has no record of a build";
+	if (job->config->always)
+		return "make -B asks for it";
+	return job->record->status == STATUS_FAILED && !job->record->held ? "it failed last time"
+	                                                                  : NULL;
+}
+
+bool job_keys_changed(struct job *job)
+{
+	const struct record *record = job_record(job);
+	uint64_t keys[BY_COUNT];
+
+	if (record_set_aside(job))
+		return false;
+	job_keys(job, keys);
+	return memcmp(keys, record->keys, BY_CHECKS * sizeof(*keys)) != 0;
 }
 
 enum staleness job_examine(struct job *job)
@@ -80,12 +103,8 @@ enum staleness job_examine(struct job *job)
 	uint64_t keys[BY_COUNT];
 	const char *why;
 
-	if (record->status == STATUS_NONE)
-		return because(job, STALE_WHOLLY, "it has no record of a build");
-	if (job->config->always)
-		return because(job, STALE_WHOLLY, "make -B asks for it");
-	if (record->status == STATUS_FAILED && !record->held)
-		return because(job, STALE_WHOLLY, "it failed last time");
+	if ((why = record_set_aside(job)))
+		return because(job, STALE_WHOLLY, why);
 	job_keys(job, keys);
 	for (size_t i = BY_CHECKS; i--;)
 		if (keys[i] != record->keys[i])

@@ -10,6 +10,8 @@ struct record *job_record(struct job *job);
 /* A record of failure, until more is filled in. */
 struct record job_new_record(const struct job *job, const char *reason);
 void job_keys(const struct job *job, uint64_t keys[BY_COUNT]);
+/* Whether the reason for it to run is its command, archs, toolchain, variables or members. */
+bool job_keys_changed(struct job *job);
 /* From the job's own record and files. Sets job->staleness and job->why. */
 enum staleness job_examine(struct job *job);
 /* As job_examine for a list that has parts before their users; a stale part makes a stale user. */
