@@ -157,6 +157,7 @@ plays() {
 @test "neither launches nor shapes make the memory grow" {
 	peak() { kmk time --json sh -c 'replay "$@"; grep VmHWM /proc/$PPID/status' sh "$@" 2>&1 >times.json | tr -dc 0-9; }
 	local few many
+	! grep -q __asan_init "$(command -v kmk)" || skip "a sanitized kmk holds on to what it frees"
 	few=$(peak x1000 vary child)
 	many=$(peak x10000 vary child)
 	((many < few + 2048)) || fail "$few KB, then $many KB"
@@ -189,6 +190,7 @@ plays() {
 	# That five shuffles of four agree has a chance of 1 in 300,000.
 	assert [ "$(grep -x '[a-d]' order | xargs -n4 | sort -u | wc -l)" -gt 1 ]
 	assert_equal "$(jq -c '[.schema, .timings[].rank]' build/times.json)" "[1,1,2,3,4,null,null,null]"
+	assert_equal "$(ls build/.kmk/temporary)" ""
 	build clean
 	assert [ ! -e build ]
 }
@@ -300,4 +302,20 @@ plays() {
 	assert_row "- &#60;WRONG&#62; not ranked: it failed "
 	MOCK_LAUNCHES=same-gpu build kernels-time
 	assert_line --regexp "^ +1 +ONE +1.143 ms .* 518.4 µs +\+120.5%$"
+}
+
+@test "the winner's lines hold awkward values and swept libraries, and build it alone" {
+	sweep V=a
+	put ops.c 'int ops(void) { return N; }'
+	put t.c '#include <unistd.h>' 'int ops(void);' \
+		'int main(void) { return execlp("replay", "replay", ops() ? "transpose-32-1.0" : "transpose-32-0.0", NULL); }'
+	local lines_before=('KERNELS_TEST = t.c' 'KERNELS_STATIC = ops' 'ops.sources = ops.c' 't.c.libs = ops')
+	makefile "${lines_before[@]}" 'ops.variants = N=0,1' "t.c.variants = N=0,1 'T=unsigned int' S=a\$\$b"
+	build kernels-time
+	makefile "${lines_before[@]}" "${lines[@]: -2}"
+	build kernels-test KERNELS_RUNNER=true
+	assert_jobs
+	assert_line --regexp '^PASS t-1-unsigned_int-a_b '
+	assert_line "tests: 1 passed, 0 skipped, 0 failed"
+	assert [ ! -e build/libops-0.a ]
 }

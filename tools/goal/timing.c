@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "analysis/kernel_name.h"
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -107,9 +108,9 @@ static bool time_lead_is_clear(const struct timings *variants)
 
 /* Tells whether the ranking settled. */
 static bool time_rounds(struct time_session *session, const struct jobs *tests,
-                        struct timings *variants)
+                        struct timings *variants, long timeout)
 {
-	uint64_t began = stopwatch_ms(), limit = (uint64_t)tests->items[0]->binary->timeout * 1000;
+	uint64_t began = stopwatch_ms(), limit = (uint64_t)timeout * 1000;
 	uint64_t last_leaders = 0;
 
 	for (size_t round = 1, streak = 0; round <= TIMING_MOST_ROUNDS; round++) {
@@ -175,7 +176,7 @@ static void time_note_kernels(struct time_session *session, const struct timing 
 }
 
 /* `tests` are the variants of one test. */
-static void time_test(struct time_session *session, const struct jobs *tests)
+static void time_test(struct time_session *session, const struct jobs *tests, long timeout)
 {
 	struct timings variants = {0};
 	struct buffer out = {0};
@@ -190,7 +191,7 @@ static void time_test(struct time_session *session, const struct jobs *tests)
 		                                       .variant = test->binary->variant.label});
 	}
 
-	bool steady = time_rounds(session, tests, &variants);
+	bool steady = time_rounds(session, tests, &variants, timeout);
 	for (size_t i = 0; i < tests->count; i++) {
 		struct timing *timing = &variants.items[i];
 
@@ -412,19 +413,22 @@ static void time_print_advice(struct time_session *session, const struct configu
 	print_buffer(&out);
 }
 
+static const char *time_work_folder(const struct configuration *config)
+{
+	return path_absolute(layout_path(config->state, PLACE_TEMPORARY, job_id(TIMES_NAME)));
+}
+
 /* One timing at a time in a build folder, since two would slow each other. */
 static struct tracer *time_prepare(struct plan *plan)
 {
 	const struct configuration *config = &plan->config;
-	const char *id = job_id(TIMES_NAME);
 
 	slots_open(config->state);
-	slots_claim(id, true);
+	slots_claim(job_id(TIMES_NAME), true);
 	if (side_file_is_foreign(config, TIMES_NAME))
 		die("%s", side_file_obstacle(config, TIMES_NAME));
-	return tracer_new((struct tracer_request){
-		choice_gpus(&plan->choice), &plan->toolkit, request_value, NULL,
-		path_absolute(layout_path(config->state, PLACE_TEMPORARY, id))});
+	return tracer_new((struct tracer_request){choice_gpus(&plan->choice), &plan->toolkit,
+	                                          request_value, NULL, time_work_folder(config)});
 }
 
 int time_goal(struct plan *plan)
@@ -454,8 +458,9 @@ int time_goal(struct plan *plan)
 		for (size_t k = i; k < tests.count; k++)
 			if (equal(tests.items[k]->binary->subject, subject))
 				jobs_add(&variants, tests.items[k]);
-		time_test(&session, &variants);
+		time_test(&session, &variants, tests.items[i]->binary->timeout);
 	}
+	remove_tree(time_work_folder(&plan->config));
 	if (!session.results.count) {
 		if (session.idle.count)
 			complain("%s", list_join(&session.idle, "\n  "));

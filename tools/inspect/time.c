@@ -20,7 +20,9 @@ static volatile sig_atomic_t time_child;
 
 static const char *time_variable(const char *name)
 {
-	return getenv(name) && *getenv(name) ? getenv(name) : NULL;
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
 }
 
 static void time_remove_folder(void)

@@ -213,7 +213,7 @@ static struct estimate timing_total(const struct timing *timing, const struct se
 {
 	double totals[TIMING_MOST_ROUNDS] = {0}, launches = 0;
 
-	for (size_t i = 0; timing && i < timing->count; i++) {
+	for (size_t i = 0; i < timing->count; i++) {
 		const struct timed_kernel *kernel = &timing->kernels[i];
 		size_t rounds = times_wants(wanted, kernel) ? timing->rounds : 0;
 
@@ -229,7 +229,8 @@ static struct estimate timing_total(const struct timing *timing, const struct se
 
 struct estimate timing_before(const struct timing *timing, const struct selection *wanted)
 {
-	return timing_total(timing->before, wanted, timing->per_launch);
+	return timing->before ? timing_total(timing->before, wanted, timing->per_launch)
+	                      : (struct estimate){0};
 }
 
 /* How the wanted kernels of some timings were launched. */
@@ -245,11 +246,12 @@ static struct times_pattern times_pattern(const struct timings *variants,
 	struct times_pattern pattern = {0};
 
 	for (size_t i = 0; i < 2 * variants->count; i++) {
-		const struct timing *timing =
-			i % 2 ? variants->items[i / 2].before : &variants->items[i / 2];
-		size_t rows = 0;
+		const struct timing *own = &variants->items[i / 2],
+				    *timing = i % 2 ? own->before : own;
+		size_t rows = 0,
+		       count = (i % 2 && !own->before) || timing->problem ? 0 : timing->count;
 
-		for (size_t k = 0; timing && !timing->problem && k < timing->count; k++) {
+		for (size_t k = 0; k < count; k++) {
 			const struct timed_kernel *kernel = &timing->kernels[k];
 
 			if (!times_wants(wanted, kernel))
@@ -337,16 +339,15 @@ static struct estimate times_of_kernel(const struct timed_kernel *kernel)
 
 static const struct timed_kernel *timing_only_shape(const struct timing *timing, const char *name)
 {
-	const struct timed_kernel *found = NULL;
-	size_t count = 0;
+	size_t found = 0, count = 0;
 
 	for (size_t i = 0; i < timing->count && count < 2; i++) {
 		char *own = kernel_short_name(timing->kernels[i].middle.symbol);
 
-		found = equal(own, name) && ++count ? &timing->kernels[i] : found;
+		found = equal(own, name) && ++count ? i : found;
 		free(own);
 	}
-	return count == 1 ? found : NULL;
+	return count == 1 ? &timing->kernels[found] : NULL;
 }
 
 /* An edit may change a kernel's shape or parameters, so its name is enough if that is clear. */
@@ -356,12 +357,12 @@ static struct estimate times_kernel_before(const struct timing *timing,
 	if (!timing->before)
 		return (struct estimate){0};
 
-	const struct timed_kernel *old =
-		timing_kernel(timing->before, kernel_time_key(&kernel->middle));
+	const size_t *index = map_get(&timing->before->indices, kernel_time_key(&kernel->middle));
 	const char *name = kernel_short_name(kernel->middle.symbol);
-	return times_of_kernel(old || !timing_only_shape(timing, name)
-	                               ? old
-	                               : timing_only_shape(timing->before, name));
+	if (index)
+		return times_of_kernel(&timing->before->kernels[*index]);
+	return times_of_kernel(
+		timing_only_shape(timing, name) ? timing_only_shape(timing->before, name) : NULL);
 }
 
 static void times_add_change(struct table *table, const struct timing *timing, struct estimate now,
