@@ -180,6 +180,17 @@ print(subprocess.call([sys.executable, "-c", "from kernels_mk._make import run_k
 	run -0 '../my env/bin/python' -I -c 'from importlib import metadata, resources
 print(*(resources.files(point.load()) for point in metadata.distribution("my-ops").entry_points if point.group == "cmake.prefix"))'
 	[[ -f $output/share/cmake/ops/opsConfig.cmake ]]
+
+	need_tool pkg-config
+	local site=${output%/pkg}
+	mkdir ../second && cd ../second
+	put pyproject.toml '[project]' 'name = "second"' 'version = "1"'
+	module_source module.c _C '#include <ops/ops.h>'
+	package_makefile 'KERNELS_PYTHON = second._C' 'second._C.sources = module.c' 'second._C.packages = ops'
+	PYTHONPATH=$PYTHONPATH:$site backend -0 wheel
+	cp -r "$site/pkg" ../out && rm -r "$site"
+	installed -0 'import second._C as c; print(c.value())'
+	assert_output 42
 }
 
 @test "a wheel for another CPU has that CPU's tag and suffix, and what cannot have them is refused" {

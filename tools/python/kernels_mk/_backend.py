@@ -168,11 +168,11 @@ def _choices(project: Project) -> dict[str, str | None]:
     return {n: os.environ.get(n) for n in project.outline["variables"] if n not in unused}
 
 
-def _rebuilder(project: Project) -> Files:
-    package, name = project.package, project.import_name()
-    copy = f"_kernels_mk_{name}"
+def _rebuilder(project: Project, wheel: Path) -> Files:
+    package, copy = project.package, f"_kernels_mk_{project.import_name()}"
     # In strict mode, setuptools imports the package from a tree of links.
-    trees = Path.cwd().glob(f"build/__editable__.{name}-*/{package.replace('.', '/')}")
+    tree = Path.cwd() / f"build/__editable__.{wheel.stem.replace('-0.editable', '')}"
+    trees = tree.glob(package.replace(".", "/"))
     editable = Editable(folder=os.getcwd(), package=package, answer=project.answer)
     editable.package_folders = [str(folder) for folder in (project.folder_of(package), *trees)]
     editable.variables, editable.environment = project.variables, _choices(project)
@@ -192,7 +192,7 @@ def _rebuilder(project: Project) -> Files:
 
 def _complete(wheel: Path, project: Project, metadata: str | None) -> None:
     answer, package = project.answer, project.package
-    added = _rebuilder(project) if project.goal == GOALS["editable"] else {}
+    added = _rebuilder(project, wheel) if project.goal == GOALS["editable"] else {}
     if not added:
         added = {f"{package.replace('.', '/')}/{n}": Path(p) for n, p in answer["files"].items()}
         added |= {module["file"]: Path(module["path"]) for module in answer["modules"].values()}
