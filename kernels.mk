@@ -29,7 +29,7 @@ kmk-open := (
 kmk-close := )
 kmk-comma := ,
 kmk-quote = '$(subst ','\'',$1)'
-kmk-exists = $(wildcard $(subst $(kmk-space),\ ,$1))
+kmk-exists = $(wildcard $(subst [,\[,$(subst $(kmk-space),\ ,$1)))
 # The loops bind the two names for this call alone, whatever shell the host has chosen.
 # A command of plain and quoted words needs no shell at all, which saves a process.
 kmk-shell = $(foreach SHELL,/bin/sh,$(foreach .SHELLFLAGS,-c,$(shell $1)$(eval \

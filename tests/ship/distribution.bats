@@ -133,3 +133,12 @@ use_local_pip() {
 	assert_minimal_built
 	[[ ! -e $XDG_CACHE_HOME/kernels.mk/cuda-13.0.88.partial ]]
 }
+
+@test "kmk path can be included, whatever is in the name of its folder" {
+	local prefix='../my [new] project'
+	use_fake_nvcc
+	cp -r "$INSTALLED" "$prefix"
+	put Makefile 'include $(shell kmk path)'
+	PATH=$prefix/bin:$PATH build
+	assert_minimal_built
+}
