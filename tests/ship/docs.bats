@@ -28,6 +28,16 @@ sample_project() {
 	[[ $1 != *ops.sources* ]] || kernel ops/add.cu
 	[[ $1 != *ops/fast* ]] || { kernel ops/fast/mul.cu && kernel ops/fast/dot.cu; }
 	put data.cpp 'int data;'
+	if [[ $1 == *gfortran* ]]; then
+		need_tool gfortran
+		put main.f90 'use iso_c_binding' 'interface' 'integer(c_int) function scan_step() bind(c)' 'import' \
+			'end function' 'end interface' 'print *, "first", scan_step()' 'end'
+	elif [[ $1 == *libdep* ]]; then
+		put dep/include/dep.h 'int dep(void);' '#define BONUS 0'
+		put dep/dep.cu 'extern "C" int dep() { return 1; }'
+		put dep/Makefile 'KERNELS_STATIC = dep' 'dep.sources = dep.cu' 'include kernels.mk'
+		put app.c '#include <dep.h>' 'int main(void) { return dep() + BONUS; }'
+	fi
 	[[ $1 != *gemm.cu* ]] || kernel src/gemm.cu
 	[[ $1 != *attention* ]] || put src/attention.cu 'extern "C" __global__ void attention_f16() {}'
 }
@@ -61,6 +71,59 @@ sample_project() {
 		count=$((count + 1))
 	done < <(grep '^| `ops/' "$ROOT/docs/reference.md")
 	((count == 3))
+}
+
+# recipe WORD: the project of the Makefile in projects.md that has the word.
+recipe() {
+	code_blocks make "$ROOT/docs/projects.md"
+	cp "$(grep -l "$1" ./*.make)" Makefile
+	sample_project "$(<Makefile)"
+	export ARCH=80-real GNUMAKEFLAGS="-I $INSTALLED/include"
+}
+
+@test "the recipe for Fortran gives a program that calls CUDA, and follows an edit" {
+	recipe gfortran
+	build -j2
+	sed -i s/first/second/ main.f90
+	build -j2
+	assert_jobs "OBJECT build/main.o" "PROGRAM solver"
+	run -0 build/solver
+	assert_output --regexp '^ second +[0-9]+$'
+	assert_settled
+}
+
+@test "the recipe for a data file puts it in a library, and follows an edit" {
+	use_fake_nvcc
+	code_blocks asm "$ROOT/docs/projects.md"
+	mv projects-1.asm table.S
+	put size.c 'extern const char table[], table_end[];' 'int size(void) { return table_end - table; }'
+	makefile 'KERNELS_SHARED = ops' 'ops.sources = size.c table.S' 'ops.ldflags = -Wl,--fatal-warnings'
+	for size in 3 5; do
+		head -c $size /dev/zero >table.bin
+		build
+		assert_equal "$(kmk symbols build/libops.so --call size)" $size
+	done
+}
+
+@test "the recipe for a dependency builds both in one make, and is never stale" {
+	use_fake_nvcc
+	recipe libdep
+	build -j2
+	run -1 build/app
+	assert_settled
+	sed -i 's/1/2/' dep/dep.cu
+	touch -d '1 year ago' dep/dep.cu
+	build -j2
+	assert_jobs "NVCC dep.cu" "STATIC libdep.a" "PROGRAM app"
+	run -2 build/app
+	touch dep/build/libdep.a
+	build -j2
+	sed -i 's/BONUS 0/BONUS 10/; s/2/3/' dep/include/dep.h dep/dep.cu
+	build -j2 BUILD_DIR=build
+	run -13 build/app
+	build -j2 ARCH=90
+	assert_compiled "c dep.cu sm_90 compute_90"
+	assert_settled ARCH=90
 }
 
 @test "the README's set-up commands run" {
