@@ -108,17 +108,20 @@ kmk-declared = $(filter $(kmk-lists),$(.VARIABLES)) $(call kmk-settings-among,$(
 	%,/,$(subst .,/,$(.VARIABLES))),$(.VARIABLES)))
 kmk-host-inputs = $(if $(strip $(kmk-binaries) $(call kmk-value,KERNELS_OBJECT) \
 	$(filter %.o,$(kmk-goals))),$(kmk-host-names))
-# The cc crate's names for the tools of cargo's target. A shell would drop those with a hyphen.
-kmk-cargo-inputs = $(if $(call kmk-value,CARGO_CFG_TARGET_ARCH),$(if $(call \
-	kmk-from,CXX,environment command),CXX) $(foreach v,NVCC CXX CFLAGS CXXFLAGS,$(foreach t,$(call \
-	kmk-value,TARGET),$v_$t $v_$(subst .,_,$(subst -,_,$t))) HOST_$v TARGET_$v))
+# A makefile may have a TARGET or HOST of its own, which hides cargo's.
+kmk-of-cargo = $(if $(call kmk-value,CARGO_CFG_TARGET_ARCH),$(or $(call kmk-hidden,$1),$(call kmk-value,$1)))
+kmk-target := $(call kmk-of-cargo,TARGET)
+# The cc crate's names for that target's tools. A shell would drop those with a hyphen.
+kmk-cargo-inputs = $(if $(kmk-target),$(if $(call kmk-from,CXX,environment command),CXX) $(foreach \
+	v,NVCC CXX CFLAGS CXXFLAGS,$v_$(kmk-target) $v_$(subst .,_,$(subst -,_,$(kmk-target))) HOST_$v TARGET_$v))
 
 kmk-entry = $(kmk-newline)@kmk@ $1 $2 $(subst $(kmk-newline)@,$(kmk-newline) @,$3)
 kmk-entries = $(foreach v,$1,$(if $(filter undefined default,$(origin $v)),,$(call \
 	kmk-entry,$v,$(firstword $(origin $v)),$(call kmk-value,$v))))
 # The first half of the request is enough to choose the toolkit and the archs.
 kmk-first-half = kmk-request 2$(call kmk-entries,$(filter $(kmk-inputs),$(.VARIABLES)) $1 \
-	$(kmk-cargo-inputs)) \
+	$(kmk-cargo-inputs)) $(if $(kmk-target),$(foreach v,TARGET HOST,$(call \
+	kmk-entry,$v,environment,$(call kmk-of-cargo,$v)))) \
 	$(foreach v,$(filter-out $(kmk-inputs),$(kmk-options)),$(call kmk-entry,$v,$(firstword $(origin $v)),)) \
 	$(foreach v,$(kmk-assigned),$(call kmk-entry,$v,file,)) \
 	$(call kmk-entry,.build,make,$(kmk-build)) \

@@ -318,7 +318,7 @@ as_for_cargo() {
 }
 
 @test "a target's flags add up as in the cc crate, are watched, and count only under cargo" {
-	as_for_cargo
+	as_for_cargo 'TARGET = app' 'HOST = mine'
 	local flags=(CXXFLAGS=-DPLAIN HOST_CXXFLAGS=-DKIND TARGET_CXXFLAGS=-DCROSS "CXXFLAGS_${TRIPLE//-/_}=-DUNDER=\"u\""
 		"CXXFLAGS_$TRIPLE=-DHYPHEN" "CFLAGS_${TRIPLE//-/_}=-DFOR_C" CXXFLAGS_other_unknown_linux_gnu=-DOTHER)
 	run -0 env "${flags[@]}" make kernels-cargo

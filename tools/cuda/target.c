@@ -91,14 +91,15 @@ const char *target_folder_instead(const struct toolkit *toolkit)
 }
 
 /* Many makefiles have a TARGET of their own, so it counts only beside a variable of cargo's. */
-static const char *cargo_target(void)
+static const char *cargo_target(variable_lookup *variable)
 {
-	return getenv("CARGO_CFG_TARGET_ARCH") ? getenv("TARGET") : NULL;
+	return getenv("CARGO_CFG_TARGET_ARCH") ? variable("TARGET") : NULL;
 }
 
-struct list cargo_names_for(const char *name)
+/* The names that may stand for `name`, by rank, as CXX_TRIPLE for CXX. */
+static struct list cargo_names_for(const char *name, variable_lookup *variable)
 {
-	const char *triple = cargo_target(), *host = getenv("HOST");
+	const char *triple = cargo_target(variable), *host = variable("HOST");
 	struct list names = {0};
 
 	if (triple)
@@ -115,7 +116,7 @@ struct list cargo_names_for(const char *name)
 
 const char *cargo_name_in_use(const char *name, variable_lookup *variable)
 {
-	struct list names = cargo_names_for(name);
+	struct list names = cargo_names_for(name, variable);
 
 	for (size_t i = 0; i < names.count; i++)
 		if (variable(names.items[i]))
@@ -125,7 +126,7 @@ const char *cargo_name_in_use(const char *name, variable_lookup *variable)
 
 struct list cargo_flags_for(const char *name, variable_lookup *variable)
 {
-	struct list names = cargo_names_for(name), flags = {0};
+	struct list names = cargo_names_for(name, variable), flags = {0};
 	const char *quoting = getenv("CC_SHELL_ESCAPED_FLAGS");
 
 	for (size_t i = names.count; i--;) {
@@ -145,7 +146,7 @@ struct list cargo_flags_for(const char *name, variable_lookup *variable)
 
 struct cargo_compiler cargo_compiler(variable_lookup *variable)
 {
-	const char *triple = cargo_target(), *name = cargo_name_in_use("CXX", variable);
+	const char *triple = cargo_target(variable), *name = cargo_name_in_use("CXX", variable);
 	const char *for_rustc = getenv("RUSTC_WRAPPER"),
 		   *custom = getenv("CC_KNOWN_WRAPPER_CUSTOM");
 	/* NVCC_CCBIN says more of nvcc's wishes than a plain CXX does. */
@@ -176,7 +177,7 @@ struct cargo_compiler cargo_compiler(variable_lookup *variable)
 
 const char *target_warning(const struct toolkit *toolkit, variable_lookup *variable)
 {
-	if (!variable("CUDA_TARGET_ROOT") || toolkit->cross || cargo_target())
+	if (!variable("CUDA_TARGET_ROOT") || toolkit->cross || cargo_target(variable))
 		return NULL;
 	return format("CUDA_TARGET_ROOT is not used, since the host compiler %s builds for this "
 	              "machine; to cross-compile, set CUDAHOSTCXX too",
@@ -185,7 +186,7 @@ const char *target_warning(const struct toolkit *toolkit, variable_lookup *varia
 
 const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable)
 {
-	const char *triple = cargo_target(), *root = variable("CUDA_TARGET_ROOT");
+	const char *triple = cargo_target(variable), *root = variable("CUDA_TARGET_ROOT");
 
 	if (triple && (!strstr(triple, "-linux") || strstr(triple, "-android")))
 		return format("cargo builds for %s, and kernels.mk only for Linux\n"

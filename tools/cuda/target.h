@@ -18,9 +18,7 @@ const char *target_folder_instead(const struct toolkit *toolkit);
 
 /* Under cargo, the variables of the cc crate hold here too. Outside it, none of them does. */
 
-/* The names that may stand for `name` with cargo's target, by rank, as CXX_TRIPLE for CXX. */
-struct list cargo_names_for(const char *name);
-/* The first of those that is set, or else `name`. */
+/* The highest of the forms of `name` for cargo's target that is set, or else `name`. */
 const char *cargo_name_in_use(const char *name, variable_lookup *variable);
 /* The words of them all, to follow those of `name` itself. */
 struct list cargo_flags_for(const char *name, variable_lookup *variable);
