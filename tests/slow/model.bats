@@ -14,3 +14,9 @@ load ../helper
 	assert_success
 	assert_line "40 steps agreed with a clean build"
 }
+
+@test "so do 60 steps on the inputs that no dependency file names" {
+	INSTALLED=$INSTALLED run "$ROOT/tests/model" 60 1 inputs
+	assert_success
+	assert_line "60 steps agreed with a clean build"
+}
