@@ -264,3 +264,19 @@ embeds() {
 	put n.txt 1
 	assert_exits 1
 }
+
+@test "nor does ccache give back what it stored meanwhile" {
+	need_tool ccache
+	put ../bin/as '#!/bin/sh' '[ ! -e ../edit ] || { echo 2 >n.txt; rm ../edit; }' \
+		"exec $(command -v as) --defsym N=\$(cat n.txt) \"\$@\""
+	chmod +x ../bin/as
+	PATH=$PWD/../bin:$PATH
+	embeds p.c '.byte N'
+	program p.c 'p.c.needs = n.txt' 'KERNELS_LAUNCHER = ccache'
+	put n.txt 1
+	touch ../edit
+	make &>log || true
+	assert_exits 2
+	put n.txt 1
+	assert_exits 1
+}

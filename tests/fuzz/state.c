@@ -8,8 +8,8 @@
 #include "compiler/host.h"
 #include "config/layout.h"
 #include "ship/receipt.h"
+#include "state/history.h"
 #include "state/invocation.h"
-#include "state/journal.h"
 #include "state/record.h"
 #include "state/side_file.h"
 #include "state/store.h"
@@ -37,7 +37,7 @@ static void require_same_files(const struct stamped *a, const struct stamped *b)
 	require(a->count == b->count);
 	for (size_t i = 0; i < a->count; i++)
 		require(equal(a->items[i].path, b->items[i].path) &&
-		        a->items[i].stamp.look == b->items[i].stamp.look &&
+		        a->items[i].stamp.metadata == b->items[i].stamp.metadata &&
 		        a->items[i].stamp.content == b->items[i].stamp.content);
 }
 

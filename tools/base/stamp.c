@@ -16,11 +16,11 @@
 
 #define NS_PER_SECOND 1000000000
 
-static struct map sightings;
+static struct map stat_cache;
 
-static struct sighting *sight_now(const char *path)
+static struct file_stat *stat_now(const char *path)
 {
-	struct sighting *seen = allocate(sizeof(*seen));
+	struct file_stat *seen = allocate(sizeof(*seen));
 	struct stat info;
 
 	if (stat(path, &info) == 0) {
@@ -32,36 +32,36 @@ static struct sighting *sight_now(const char *path)
 			(int64_t)info.st_mtim.tv_sec * NS_PER_SECOND + info.st_mtim.tv_nsec;
 		seen->changed = (int64_t)info.st_ctim.tv_sec * NS_PER_SECOND + info.st_ctim.tv_nsec;
 
-		uint64_t look[] = {seen->size, (uint64_t)seen->modified, (uint64_t)seen->changed,
-		                   info.st_ino};
-		seen->stamp.look = hash_bytes(0, look, sizeof(look)) | 1;
+		uint64_t metadata[] = {seen->size, (uint64_t)seen->modified,
+		                       (uint64_t)seen->changed, info.st_ino};
+		seen->stamp.metadata = hash_bytes(0, metadata, sizeof(metadata)) | 1;
 	}
-	map_put(&sightings, path, seen);
+	map_put(&stat_cache, path, seen);
 	return seen;
 }
 
-static struct sighting *sight_once(const char *path)
+static struct file_stat *stat_once(const char *path)
 {
-	struct sighting *seen = map_get(&sightings, path);
+	struct file_stat *seen = map_get(&stat_cache, path);
 
-	return seen ? seen : sight_now(path);
+	return seen ? seen : stat_now(path);
 }
 
-const struct sighting *sight(const char *path)
+const struct file_stat *stat_cached(const char *path)
 {
-	return sight_once(path);
+	return stat_once(path);
 }
 
-bool sight_again(const char *path)
+bool stat_again(const char *path)
 {
-	const struct sighting *before = map_get(&sightings, path), *now = sight_now(path);
+	const struct file_stat *before = map_get(&stat_cache, path), *now = stat_now(path);
 
-	return before && before->stamp.look != now->stamp.look;
+	return before && before->stamp.metadata != now->stamp.metadata;
 }
 
-void sightings_forget(void)
+void stat_cache_clear(void)
 {
-	map_free(&sightings);
+	map_free(&stat_cache);
 }
 
 static uint64_t hash_file(const char *path, uint64_t size)
@@ -95,35 +95,35 @@ static uint64_t hash_folder(const char *path)
 
 struct stamp stamp_take(const char *path)
 {
-	struct sighting *seen = sight_once(path);
+	struct file_stat *seen = stat_once(path);
 
 	if (!seen->exists)
 		return seen->stamp;
-	/* A second write in the same tick of the file system's clock would leave the same look. */
+	/* A second write in the same tick of the file system's clock would leave the same times. */
 	int64_t age_ms = (int64_t)clock_ms() - seen->changed / 1000000;
 	bool just_written = age_ms >= 0 && age_ms < (seen->changed % NS_PER_SECOND ? 12 : 2000);
 
 	if (!seen->stamp.content)
 		seen->stamp.content =
 			seen->folder ? hash_folder(path) : hash_file(path, seen->size);
-	return (struct stamp){just_written ? 0 : seen->stamp.look, seen->stamp.content};
+	return (struct stamp){just_written ? 0 : seen->stamp.metadata, seen->stamp.content};
 }
 
 bool stamp_holds(const char *path, struct stamp *stamp, bool *renewed)
 {
-	const struct sighting *seen = sight(path);
+	const struct file_stat *seen = stat_cached(path);
 
 	if (stamp->content == CONTENT_UNKNOWN)
 		return false;
 	if (!seen->exists || stamp->content == CONTENT_ABSENT)
 		return !seen->exists && stamp->content == CONTENT_ABSENT;
-	if (stamp->look == seen->stamp.look)
+	if (stamp->metadata == seen->stamp.metadata)
 		return true;
 
 	struct stamp now = stamp_take(path);
 	if (now.content != stamp->content)
 		return false;
-	*renewed = *renewed || now.look != stamp->look;
+	*renewed = *renewed || now.metadata != stamp->metadata;
 	*stamp = now;
 	return true;
 }
@@ -138,7 +138,7 @@ bool stamped_parse(struct stamped *files, const char *line)
 {
 	struct stamp stamp;
 
-	stamp.look = next_hex(&line);
+	stamp.metadata = next_hex(&line);
 	stamp.content = next_hex(&line);
 	if (*line)
 		stamped_add(files, line, stamp);
@@ -149,7 +149,7 @@ void stamped_print(struct buffer *text, const char *label, const struct stamped 
 {
 	for (size_t i = 0; i < files->count; i++)
 		buffer_printf(text, "%s %" PRIx64 " %" PRIx64 " %s\n", label,
-		              files->items[i].stamp.look, files->items[i].stamp.content,
+		              files->items[i].stamp.metadata, files->items[i].stamp.content,
 		              files->items[i].path);
 }
 

@@ -12,12 +12,12 @@
 enum { CONTENT_ABSENT = 0, CONTENT_UNKNOWN = 1 };
 
 struct stamp {
-	uint64_t look;    /* a hash of size, times and inode; 0 if that cannot be trusted */
-	uint64_t content; /* a hash of the bytes */
+	uint64_t metadata; /* a hash of size, times and inode; 0 if that cannot be trusted */
+	uint64_t content;  /* a hash of the bytes */
 };
 
-/* What this process saw when it first looked at a path. */
-struct sighting {
+/* What stat said when this process first asked about a path. */
+struct file_stat {
 	bool exists, folder;
 	int64_t modified, changed; /* mtime and ctime, in nanoseconds */
 	uint64_t size;
@@ -25,16 +25,16 @@ struct sighting {
 	struct stamp stamp; /* content is 0 until the file is read */
 };
 
-const struct sighting *sight(const char *path);
-/* Looks anew, and tells whether the file differs from an earlier sighting. */
-bool sight_again(const char *path);
-void sightings_forget(void);
+const struct file_stat *stat_cached(const char *path);
+/* Asks anew, and tells whether the answer differs from the one that was cached. */
+bool stat_again(const char *path);
+void stat_cache_clear(void);
 
 struct stamp stamp_take(const char *path);
-/* Whether the content is as stamped. If only the look changed, renews it and sets *renewed. */
+/* Whether the content is as stamped. If only the metadata changed, renews it and sets *renewed. */
 bool stamp_holds(const char *path, struct stamp *stamp, bool *renewed);
 
-/* Stamped files, stored one a line as "LOOK CONTENT PATH". */
+/* Stamped files, stored one a line as "METADATA CONTENT PATH". */
 struct stamped {
 	struct stamped_file {
 		const char *path;

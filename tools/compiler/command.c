@@ -97,7 +97,7 @@ uint64_t provenance_hash(const struct list *dated)
 	uint64_t hash = hash_text(0, working_folder());
 
 	for (size_t i = 0; i < dated->count; i++) {
-		const struct sighting *file = sight(dated->items[i]);
+		const struct file_stat *file = stat_cached(dated->items[i]);
 
 		hash = hash_number(hash_number(hash, file->size),
 		                   (uint64_t)(file->modified / 1000000000));

@@ -1,4 +1,4 @@
-#include "compiler/driver_files.h"
+#include "compiler/lookups.h"
 
 #include <string.h>
 #include <sys/stat.h>
@@ -26,7 +26,7 @@
 
 int64_t job_began(const struct job *job)
 {
-	return sight(job_temporary(job, NULL))->changed;
+	return stat_cached(job_temporary(job, NULL))->changed;
 }
 
 void add_named_file(const struct job *job, const char *value, struct list *files)
@@ -61,7 +61,8 @@ static bool flags_are_plain(const struct list *words)
 static bool is_toolkit_program(const struct toolkit *toolkit, const char *path)
 {
 	for (size_t i = 0; i < toolkit->programs.count; i++)
-		if (sight(toolkit->programs.items[i].path)->identity == sight(path)->identity)
+		if (stat_cached(toolkit->programs.items[i].path)->identity ==
+		    stat_cached(path)->identity)
 			return true;
 	return false;
 }

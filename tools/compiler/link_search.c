@@ -1,4 +1,4 @@
-#include "compiler/link_search.h"
+#include "compiler/lookups.h"
 
 #include <string.h>
 
@@ -6,7 +6,6 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "compiler/driver_files.h"
 #include "compiler/flag_words.h"
 #include "compiler/search.h"
 #include "config/link_options.h"
@@ -49,7 +48,7 @@ static struct link_words link_words_of(const struct job *job, const struct comma
 			sorted.linker = value;
 		else if (starts_with_any(word, "-T -Wl,-T"))
 			list_add(&sorted.files, path_clean(value));
-		else if (role == LINK_INPUT && sight(value)->exists)
+		else if (role == LINK_INPUT && stat_cached(value)->exists)
 			list_add(&sorted.files, path_clean(value));
 		else if (role != LINK_NAME)
 			add_named_file(job, value, &sorted.files);
@@ -108,7 +107,7 @@ static void search_library(const struct list *folders, const char *name, bool by
 			      : concat("lib", name, i % 2 || by_nvlink ? ".a" : ".so", NULL);
 
 		list_add(files, path_clean(path_join(folders->items[i / 2], base)));
-		if (sight(files->items[files->count - 1])->exists)
+		if (stat_cached(files->items[files->count - 1])->exists)
 			return;
 	}
 }
@@ -122,15 +121,15 @@ static void search_reported(const struct list *folders, const char *path, struct
 	for (size_t i = 0; i < folders->count; i++) {
 		const char *same = path_clean(path_join(folders->items[i], name));
 		const char *stem = path_clean(path_join(folders->items[i], path_stem(name)));
-		bool found = sight(same)->identity == sight(path)->identity;
+		bool found = stat_cached(same)->identity == stat_cached(path)->identity;
 
-		if (library && !sight(concat(stem, ".so", NULL))->exists)
+		if (library && !stat_cached(concat(stem, ".so", NULL))->exists)
 			list_add(files, concat(stem, ".so", NULL));
 		if (found)
 			return;
-		if (library && !sight(concat(stem, ".a", NULL))->exists)
+		if (library && !stat_cached(concat(stem, ".a", NULL))->exists)
 			list_add(files, concat(stem, ".a", NULL));
-		if (!sight(same)->exists)
+		if (!stat_cached(same)->exists)
 			list_add(files, same);
 	}
 }
@@ -138,7 +137,8 @@ static void search_reported(const struct list *folders, const char *path, struct
 static bool lies_in_any(const struct list *folders, const char *path)
 {
 	for (size_t i = 0; i < folders->count; i++)
-		if (sight(folders->items[i])->identity == sight(path_folder(path))->identity)
+		if (stat_cached(folders->items[i])->identity ==
+		    stat_cached(path_folder(path))->identity)
 			return true;
 	return false;
 }
@@ -148,7 +148,7 @@ static void search_by_name(const struct list *folders, const char *name, struct 
 {
 	list_add(files, path_clean(name));
 	for (size_t i = 0; *name != '/' && i < folders->count; i++) {
-		if (sight(files->items[files->count - 1])->exists)
+		if (stat_cached(files->items[files->count - 1])->exists)
 			return;
 		list_add(files, path_clean(path_join(folders->items[i], name)));
 	}
@@ -176,7 +176,7 @@ static void search_script(const struct list *folders, const char *path, char *te
 			 */
 			list_add(files, path_clean(word));
 			list_add(files, path_clean(path_join(path_folder(path), word)));
-			if (!sight(files->items[files->count - 1])->exists)
+			if (!stat_cached(files->items[files->count - 1])->exists)
 				search_by_name(folders, word, files);
 		}
 	}
@@ -191,7 +191,7 @@ static void add_files_named_in(const struct list *folders, struct list *files)
 		const char *path = files->items[i];
 		struct mapping file;
 
-		if (!sight(path)->size || sight(path)->folder ||
+		if (!stat_cached(path)->size || stat_cached(path)->folder ||
 		    !map_mark(&opened, path_real(path)) || !mapping_open(path, &file))
 			continue;
 

@@ -24,13 +24,13 @@ struct retracing {
 
 static char *identity_key(const char *path)
 {
-	return hash_name(sight(path)->identity);
+	return hash_name(stat_cached(path)->identity);
 }
 
 static char *size_key(const char *path)
 {
-	return hash_name(
-		hash_number(sight(path)->size, (uint64_t)sight(path)->modified / 1000000000));
+	return hash_name(hash_number(stat_cached(path)->size,
+	                             (uint64_t)stat_cached(path)->modified / 1000000000));
 }
 
 static const char *real_folder(const char *folder)
@@ -64,13 +64,13 @@ static void retrace_enter(struct retracing *retracing, const char *path)
 {
 	retrace_note(retracing, path, false);
 	map_mark(&retracing->reached, identity_key(path));
-	if (map_mark(&retracing->entered, search_place_key(path)))
+	if (map_mark(&retracing->entered, search_header_key(path)))
 		list_add(&retracing->queue, path);
 }
 
 static bool is_file(const char *path)
 {
-	return sight(path)->exists && !sight(path)->folder;
+	return stat_cached(path)->exists && !stat_cached(path)->folder;
 }
 
 /* gcc passes over a copy of a header that has #pragma once, and does not report it. */
@@ -101,7 +101,7 @@ static void retrace_include(struct retracing *retracing, const char *from,
 			break;
 	}
 	for (size_t i = 0; i < tried; i++)
-		if (!sight(paths.items[i])->exists)
+		if (!stat_cached(paths.items[i])->exists)
 			retrace_note(retracing, paths.items[i], shared);
 }
 
@@ -186,7 +186,7 @@ static void retrace_note_all(struct retracing *retracing, const struct list *pat
 }
 
 struct unreported unreported_inputs(const struct job *job, const struct search *search,
-                                    const struct list *files, bool incomplete)
+                                    const struct list *files, enum asking asking)
 {
 	struct unreported inputs = {.precompiled = search_precompiled(job, search)};
 	const struct includes *includes = includes_of(job->unit->path, false);
@@ -196,8 +196,9 @@ struct unreported unreported_inputs(const struct job *job, const struct search *
 		first_is_unnamed |= !includes->items[i].name;
 	/* A precompiled header hides the files that its macros come from. */
 	for (size_t i = 0; i < inputs.precompiled.count; i++)
-		incomplete |= sight(inputs.precompiled.items[i])->exists;
-	inputs.probes = probes_of(job, search, files, incomplete || first_is_unnamed);
+		if (stat_cached(inputs.precompiled.items[i])->exists)
+			asking = ASK_ALWAYS;
+	inputs.probes = probes_of(job, search, files, first_is_unnamed ? ASK_ALWAYS : asking);
 	for (size_t i = 0; first_is_unnamed && i < inputs.probes.entered.count; i++)
 		search_add_precompiled(inputs.probes.entered.items[i], &inputs.precompiled);
 	return inputs;
@@ -233,13 +234,14 @@ struct lookups lookups_of(const struct job *job, const struct list *read)
 			retrace_note(&retracing, path, false);
 	}
 	if (job->rule->compiles) {
-		struct unreported more = unreported_inputs(job, search, &retracing.queue, false);
+		struct unreported more =
+			unreported_inputs(job, search, &retracing.queue, ASK_IF_NEEDED);
 
 		retrace_note_all(&retracing, &more.precompiled, false);
 		retrace_note_all(&retracing, &more.probes.own, false);
 		retrace_note_all(&retracing, &more.probes.shared, true);
 	} else {
-		struct probes probes = probes_of(job, search, &retracing.queue, false);
+		struct probes probes = probes_of(job, search, &retracing.queue, ASK_NEVER);
 
 		retrace_note_all(&retracing, &probes.shared, true);
 	}

@@ -1,4 +1,4 @@
-#include "compiler/probes.h"
+#include "compiler/lookups.h"
 
 #include <ctype.h>
 #include <stdlib.h>
@@ -86,11 +86,11 @@ static void probing_note(struct probing *probing, const char *from, const struct
 	                                                            : &probing->probes.own;
 
 	for (size_t i = 0; i < paths.count; i++) {
-		if (sight(paths.items[i])->folder)
+		if (stat_cached(paths.items[i])->folder)
 			continue;
 		if (map_mark(&probing->noted, paths.items[i]))
 			list_add(list, paths.items[i]);
-		if (sight(paths.items[i])->exists && !include->next)
+		if (stat_cached(paths.items[i])->exists && !include->next)
 			break;
 	}
 }
@@ -415,9 +415,9 @@ static void probing_ask(struct probing *probing, const struct job *job)
 }
 
 struct probes probes_of(const struct job *job, const struct search *search,
-                        const struct list *files, bool incomplete)
+                        const struct list *files, enum asking asking)
 {
-	struct probing probing = {.search = search, .by_macro = incomplete};
+	struct probing probing = {.search = search, .by_macro = asking == ASK_ALWAYS};
 
 	for (size_t i = 0; i < COUNT_OF(probe_operators); i++)
 		probing_add(&probing, probe_operators[i]);
@@ -427,7 +427,7 @@ struct probes probes_of(const struct job *job, const struct search *search,
 		probing.by_macro |=
 			strstr(search->words, i ? probing.probers[i].name : "__has") != NULL;
 	}
-	if (probing.by_macro && job->rule->compiles && job->unit->language != LANGUAGE_PTX)
+	if (probing.by_macro && asking != ASK_NEVER && job->unit->language != LANGUAGE_PTX)
 		probing_ask(&probing, job);
 	map_free(&probing.noted);
 	return probing.probes;

@@ -97,7 +97,7 @@ const char *code_of(const char *path)
 	char *code = map_get(&codes, path);
 
 	if (!code) {
-		sight(path);
+		stat_cached(path);
 		code = file_text(path);
 		code = code ? without_comments(code) : "";
 		map_put(&codes, path, code);
@@ -211,7 +211,7 @@ const struct includes *includes_of(const char *path, bool roughly)
 
 	if (includes)
 		return includes;
-	sight(path);
+	stat_cached(path);
 
 	char *raw = file_text(path);
 	const char *code = raw && roughly ? raw : code_of(path);
@@ -388,7 +388,7 @@ void search_add_precompiled(const char *header, struct list *paths)
 {
 	const char *path = concat(header, ".gch", NULL);
 
-	if (sight(path)->folder)
+	if (stat_cached(path)->folder)
 		add_folder_with_files(path, paths);
 	else
 		list_add(paths, path);
@@ -403,7 +403,7 @@ static void precompiled_for(const struct search *search, const char *from,
 
 	for (size_t i = 0; i < headers.count; i++) {
 		search_add_precompiled(headers.items[i], paths);
-		if (sight(headers.items[i])->exists)
+		if (stat_cached(headers.items[i])->exists)
 			break;
 	}
 }
@@ -438,22 +438,22 @@ bool search_is_system(const struct search *search, const char *path)
 	return false;
 }
 
-char *search_place_key(const char *path)
+char *search_header_key(const char *path)
 {
-	return concat(hash_name(sight(path_folder(path))->identity), path_base(path), NULL);
+	return concat(hash_name(stat_cached(path_folder(path))->identity), path_base(path), NULL);
 }
 
 struct include_walk {
 	struct search search;
 	struct search followed; /* its system folders are those whose headers are followed too */
-	struct reach reach;
+	struct include_scan scan;
 	struct map seen;
 };
 
 static void walk_enter(struct include_walk *walk, const char *path)
 {
-	if (map_mark(&walk->seen, search_place_key(path)))
-		list_add(&walk->reach.files, path);
+	if (map_mark(&walk->seen, search_header_key(path)))
+		list_add(&walk->scan.files, path);
 }
 
 static void walk_include(struct include_walk *walk, const char *from, const struct include *include)
@@ -463,7 +463,7 @@ static void walk_include(struct include_walk *walk, const char *from, const stru
 	for (size_t i = 0; i < paths.count; i++) {
 		const char *path = paths.items[i];
 
-		if (!sight(path)->exists || sight(path)->folder ||
+		if (!stat_cached(path)->exists || stat_cached(path)->folder ||
 		    (include->next && equal(path, from)))
 			continue;
 		if (!search_is_system(&walk->search, path) ||
@@ -473,52 +473,36 @@ static void walk_include(struct include_walk *walk, const char *from, const stru
 	}
 	for (size_t i = 0; i < paths.count; i++)
 		if (!search_is_system(&walk->search, paths.items[i]) &&
-		    !sight(paths.items[i])->exists && map_mark(&walk->seen, paths.items[i]))
-			list_add(&walk->reach.wanted, paths.items[i]);
-	list_add(&walk->reach.unfound, include->name);
+		    !stat_cached(paths.items[i])->exists && map_mark(&walk->seen, paths.items[i]))
+			list_add(&walk->scan.wanted, paths.items[i]);
+	list_add(&walk->scan.unfound, include->name);
 }
 
-static void walk_probes(struct include_walk *walk, const char *from, const char *directive)
-{
-	for (const char *at = directive; (at = strstr(at, "__has_include"));) {
-		at += strcspn(at, "\"<");
-
-		struct include include = {copy_span(at + !!*at, strcspn(at + !!*at, "\"<>")),
-		                          .quoted = *at == '"'};
-		struct list paths = search_candidates(&walk->search, from, &include);
-		for (size_t i = 0; i < paths.count; i++)
-			if (sight(paths.items[i])->exists && !sight(paths.items[i])->folder)
-				list_add_new(&walk->reach.probed, paths.items[i]);
-	}
-}
-
-struct reach reach_of(const struct job *job, enum reach_depth depth)
+struct include_scan scan_includes(const struct job *job, enum scan_depth depth)
 {
 	struct include_walk walk = {.search = search_of(job)};
 
-	if (depth == REACH_SYSTEM)
+	if (depth == SCAN_SYSTEM)
 		walk.followed.system = walk.search.system;
 	walk_enter(&walk, job->unit->path);
 	for (size_t i = 0; i < walk.search.included.count; i++)
 		if (!equal(walk.search.included.items[i], "cuda_runtime.h") ||
-		    depth != REACH_PROJECT)
+		    depth != SCAN_PROJECT)
 			walk_include(
 				&walk, ".",
 				&(struct include){walk.search.included.items[i], .quoted = true});
-	for (size_t i = 0; i < walk.reach.files.count; i++) {
-		const char *path = walk.reach.files.items[i];
+	for (size_t i = 0; i < walk.scan.files.count; i++) {
+		const char *path = walk.scan.files.items[i];
 		bool system = search_is_system(&walk.search, path);
 		const struct includes *includes = includes_of(path, system);
 
-		for (size_t j = 0; j < includes->directive_count && !system; j++)
-			walk_probes(&walk, path, includes->directives[j].text);
 		for (size_t j = 0; j < includes->count; j++) {
 			if (!includes->items[j].name)
-				walk.reach.computed |= !system;
+				walk.scan.computed |= !system;
 			else
 				walk_include(&walk, path, &includes->items[j]);
 		}
 	}
 	map_free(&walk.seen);
-	return walk.reach;
+	return walk.scan;
 }

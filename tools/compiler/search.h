@@ -73,21 +73,20 @@ bool search_is_system(const struct search *search, const char *path);
  * Equal for two paths if their #include lines lead to the same files: the same name in the same
  * folder, by whatever links and ".." it was reached.
  */
-char *search_place_key(const char *path);
+char *search_header_key(const char *path);
 
 /* What a source's text leads to before any compile: a forecast, from every #include line in it. */
 
 /* Whose headers to follow further: the project's, or the system's too. */
-enum reach_depth { REACH_PROJECT, REACH_SYSTEM };
+enum scan_depth { SCAN_PROJECT, SCAN_SYSTEM };
 
-struct reach {
+struct include_scan {
 	struct list files;   /* the source, and all that it includes */
-	struct list probed;  /* files that a __has_include("NAME") finds */
 	struct list unfound; /* the names that no folder has */
 	struct list wanted;  /* where in the project those would be */
 	bool computed;       /* an #include of the project names its header through a macro */
 };
 
-struct reach reach_of(const struct job *job, enum reach_depth depth);
+struct include_scan scan_includes(const struct job *job, enum scan_depth depth);
 
 #endif

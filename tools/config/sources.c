@@ -24,14 +24,14 @@ struct list vpath_folders(void)
 
 const char *source_locate(const char *name)
 {
-	if (!request_value("VPATH") || sight(name)->exists)
+	if (!request_value("VPATH") || stat_cached(name)->exists)
 		return name;
 
 	struct list folders = vpath_folders();
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *path = path_clean(path_join(folders.items[i], name));
 
-		if (sight(path)->exists)
+		if (stat_cached(path)->exists)
 			return path;
 	}
 	return name;

@@ -187,8 +187,8 @@ static bool option_parts_them(struct cpp_option option, const struct list *objec
 static void compare_object_with_image(struct plan *plan, const struct list *words,
                                       const struct job *object, const struct job *image)
 {
-	struct list object_files = reach_of(object, REACH_PROJECT).files;
-	struct list image_files = reach_of(image, REACH_PROJECT).files;
+	struct list object_files = scan_includes(object, SCAN_PROJECT).files;
+	struct list image_files = scan_includes(image, SCAN_PROJECT).files;
 	struct list own = flag_words_for_preprocessor(&image->unit->flags);
 	struct list handed = flags_for_compiler(&image->unit->flags);
 

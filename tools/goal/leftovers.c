@@ -64,8 +64,8 @@ static void readers_add(struct readers *readers, const char *reader, const struc
 	for (size_t i = 0; i < paths->count; i++) {
 		const char *path = source_locate(paths->items[i]);
 
-		if (sight(path)->exists && !plan_job_at(readers->plan, path_clean(path)))
-			map_put(&readers->by_identity, hash_name(sight(path)->identity),
+		if (stat_cached(path)->exists && !plan_job_at(readers->plan, path_clean(path)))
+			map_put(&readers->by_identity, hash_name(stat_cached(path)->identity),
 			        (void *)reader);
 	}
 }
@@ -112,7 +112,7 @@ static void readers_add_compile(struct readers *readers, struct job *job, bool s
 	list_extend(&paths, &job->unit->needs);
 	list_extend(&paths, &job->unit->flag_files);
 	if (searched && job_runs_tools(job) && job_examine(job) != UP_TO_DATE) {
-		struct list included = reach_of(job, REACH_PROJECT).files;
+		struct list included = scan_includes(job, SCAN_PROJECT).files;
 
 		list_extend(&paths, &included);
 	}
@@ -172,8 +172,9 @@ struct map leftovers_in_use(struct plan *plan, const struct list *ids)
 			continue;
 
 		const char *path = path_join(plan->config.build, record.file);
-		void *reader = map_get(&readers.by_identity, hash_name(sight(path)->identity));
-		if (sight(path)->exists && reader && !can_be_remade(plan, path))
+		void *reader =
+			map_get(&readers.by_identity, hash_name(stat_cached(path)->identity));
+		if (stat_cached(path)->exists && reader && !can_be_remade(plan, path))
 			map_put(&used, ids->items[i], reader);
 	}
 	return used;

@@ -174,12 +174,12 @@ static void emit_failure(struct makefile *makefile)
  */
 static const char *rule_target(struct makefile *makefile, const struct job *job, int64_t newest)
 {
-	if (job->staleness != UP_TO_DATE || newest <= sight(job->path)->modified)
+	if (job->staleness != UP_TO_DATE || newest <= stat_cached(job->path)->modified)
 		return job->path;
 
 	const char *record = record_path(makefile->plan->config.state, job->id);
 	struct timespec time = {newest / 1000000000, newest % 1000000000}, times[] = {time, time};
-	if (sight(record)->modified < newest)
+	if (stat_cached(record)->modified < newest)
 		utimensat(AT_FDCWD, record, times, 0);
 	add_make_path(&makefile->text, job->path);
 	buffer_add(&makefile->text, ": ");

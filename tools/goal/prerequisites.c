@@ -19,16 +19,17 @@ static void prerequisite_add(struct prerequisites *all, const char *path, bool m
 	if (!make_can_hold(path, true))
 		return;
 	list_add(&all->files, path);
-	if (sight(path)->modified > all->newest)
-		all->newest = sight(path)->modified;
-	if (!sight(path)->exists && may_be_absent)
+	if (stat_cached(path)->modified > all->newest)
+		all->newest = stat_cached(path)->modified;
+	if (!stat_cached(path)->exists && may_be_absent)
 		list_add(&all->unmade, path);
 }
 
 /* A host's rule for a header matches by spelling, so the likely ones are all given. */
 static void prerequisite_add_header(struct prerequisites *all, const char *path)
 {
-	if (strstr(path, "..") && sight(path_fold(path))->stamp.look == sight(path)->stamp.look)
+	if (strstr(path, "..") &&
+	    stat_cached(path_fold(path))->stamp.metadata == stat_cached(path)->stamp.metadata)
 		path = path_fold(path);
 	prerequisite_add(all, path, true);
 	if (*path == '/' && path_below(path, working_folder()))
@@ -38,14 +39,14 @@ static void prerequisite_add_header(struct prerequisites *all, const char *path)
 /* A header that has never been compiled against may still have to be generated first. */
 static void prerequisites_from_text(const struct job *job, struct prerequisites *all)
 {
-	struct reach reach = reach_of(job, REACH_PROJECT);
+	struct include_scan scan = scan_includes(job, SCAN_PROJECT);
 
-	for (size_t i = 1; i < reach.files.count; i++)
-		prerequisite_add_header(all, reach.files.items[i]);
+	for (size_t i = 1; i < scan.files.count; i++)
+		prerequisite_add_header(all, scan.files.items[i]);
 	/* Without an extension, a built-in rule might link <vector> from a vector.cpp. */
-	for (size_t i = 0; i < reach.wanted.count; i++)
-		if (*path_extension(reach.wanted.items[i]))
-			prerequisite_add_header(all, reach.wanted.items[i]);
+	for (size_t i = 0; i < scan.wanted.count; i++)
+		if (*path_extension(scan.wanted.items[i]))
+			prerequisite_add_header(all, scan.wanted.items[i]);
 }
 
 struct prerequisites prerequisites_of(struct job *job)

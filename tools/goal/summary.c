@@ -21,8 +21,8 @@ static const char *summary_left_out(const struct plan *plan)
 /* Such a job is stale again if a file was edited meanwhile, but it was not left undone. */
 static bool ran_in_this_run(const struct job *job)
 {
-	return sight(record_path(job->config->state, job->id))->modified >=
-	       sight(request.path)->modified;
+	return stat_cached(record_path(job->config->state, job->id))->modified >=
+	       stat_cached(request.path)->modified;
 }
 
 char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t *undone)
@@ -43,7 +43,7 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t
 			         job->rule->compiles ? job->unit->source : job_title(job));
 		else if (job->record->status == STATUS_SKIPPED)
 			skipped++;
-		else if (job->record->status == STATUS_BUILT && sight(job->path)->exists &&
+		else if (job->record->status == STATUS_BUILT && stat_cached(job->path)->exists &&
 		         (job->staleness == UP_TO_DATE || ran_in_this_run(job)))
 			good++;
 		else

@@ -4,8 +4,8 @@
 
 #include "base/path.h"
 #include "goal/leftovers.h"
+#include "state/history.h"
 #include "state/invocation.h"
-#include "state/journal.h"
 #include "state/stale.h"
 
 static void why_row(const char *subject, const char *reason)

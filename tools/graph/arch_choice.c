@@ -21,7 +21,8 @@ static uint64_t machine_key(const char *library)
 	struct list devices = {0};
 
 	glob_expand("/dev/nvidia*", NULL, &devices, NULL);
-	uint64_t key = hash_list(hash_text(sight(library)->stamp.look, boot ? boot : ""), &devices);
+	uint64_t key = hash_list(hash_text(stat_cached(library)->stamp.metadata, boot ? boot : ""),
+	                         &devices);
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		key = hash_text(key, getenv(names[i]) ? getenv(names[i]) : "(unset)");
 	return key;

@@ -139,7 +139,7 @@ const char *unit_output_name(struct plan *plan, const struct layers *layers)
 
 static void unit_check_presence(struct plan *plan, struct unit *unit, const struct layers *layers)
 {
-	if (sight(unit->path)->exists)
+	if (stat_cached(unit->path)->exists)
 		return;
 	if (!setting_number(layers, KEY_IF_PRESENT, false)) {
 		list_add(&plan->sources.missing, unit->path);

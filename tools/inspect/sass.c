@@ -146,7 +146,7 @@ static int sass_complain(const struct sass_run *run, const struct list *paths)
 
 	/* A pipe cannot be read twice. */
 	for (size_t i = 0; i < paths->count; i++)
-		if (!is_folder(paths->items[i]) && !sight(paths->items[i])->size)
+		if (!is_folder(paths->items[i]) && !stat_cached(paths->items[i])->size)
 			return selection_complain(&run->wanted);
 	if (!sass_select(run, paths, !run->ptx, &others))
 		return selection_complain(&run->wanted);

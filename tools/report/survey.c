@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "compiler/nvcc.h"
 #include "run/machine.h"
-#include "state/journal.h"
+#include "state/history.h"
 #include "state/stale.h"
 
 #define SURVEY_USUAL_GPUS "75 80 86 89 90 100 120"

@@ -1,7 +1,7 @@
 #include "report/warnings.h"
 
 #include "base/table.h"
-#include "state/journal.h"
+#include "state/history.h"
 #include "state/output.h"
 #include "state/stale.h"
 

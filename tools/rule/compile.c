@@ -11,9 +11,9 @@
 #include "compiler/assembler.h"
 #include "compiler/command.h"
 #include "compiler/depfile.h"
-#include "compiler/driver_files.h"
 #include "compiler/host.h"
 #include "compiler/launcher.h"
+#include "compiler/lookups.h"
 #include "compiler/nvcc.h"
 #include "compiler/search.h"
 #include "config/tool_words.h"
@@ -183,24 +183,25 @@ static enum result record_inputs(struct compile *compile, const struct list *abs
 static enum result record_unfinished(struct compile *compile)
 {
 	struct work *work = compile->work;
-	struct reach reach = reach_of(work->job, REACH_PROJECT);
+	struct include_scan scan = scan_includes(work->job, SCAN_PROJECT);
 	struct search search = search_of(work->job);
 	const char *error = first_error(buffer_text(&work->log));
 	bool explained = false;
 
-	for (size_t i = 0; error && i < reach.unfound.count; i++) {
-		const char *name = reach.unfound.items[i];
+	for (size_t i = 0; error && i < scan.unfound.count; i++) {
+		const char *name = scan.unfound.items[i];
 
 		explained = explained || (strstr(error, name) && (strstr(error, "No such file") ||
 		                                                  strstr(error, "not found")));
 		for (size_t j = 0; j < search.system.count; j++)
-			list_add(&reach.wanted, path_join(search.system.items[j], name));
+			list_add(&scan.wanted, path_join(search.system.items[j], name));
 	}
-	for (size_t i = 0; error && strstr(error, "#error") && i < reach.files.count; i++)
-		explained = explained || starts_with(path_clean(error), reach.files.items[i]);
-	work->record.retry = !explained || reach.computed;
-	compile->files = work->record.retry ? reach.files : reach_of(work->job, REACH_SYSTEM).files;
-	return record_inputs(compile, &reach.wanted, RESULT_REJECTED);
+	for (size_t i = 0; error && strstr(error, "#error") && i < scan.files.count; i++)
+		explained = explained || starts_with(path_clean(error), scan.files.items[i]);
+	work->record.retry = !explained || scan.computed;
+	compile->files =
+		work->record.retry ? scan.files : scan_includes(work->job, SCAN_SYSTEM).files;
+	return record_inputs(compile, &scan.wanted, RESULT_REJECTED);
 }
 
 static enum result advise(struct work *work, enum result result)
@@ -279,6 +280,7 @@ static enum result compile_source(struct compile *compile)
 			stepwise_compile(work, compile->forecast.needed, &compile->files, &result);
 	if (obstacle || job->rule->by_host)
 		result = run_compiler(compile, job->rule->by_host ? NULL : obstacle);
+	inputs_check_cache(job, &compile->forecast);
 
 	bool known = list_has(&compile->files, job->unit->path);
 	if (result != RESULT_MADE)

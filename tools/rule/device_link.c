@@ -148,7 +148,7 @@ static void device_link_check(struct work *work, struct verdict *verdict)
 		const struct job *member = members.items[i];
 		size_t before = verdict->failures.count;
 
-		if (unit_has_budget(member->unit) && sight(member->path)->size)
+		if (unit_has_budget(member->unit) && stat_cached(member->path)->size)
 			gate_budget(work->product, &member->unit->budget,
 			            member->unit->flags.lto ? NULL : member->path, verdict);
 		for (size_t j = before; j < verdict->failures.count; j++)

@@ -23,7 +23,7 @@ static enum result foreign_run(struct work *work)
 	const struct job *job = work->job;
 	struct list read = {&job->unit->path, 1};
 
-	if (!sight(job->unit->path)->size) {
+	if (!stat_cached(job->unit->path)->size) {
 		work->advice = "it is missing or empty; correct the rule that makes it";
 		return RESULT_BROKEN;
 	}

@@ -9,7 +9,7 @@
 #include "base/path.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"
-#include "compiler/link_search.h"
+#include "compiler/lookups.h"
 #include "compiler/run_path.h"
 #include "config/link_options.h"
 #include "config/tool_words.h"
@@ -98,7 +98,7 @@ static struct list built_objects(const struct job *job)
 	struct list paths = {0};
 
 	for (size_t i = 0; i < job->parts.count; i++)
-		if (sight(job->parts.items[i]->path)->size)
+		if (stat_cached(job->parts.items[i]->path)->size)
 			list_add(&paths, job->parts.items[i]->path);
 	return paths;
 }
@@ -142,7 +142,7 @@ static const char *undefined_advice(const struct job *job, const char *log)
 			"take it off the list with !%s",
 			subject, subject);
 	for (size_t i = 0; i < job->parts.count; i++)
-		if (!sight(job->parts.items[i]->path)->size &&
+		if (!stat_cached(job->parts.items[i]->path)->size &&
 		    job->parts.items[i]->kind != JOB_DEVICE_LINK)
 			list_add(&skipped, job_title(job->parts.items[i]));
 	return format("a symbol is undefined; add the file that defines it to %s.sources, or its "
@@ -192,7 +192,7 @@ void link_explain(struct work *work)
 static struct job *skipped_essential(const struct job *job)
 {
 	for (size_t i = 0; job->binary->optional && i < job->parts.count; i++)
-		if (!sight(job->parts.items[i]->path)->size)
+		if (!stat_cached(job->parts.items[i]->path)->size)
 			return job->parts.items[i];
 	return NULL;
 }
@@ -207,7 +207,7 @@ static const char *skip_passed_on(struct job *part)
 static bool has_built_member(const struct binary *binary)
 {
 	for (size_t i = 0; i < binary->members.count; i++)
-		if (sight(binary->members.items[i]->path)->size)
+		if (stat_cached(binary->members.items[i]->path)->size)
 			return true;
 	return false;
 }
@@ -253,7 +253,7 @@ enum result link_run(struct work *work, link_step *step)
 
 	for (size_t i = 0; i < job->parts.count; i++) {
 		list_add(&files, job->parts.items[i]->path);
-		if (!sight(job->parts.items[i]->path)->exists) {
+		if (!stat_cached(job->parts.items[i]->path)->exists) {
 			work->advice = format("%s was removed while the build ran; run make again",
 			                      job->parts.items[i]->path);
 			return RESULT_BROKEN;

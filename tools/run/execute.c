@@ -106,8 +106,8 @@ static bool publish(struct work *work, const char *path)
 
 	claim.declared = !work->job->extra || work->record.held;
 	describe_product(work);
-	sight_again(path);
-	sight_again(work->product);
+	stat_again(path);
+	stat_again(work->product);
 	intent.output.content = stamp_take(work->product).content;
 	/* So that kernels-clean knows of the output, should we die before the true record. */
 	if (!claim.content && !work->record.held && !record_save(state, &intent))
@@ -120,7 +120,8 @@ static bool publish(struct work *work, const char *path)
 	if ((work->job->rule->symlink || differs || job_cannot_run(work->job)) &&
 	    !owner_replace(path, &claim, work->product))
 		return false;
-	work->record.output = (struct stamp){sight(path)->stamp.look, stamp_take(path).content};
+	work->record.output =
+		(struct stamp){stat_cached(path)->stamp.metadata, stamp_take(path).content};
 	return record_save(state, &work->record);
 }
 
@@ -213,7 +214,7 @@ static bool work_conclude(struct work *work, enum result result)
 		work_announce(work, "SKIP");
 		result = write_placeholder(work);
 	}
-	if (result == RESULT_MADE && !job->rule->symlink && !sight(work->product)->size) {
+	if (result == RESULT_MADE && !job->rule->symlink && !stat_cached(work->product)->size) {
 		work->advice =
 			"the tool reported success, but wrote nothing; see make kernels-doctor";
 		result = RESULT_BROKEN;
@@ -277,7 +278,7 @@ static bool work_begin(struct work *work)
 	remove_tree(work->folder);
 	if (!make_folders(work->folder) || !make_folders(path_folder(work->product)))
 		return false;
-	work->began = sight(work->folder)->changed;
+	work->began = stat_cached(work->folder)->changed;
 	for (size_t i = 0; i < work->command.file_paths.count; i++) {
 		const char *text = work->command.file_texts.items[i];
 

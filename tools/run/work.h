@@ -5,7 +5,7 @@
 #include "base/process.h"
 #include "compiler/command.h"
 #include "graph/job.h"
-#include "state/journal.h"
+#include "state/history.h"
 #include "state/record.h"
 
 /* What the jobs of one run of Make have done so far: a byte for each event, beside the request. */

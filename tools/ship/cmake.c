@@ -186,8 +186,8 @@ static struct list cmake_files_left_over(const struct configuration *config)
 		const char *name = path_below(path_folder(written.items[i]), CMAKE_FOLDER);
 		const char *stem = name ? concat(config->build, "/lib", name, NULL) : NULL;
 
-		if (stem && !sight(concat(stem, ".so", NULL))->size &&
-		    !sight(concat(stem, ".a", NULL))->size)
+		if (stem && !stat_cached(concat(stem, ".so", NULL))->size &&
+		    !stat_cached(concat(stem, ".a", NULL))->size)
 			list_add(&left, written.items[i]);
 	}
 	return left;

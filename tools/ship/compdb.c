@@ -183,9 +183,9 @@ static void compdb_add_headers(struct compdb *compdb, const struct jobs *jobs, b
 		if (jobs->items[i]->rule->by_host != by_host)
 			continue;
 
-		struct reach reach = reach_of(jobs->items[i], REACH_PROJECT);
-		for (size_t j = 0; j < reach.files.count; j++) {
-			const char *path = reach.files.items[j];
+		struct include_scan scan = scan_includes(jobs->items[i], SCAN_PROJECT);
+		for (size_t j = 0; j < scan.files.count; j++) {
+			const char *path = scan.files.items[j];
 
 			if (*path != '/' || path_below(path, working_folder()))
 				compdb_add(compdb, jobs->items[i], path);

@@ -10,7 +10,7 @@
 #include "base/glob.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "compiler/search.h"
+#include "compiler/lookups.h"
 #include "graph/planner.h"
 #include "ship/goals.h"
 #include "ship/make_text.h"
@@ -188,6 +188,17 @@ static struct list macro_headers(const struct job *job, const struct list *files
 	return paths;
 }
 
+static void sdist_need_probed(struct sdist *sdist, const struct job *job, const struct list *files)
+{
+	struct search search = search_of(job);
+	struct list tried = probes_of(job, &search, files, ASK_NEVER).own, found = {0};
+
+	for (size_t i = 0; i < tried.count; i++)
+		if (file_exists(tried.items[i]) && !search_is_system(&search, tried.items[i]))
+			list_add(&found, tried.items[i]);
+	sdist_need_all(sdist, &found, true);
+}
+
 /* Every branch of an #if counts, since another arch may take it. */
 static void sdist_need_source(struct sdist *sdist, const struct job *job)
 {
@@ -203,16 +214,16 @@ static void sdist_need_source(struct sdist *sdist, const struct job *job)
 		unit.path = roots.items[i];
 		header.unit = &unit;
 
-		struct reach reach = reach_of(&header, REACH_PROJECT);
+		struct include_scan scan = scan_includes(&header, SCAN_PROJECT);
 		struct list named =
-			reach.computed ? macro_headers(job, &reach.files) : (struct list){0};
-		sdist_need_all(sdist, &reach.files, true);
-		sdist_need_all(sdist, &reach.probed, true);
-		for (size_t j = 0; j < reach.wanted.count; j++)
-			sdist_check_submodules(sdist, reach.wanted.items[j]);
+			scan.computed ? macro_headers(job, &scan.files) : (struct list){0};
+		sdist_need_all(sdist, &scan.files, true);
+		sdist_need_probed(sdist, job, &scan.files);
+		for (size_t j = 0; j < scan.wanted.count; j++)
+			sdist_check_submodules(sdist, scan.wanted.items[j]);
 		for (size_t j = 0; j < named.count; j++)
 			list_add_new(&roots, named.items[j]);
-		if (reach.computed && !named.count && !sdist->tracked.count)
+		if (scan.computed && !named.count && !sdist->tracked.count)
 			warn("%s includes a header that a macro names; list that in MANIFEST.in",
 			     unit.path);
 	}

@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
 #include "compiler/assembler.h"
-#include "compiler/driver_files.h"
 #include "compiler/launcher.h"
 #include "compiler/lookups.h"
 
@@ -18,11 +18,12 @@ struct gathering {
 	int64_t began;
 };
 
-/* A file that still has its recorded look need not be read again, and some are hundreds of MB. */
+/* A file that still has its recorded metadata need not be read again, and some are hundreds of MB.
+ */
 static void gather_recall(struct gathering *gathering, const struct stamped *files)
 {
 	for (size_t i = 0; files && i < files->count; i++)
-		if (files->items[i].stamp.look)
+		if (files->items[i].stamp.metadata)
 			map_put(&gathering->known, files->items[i].path, &files->items[i].stamp);
 }
 
@@ -30,8 +31,8 @@ static void gather_recall(struct gathering *gathering, const struct stamped *fil
 static bool was_edited(const char *path, int64_t began)
 {
 	static struct map edited;
-	bool differs = sight_again(path);
-	int64_t changed = sight(path)->changed;
+	bool differs = stat_again(path);
+	int64_t changed = stat_cached(path)->changed;
 
 	/* A time past our own clock is another machine's, and says nothing. */
 	if (differs || (changed > began && changed / 1000000 <= (int64_t)clock_ms() + 20))
@@ -43,21 +44,22 @@ static void gather_file(struct gathering *gathering, struct stamped *files, cons
 {
 	const struct stamp *known = map_get(&gathering->known, path);
 
-	if (was_edited(path, gathering->began) || !sight(path)->exists)
+	if (was_edited(path, gathering->began) || !stat_cached(path)->exists)
 		stamped_add(files, path, (struct stamp){0, CONTENT_UNKNOWN});
 	else
 		stamped_add(files, path,
-		            known && known->look == sight(path)->stamp.look ? *known
-		                                                            : stamp_take(path));
+		            known && known->metadata == stat_cached(path)->stamp.metadata
+		                    ? *known
+		                    : stamp_take(path));
 }
 
 static void gather(struct gathering *gathering, struct stamped *files, const char *path,
                    bool was_read)
 {
-	bool absent = !was_read && !sight(path)->exists;
+	bool absent = !was_read && !stat_cached(path)->exists;
 
 	/* System headers are tried in hundreds of places, and one missing folder covers many. */
-	while (absent && files == &gathering->system && !sight(path_folder(path))->exists &&
+	while (absent && files == &gathering->system && !stat_cached(path_folder(path))->exists &&
 	       !equal(path, path_folder(path)))
 		path = path_folder(path);
 	if (!map_mark(&gathering->seen, path))
@@ -75,7 +77,7 @@ static void gather_headers(struct gathering *gathering, const struct job *job,
 
 	/* One that went away during the compile must not pass for a path that was tried in vain. */
 	for (size_t i = 0; i < read->count; i++)
-		if (!sight(read->items[i])->exists)
+		if (!stat_cached(read->items[i])->exists)
 			gather(gathering, &gathering->project, read->items[i], true);
 	for (size_t i = 0; i < lookups.own.count; i++)
 		gather(gathering, &gathering->project, lookups.own.items[i], false);
@@ -107,7 +109,7 @@ static struct list toolkit_programs(const struct job *job)
 	struct list paths = {0};
 
 	for (size_t i = 0; job_runs_tools(job) && i < programs->count; i++)
-		if (!sight(programs->items[i].path)->folder)
+		if (!stat_cached(programs->items[i].path)->folder)
 			list_add(&paths, programs->items[i].path);
 	return paths;
 }
@@ -130,7 +132,7 @@ bool inputs_record(const struct job *job, const struct list *files, const struct
 	if (files && files->count)
 		gather_headers(&gathering, job, files);
 	for (size_t i = 0; job->rule->compiles && i < job->unit->needs.count; i++)
-		if (sight(job->unit->needs.items[i])->exists)
+		if (stat_cached(job->unit->needs.items[i])->exists)
 			gather(&gathering, &gathering.project, job->unit->needs.items[i], true);
 	for (size_t i = 0; job->rule->compiles && i < job->unit->flag_files.count; i++)
 		gather(&gathering, &gathering.project, job->unit->flag_files.items[i], false);
@@ -169,7 +171,8 @@ bool inputs_were_edited(const struct job *job, const struct list *more)
 	if (more)
 		list_extend(&files, more);
 	for (size_t i = 0; i < files.count; i++)
-		if (!sight(files.items[i])->folder && was_edited(files.items[i], job_began(job)))
+		if (!stat_cached(files.items[i])->folder &&
+		    was_edited(files.items[i], job_began(job)))
 			return true;
 	return false;
 }
@@ -179,7 +182,7 @@ static size_t add_existing(struct list *files, const struct list *paths)
 	size_t before = files->count;
 
 	for (size_t i = 0; i < paths->count; i++)
-		if (sight(paths->items[i])->exists)
+		if (stat_cached(paths->items[i])->exists)
 			list_add(files, paths->items[i]);
 	return files->count - before;
 }
@@ -192,6 +195,20 @@ static bool may_read_in_assembly(const struct search *search, const struct list 
 	return mentions_assembler_input(search->words);
 }
 
+static char *spoiled_mark(const struct job *job, const struct forecast *forecast)
+{
+	return layout_path(job->config->state, PLACE_SPOILED, hash_name(forecast->needed));
+}
+
+/* An entry cannot be taken out of a cache, so the mark's content goes into that key from now on. */
+void inputs_check_cache(const struct job *job, const struct forecast *forecast)
+{
+	const char *now = hash_name(clock_ms());
+
+	if (launcher_may_cache(job) && inputs_were_edited(job, NULL))
+		file_replace(spoiled_mark(job, forecast), now, strlen(now));
+}
+
 struct forecast inputs_prepare(const struct job *job, struct command *command,
                                struct list *environment)
 {
@@ -200,10 +217,10 @@ struct forecast inputs_prepare(const struct job *job, struct command *command,
 	/* Where the compile itself will tell all, the project's files are enough. */
 	bool thorough = cached || (assembles && !reports);
 	struct search search = search_of(job);
-	struct reach reach = reach_of(job, thorough ? REACH_SYSTEM : REACH_PROJECT);
-	struct unreported more =
-		unreported_inputs(job, &search, &reach.files, thorough && reach.computed);
-	struct list needed = needed_files(job->unit), found = reach.files;
+	struct include_scan scan = scan_includes(job, thorough ? SCAN_SYSTEM : SCAN_PROJECT);
+	struct unreported more = unreported_inputs(
+		job, &search, &scan.files, thorough && scan.computed ? ASK_ALWAYS : ASK_IF_NEEDED);
+	struct list needed = needed_files(job->unit), found = scan.files;
 	struct forecast forecast = {0};
 
 	if (cached) {
@@ -223,7 +240,10 @@ struct forecast inputs_prepare(const struct job *job, struct command *command,
 	if (cached && (suspect || precompiled))
 		launcher_bypass(environment);
 	else if (cached)
-		launcher_configure(job, &found, forecast.needed, environment);
+		launcher_configure(job, &found,
+		                   forecast.needed +
+		                           stamp_take(spoiled_mark(job, &forecast)).content,
+		                   environment);
 	if (reports && (suspect || !cached))
 		assembler_request_report(job, command);
 	forecast.assembled_unseen = suspect && !reports && !assembler_ask(job, command);

@@ -34,5 +34,7 @@ struct forecast inputs_prepare(const struct job *job, struct command *command,
  * the job began. A result may then be of other content than its key says. `more` may be NULL.
  */
 bool inputs_were_edited(const struct job *job, const struct list *more);
+/* After a compile: if so, keeps later ones from what a cache may have stored meanwhile. */
+void inputs_check_cache(const struct job *job, const struct forecast *forecast);
 
 #endif

@@ -29,7 +29,7 @@ static bool manifest_lists(struct job *job)
 
 	enum status status = job_record(job)->status;
 	if (status == STATUS_BUILT)
-		return !is_member(job) && sight(job->path)->exists;
+		return !is_member(job) && stat_cached(job->path)->exists;
 	return status != STATUS_NONE;
 }
 
@@ -63,14 +63,14 @@ struct jobs manifest_jobs(const struct plan *plan)
 	return jobs;
 }
 
-static void manifest_add_output(struct json *json, const struct job *job, enum manifest_place place)
+static void manifest_add_output(struct json *json, const struct job *job, enum manifest_form form)
 {
 	const struct record *record = job->record;
 	bool has_file = !is_member(job) && record->sha256 &&
 	                (record->status == STATUS_BUILT ||
-	                 (record->status == STATUS_SKIPPED && place == MANIFEST_IN_BUILD));
+	                 (record->status == STATUS_SKIPPED && form == MANIFEST_IN_BUILD));
 	/* Libraries are installed in LIBDIR, two folders above the manifest. */
-	const char *path = concat(place == MANIFEST_INSTALLED && job->rule->binary ? "../../" : "",
+	const char *path = concat(form == MANIFEST_INSTALLED && job->rule->binary ? "../../" : "",
 	                          job->file, NULL);
 	path = job->installed_as ? job->installed_as : path;
 	struct list archs = list_split(has_file && record->archs ? record->archs : "", " ");
@@ -93,7 +93,7 @@ static void manifest_add_output(struct json *json, const struct job *job, enum m
 	json_end(json);
 }
 
-char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manifest_place place)
+char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manifest_form form)
 {
 	struct buffer text = {0};
 	struct json json = {.out = &text};
@@ -105,7 +105,7 @@ char *manifest_text(const struct plan *plan, const struct jobs *jobs, enum manif
 	json_end(&json);
 	json_rows(&json, "outputs");
 	for (size_t i = 0; i < jobs->count; i++)
-		manifest_add_output(&json, jobs->items[i], place);
+		manifest_add_output(&json, jobs->items[i], form);
 	json_finish(&json);
 	return text.data;
 }

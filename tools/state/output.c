@@ -64,8 +64,9 @@ void byproducts_record(const struct job *job, int64_t began, struct record *reco
 	for (size_t i = 0; i < paths.count; i++) {
 		const char *path = paths.items[i];
 
-		sight_again(path);
-		if (sight(path)->exists && sight(path)->changed >= began && !is_users_json(path))
+		stat_again(path);
+		if (stat_cached(path)->exists && stat_cached(path)->changed >= began &&
+		    !is_users_json(path))
 			stamped_add(&record->byproducts, path, stamp_take(path));
 	}
 
@@ -92,7 +93,7 @@ void byproducts_drop_draft(const struct job *job)
 
 	if (!job_writes_byproducts(job))
 		return;
-	sight_again(draft);
+	stat_again(draft);
 	owner_remove(draft, &(struct claim){.content = stamp_take(draft).content});
 }
 

@@ -88,10 +88,10 @@ bool owner_is_foreign(const char *path, const struct claim *claim)
 {
 	const char *target = link_target(path), *digest;
 
-	sight_again(path);
-	if (!target && !sight(path)->exists)
+	stat_again(path);
+	if (!target && !stat_cached(path)->exists)
 		return false;
-	if (!target && sight(path)->folder)
+	if (!target && stat_cached(path)->folder)
 		return true;
 	if (target ? claim->link && equal(target, claim->link)
 	           : claim->content > CONTENT_UNKNOWN && stamp_take(path).content == claim->content)
@@ -127,7 +127,7 @@ bool owner_replace(const char *path, const struct claim *claim, const char *draf
 	                make_folders(path_folder(path)) && rename(draft, path) == 0;
 	int cause = errno;
 
-	sight_again(path);
+	stat_again(path);
 	errno = cause;
 	return replaced;
 }

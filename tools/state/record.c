@@ -50,7 +50,7 @@ static void record_read_state(struct record *record, const char *value)
 
 static void record_read_output(struct record *record, const char *value)
 {
-	record->output.look = next_hex(&value);
+	record->output.metadata = next_hex(&value);
 	record->output.content = next_hex(&value);
 	record->size = next_hex(&value);
 	record->sha256 = value;
@@ -154,7 +154,7 @@ bool record_save(const char *state, const struct record *record)
 	for (size_t i = 0; i < BY_COUNT; i++)
 		buffer_printf(&lines, " %" PRIx64, record->keys[i]);
 	buffer_printf(&lines, "\noutput %" PRIx64 " %" PRIx64 " %" PRIx64 " %s\n",
-	              record->output.look, record->output.content, record->size,
+	              record->output.metadata, record->output.content, record->size,
 	              record->sha256 ? record->sha256 : "");
 	sealed_add(&lines, "archs", record->archs);
 	sealed_add(&lines, "reason", record->reason);
@@ -213,13 +213,13 @@ char *describe_change(const struct stamped_file *file)
 	const char *what = file->stamp.content == CONTENT_UNKNOWN
 	                           ? " changed during its last compile"
 	                   : file->stamp.content == CONTENT_ABSENT ? " appeared"
-	                   : sight(file->path)->exists             ? " changed"
+	                   : stat_cached(file->path)->exists       ? " changed"
 	                                                           : " is gone";
 
 	/* Behind a symbolic link, "x/.." is another folder. */
 	const char *folder = path_folder(file->path);
-	bool folds = sight(folder)->identity == sight(path_fold(folder))->identity ||
-	             !sight(folder)->exists;
+	bool folds = stat_cached(folder)->identity == stat_cached(path_fold(folder))->identity ||
+	             !stat_cached(folder)->exists;
 
 	return concat(folds ? path_fold(file->path) : file->path, what, NULL);
 }

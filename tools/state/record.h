@@ -24,8 +24,8 @@ struct record {
 	bool held;       /* failed a check; the product waits in STATE/kept for a new limit */
 	bool retry;      /* skipped, for a cause that cannot be watched */
 	bool incomplete; /* its release watched fewer kinds of input */
-	bool touched;    /* not stored: a file has a new look and the same content, so saving would
-	                    help */
+	bool touched; /* not stored: a file has new metadata and the same content, so saving would
+	                 help */
 	uint64_t keys[BY_COUNT];
 	uint64_t partial;    /* the key of the KERNELS_ONLY that left kernels out of it, or 0 */
 	struct list matched; /* the words of KERNELS_ONLY that named a kernel in its compile */
@@ -67,7 +67,7 @@ const char *system_set_save(const char *state, const struct stamped *files);
 struct stamped *system_set_load(const char *state, const char *name);
 /* Why the set's files are no longer as stamped, or NULL. Each set is checked once. */
 const char *system_set_change(const char *state, const char *name);
-/* Stores the new look of files that those checks found touched but unchanged. */
+/* Stores the new metadata of files that those checks found touched but unchanged. */
 void system_sets_refresh(const char *state);
 void system_sets_forget(void);
 /* "PATH changed", "PATH appeared" or "PATH is gone". */

@@ -51,8 +51,8 @@ bool side_file_store(const struct configuration *config, const char *name, const
 	bool written = (old && equal(old, text)) || owner_write(path, &claim, &bytes, 0);
 	if (!written && errno == EEXIST)
 		return false;
-	sight_again(path);
-	sealed_add(&lines, "key", hash_name(hash_number(key, sight(path)->stamp.look)));
+	stat_again(path);
+	sealed_add(&lines, "key", hash_name(hash_number(key, stat_cached(path)->stamp.metadata)));
 	sealed_add(&lines, "content", hash_name(hash_number(key, stamp_take(path).content)));
 	sealed_add(&lines, "wrote", hash_name(stamp_take(path).content));
 	if (!written || !sealed_write(side_note_path(config, name), SIDE_HEADING, &lines))
@@ -80,7 +80,7 @@ bool side_file_has_key(const struct configuration *config, const char *name, uin
 	char *lines = sealed_read(side_note_path(config, name), SIDE_HEADING);
 
 	return lines && sealed_next(&lines, &by_look) && sealed_next(&lines, &by_content) &&
-	       (next_hex(&by_look) == hash_number(key, sight(path)->stamp.look) ||
+	       (next_hex(&by_look) == hash_number(key, stat_cached(path)->stamp.metadata) ||
 	        next_hex(&by_content) == hash_number(key, stamp_take(path).content));
 }
 

@@ -120,8 +120,8 @@ enum staleness job_examine(struct job *job)
 	const char *product = record->held ? job_held_path(job) : job->path;
 	if (!stamp_holds(product, &record->output, &record->touched))
 		return because(job, STALE_WHOLLY,
-		               sight(product)->exists ? "the output was altered"
-		                                      : "the output is missing");
+		               stat_cached(product)->exists ? "the output was altered"
+		                                            : "the output is missing");
 
 	if (record->status == STATUS_BUILT && job_cannot_run(job))
 		return because(job, STALE_WHOLLY, "it is no longer executable");
@@ -185,7 +185,7 @@ void jobs_refresh(const struct jobs *jobs)
 
 void jobs_forget(const struct jobs *jobs)
 {
-	sightings_forget();
+	stat_cache_clear();
 	system_sets_forget();
 	for (size_t i = 0; i < jobs->count; i++) {
 		jobs->items[i]->record = NULL;
@@ -199,6 +199,6 @@ uint64_t job_expected_time(struct job *job)
 
 	if (record->duration || !job->rule->compiles)
 		return record->duration;
-	return (300 + sight(job->unit->path)->size / 16) *
+	return (300 + stat_cached(job->unit->path)->size / 16) *
 	       (job->archs.count ? job->archs.count : 1);
 }

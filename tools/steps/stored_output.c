@@ -28,7 +28,7 @@ struct store job_store(const struct job *job)
 
 	store.job = job;
 	if (job->config->always)
-		store.not_before = sight(request.path)->modified;
+		store.not_before = stat_cached(request.path)->modified;
 	return store;
 }
 
