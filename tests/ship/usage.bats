@@ -100,3 +100,17 @@ assert_all_say() {
 	describe_top top.public_flags=-lcudart_static
 	assert_all_say "$(realpath "$(dirname "$(find "$TOOLKIT/" -name libcudart_static.a | head -1)")")"
 }
+
+@test "in a wheel, an archive brings those that it needs, and no folder of this machine" {
+	use_fake_nvcc
+	put k.c 'int k;'
+	put k.h ''
+	makefile 'KERNELS_PACKAGE = pkg' 'KERNELS_STATIC = top base inner' {top,base,inner}'.sources = k.c' 'top.libs = base' \
+		'top.headers = k.h' "top.ldflags = -L$PWD/far -Wl,-rpath,$PWD/far -lfar" "top.public_flags = -I/opt/far -isystem /opt/far"
+	build kernels-wheel
+	assert_equal "$(sed -n 's/^kernels-answer: //p' <<<"$output" | jq -r '.files | keys[]' | grep '\.a$' | xargs)" 'libbase.a libtop.a'
+	grep -rq -- '-ltop -lbase -lfar -lcudart_static' build/.kmk/wheel
+	run -1 grep -rI -e "$BATS_TEST_TMPDIR" -e /opt/far build/.kmk/wheel
+	build kernels-wheel "top.public_flags='-DPRICE=\$\$'"
+	assert_once 'the wheel has no top.pc'
+}

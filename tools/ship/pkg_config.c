@@ -15,7 +15,7 @@ static const char *pc_file_escaped(const char *word, const char *what)
 	struct buffer text = {0};
 
 	if (strchr(word, '$'))
-		die("%s is %s, and a .pc file cannot hold a $; choose another folder", what,
+		die("%s is %s, and a .pc file cannot hold a $; take that out", what,
 		    word_quote(word));
 	for (; *word; word++)
 		buffer_printf(&text, "%s%c", strchr(" \t#'\"\\", *word) ? "\\" : "", *word);
@@ -75,6 +75,11 @@ char *pc_file_text(const struct plan *plan, const struct binary *library,
 			: pc_file_escaped(dirs->prefix, "PREFIX");
 	const char *libdir = pc_file_folder("${prefix}", dirs->prefix, dirs->libdir, "LIBDIR");
 
+	if (dirs->in_wheel && strchr(list_join(&flags, " "), '$')) {
+		warn("the wheel has no %s.pc, since such a file cannot hold the $ in its flags",
+		     library->name);
+		return NULL;
+	}
 	for (size_t i = 0; i < usage.header_dirs.count; i++)
 		buffer_printf(&cflags, " -I%s",
 		              pc_file_folder("${includedir}", ".", usage.header_dirs.items[i],

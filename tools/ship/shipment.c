@@ -190,8 +190,9 @@ static void shipment_add_output(struct shipment *shipment, struct job *job)
 static void shipment_add_text(struct shipment *shipment, const char *folder, const char *name,
                               const char *text)
 {
-	shipment_add(shipment,
-	             (struct shipped_file){.path = path_join(folder, name), .text = text});
+	if (text)
+		shipment_add(shipment,
+		             (struct shipped_file){.path = path_join(folder, name), .text = text});
 }
 
 static void shipment_add_interface(struct shipment *shipment, const struct job *job)

@@ -50,7 +50,7 @@ struct list usage_compile_flags(const struct usage *usage);
 /* All that links it in the build folder. */
 struct list usage_link_flags(const struct usage *usage);
 
-/* The text of NAME.pc. Dies on a word that such a file cannot hold. */
+/* The text of NAME.pc. Dies on a word that it cannot hold, or gives NULL for a wheel. */
 char *pc_file_text(const struct plan *plan, const struct binary *library,
                    const struct install_dirs *dirs);
 
