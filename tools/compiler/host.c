@@ -80,9 +80,9 @@ struct list binary_link_options(const struct binary *binary)
 {
 	struct list words = flag_words_for_link(&binary->flags);
 
-	for (size_t i = 0; i < binary->runtime_words.count; i++)
-		list_add_new(&words, binary->runtime_words.items[i]);
-	list_extend(&words, &binary->ldflags);
+	for (size_t i = 0; i < binary->link.runtime_words.count; i++)
+		list_add_new(&words, binary->link.runtime_words.items[i]);
+	list_extend(&words, &binary->link.ldflags);
 	return words;
 }
 
@@ -108,10 +108,10 @@ static void add_own_option(struct list *kept, const struct binary *binary,
                            const struct link_option *option)
 {
 	/* Any other is taken to be meant for the library's .so, if it has one. */
-	bool for_user = option->role == LINK_SYMBOL || !binary->shared;
+	bool for_user = option->role == LINK_SYMBOL || !binary->jobs.shared;
 
 	for (size_t i = 0; i < option->words.count; i++)
-		if (!list_has(&binary->own_link_words, option->words.items[i]))
+		if (!list_has(&binary->link.own_words, option->words.items[i]))
 			return;
 	if (option->role == LINK_INPUT)
 		list_add(kept, path_absolute(option->value));
@@ -145,7 +145,7 @@ static struct list passed_on_options(const struct binary *binary, bool only_libr
 	/* A mode that is left on holds for the archive's .libs, and for nothing of its user's. */
 	list_add(&scoped, "-Wl,--push-state");
 	list_extend(&scoped, &kept);
-	for (size_t i = 0; i < binary->own_lib_count; i++)
+	for (size_t i = 0; i < binary->link.own_lib_count; i++)
 		library_add_flags(&binary->libs[i], &scoped);
 	list_add(&scoped, "-Wl,--pop-state");
 	return scoped;
@@ -186,9 +186,9 @@ struct list binary_link_flags(const struct binary *binary)
 	struct list flags = {0};
 
 	/* Other builds turn a path into -L and -l, and would find what hides it. */
-	for (size_t i = 0; i < binary->first_run_path.count; i++) {
-		list_add(&flags, concat("-L", binary->first_run_path.items[i], NULL));
-		library_add_run_path(binary->first_run_path.items[i], &flags);
+	for (size_t i = 0; i < binary->link.first_run_path.count; i++) {
+		list_add(&flags, concat("-L", binary->link.first_run_path.items[i], NULL));
+		library_add_run_path(binary->link.first_run_path.items[i], &flags);
 	}
 	if (binary->sibling_count)
 		add_archives_options(binary, &flags);
@@ -201,7 +201,7 @@ struct list binary_link_flags(const struct binary *binary)
 	}
 	/* Launch stubs need libstdc++; before glibc 2.34, cudart needs the last three. */
 	list_add_all(&flags,
-	             list_has(&binary->runtime_words, "-stdlib=libc++") ? "-lc++" : "-lstdc++",
+	             list_has(&binary->link.runtime_words, "-stdlib=libc++") ? "-lc++" : "-lstdc++",
 	             "-lm", "-ldl", "-lrt", "-lpthread", NULL);
 	return flags;
 }

@@ -102,7 +102,7 @@ const char *run_path_to_siblings(const struct job *job)
 {
 	struct buffer way = {0};
 
-	if (job->binary->own_run_path || !binary_has_shared_sibling(job->binary))
+	if (job->binary->link.own_run_path || !binary_has_shared_sibling(job->binary))
 		return NULL;
 	buffer_add(&way, "$ORIGIN");
 	for (const char *slash = job->file; (slash = strchr(slash, '/')); slash++)
@@ -116,8 +116,8 @@ static struct list run_path_of(const struct job *job)
 {
 	const char *way = run_path_to_siblings(job);
 	struct list folders = {0};
-	bool for_wheel = job->config->for_wheel && !job->binary->own_run_path;
-	struct list more = for_wheel ? wheel_run_path(job) : job->binary->run_path;
+	bool for_wheel = job->config->for_wheel && !job->binary->link.own_run_path;
+	struct list more = for_wheel ? wheel_run_path(job) : job->binary->link.run_path;
 
 	/* A program may have to run in the build, so its way is changed only when it is shipped. */
 	if (way && (!for_wheel || job->rule->program))

@@ -84,7 +84,7 @@ static void readers_add_binary(struct readers *readers, const struct binary *bin
 		if (options.items[i].role != LINK_NAME)
 			list_add(&paths, options.items[i].value);
 	list_extend(&paths, &binary->headers);
-	list_extend(&paths, &binary->arguments);
+	list_extend(&paths, &binary->test.arguments);
 	list_extend(&libs, &in_flags);
 	for (size_t i = 0; i < libs.count; i++)
 		list_add(&names, library_bare_name(libs.items[i]));

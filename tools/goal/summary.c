@@ -12,7 +12,7 @@ static const char *summary_left_out(const struct plan *plan)
 	struct list names = {0};
 
 	for (size_t i = 0; i < plan->binary_count; i++)
-		list_extend(&names, &plan->binaries[i]->left_out);
+		list_extend(&names, &plan->binaries[i]->link.left_out);
 	list_sort(&names);
 	return names.count ? concat("; not found, so left out: ", list_join(&names, " "), NULL)
 	                   : "";

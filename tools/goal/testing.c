@@ -58,7 +58,7 @@ static const char *test_failure(const struct job *job, const struct outcome *out
 	if (outcome->timed_out)
 		return format("stopped after %ld s; if it needs longer, set %s.timeout or "
 		              "KERNELS_TIMEOUT",
-		              job->binary->timeout, job->binary->subject);
+		              job->binary->test.timeout, job->binary->subject);
 	if (outcome->signal)
 		return format("killed by signal %d (%s)", outcome->signal,
 		              strsignal(outcome->signal));
@@ -91,13 +91,13 @@ enum test_result test_one(struct job *job, const struct list *variables, bool qu
 	list_extend(&environment, variables);
 	list_extend(&argv, &config->runner);
 	list_add(&argv, strchr(job->path, '/') ? job->path : concat("./", job->path, NULL));
-	list_extend(&argv, &job->binary->arguments);
+	list_extend(&argv, &job->binary->test.arguments);
 	if (config->verbose)
 		test_say("RUN", "0", words_join(&argv));
 
 	uint64_t began = stopwatch_ms();
-	bool passed =
-		process_run_within(&argv, &environment, (int)job->binary->timeout * 1000, &outcome);
+	bool passed = process_run_within(&argv, &environment, (int)job->binary->test.timeout * 1000,
+	                                 &outcome);
 	bool skipped = !outcome.timed_out && outcome.status == STATUS_OF_SKIP;
 	if (process_interrupted())
 		raise(process_interrupted());
@@ -120,8 +120,8 @@ struct jobs tests_chosen(const struct plan *plan)
 	struct jobs tests = {0};
 
 	for (size_t i = 0; i < plan->binary_count; i++)
-		if (plan->binaries[i]->tested)
-			jobs_add(&tests, plan->binaries[i]->program);
+		if (plan->binaries[i]->test.chosen)
+			jobs_add(&tests, plan->binaries[i]->jobs.program);
 	if (!tests.count && plan->config.test_filter.count)
 		die("KERNELS_TEST_FILTER matches neither the name nor the source of any test; "
 		    "correct it, or unset it");

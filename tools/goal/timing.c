@@ -458,7 +458,7 @@ int time_goal(struct plan *plan)
 		for (size_t k = i; k < tests.count; k++)
 			if (equal(tests.items[k]->binary->subject, subject))
 				jobs_add(&variants, tests.items[k]);
-		time_test(&session, &variants, tests.items[i]->binary->timeout);
+		time_test(&session, &variants, tests.items[i]->binary->test.timeout);
 	}
 	remove_tree(time_work_folder(&plan->config));
 	if (!session.results.count) {

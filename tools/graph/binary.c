@@ -35,14 +35,15 @@ static void binary_check_words(struct plan *plan, struct binary *binary, const c
 		       version);
 		binary->version = NULL;
 	}
-	for (size_t i = 0; i < binary->exports.count; i++)
-		if (export_problem(binary->exports.items[i]))
+	for (size_t i = 0; i < binary->checks.exports.count; i++)
+		if (export_problem(binary->checks.exports.items[i]))
 			notice(errors, "%s.exports has '%s'; %s", binary->subject,
-			       binary->exports.items[i], export_problem(binary->exports.items[i]));
-	if (binary->verify && binary->exports.count &&
-	    !exports_hold(&binary->exports, binary->verify))
+			       binary->checks.exports.items[i],
+			       export_problem(binary->checks.exports.items[i]));
+	if (binary->checks.verify && binary->checks.exports.count &&
+	    !exports_hold(&binary->checks.exports, binary->checks.verify))
 		notice(errors, "%s.verify calls %s, which %s.exports hides; add it there",
-		       binary->subject, binary->verify, binary->subject);
+		       binary->subject, binary->checks.verify, binary->subject);
 }
 
 static void binary_read_settings(struct plan *plan, struct binary *binary,
@@ -53,18 +54,19 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 		    needs = setting_sum(layers, KEY_NEEDS);
 
 	binary->flags = layered_flags(plan, layers, binary);
-	binary->rdc = binary->flags.rdc;
-	binary->open = binary->rdc && setting_number(layers, KEY_RDC, RDC_OFF) == RDC_OPEN;
+	binary->device.rdc = binary->flags.rdc;
+	binary->device.open =
+		binary->device.rdc && setting_number(layers, KEY_RDC, RDC_OFF) == RDC_OPEN;
 	binary->optional = setting_number(layers, KEY_OPTIONAL, false) && !plan->config.strict;
 	if (setting_for(layers, KEY_PUBLIC_FLAGS))
 		binary->public_flags = *setting_for(layers, KEY_PUBLIC_FLAGS)->flags;
-	binary->cudart = cudart ? lowered(cudart) : NULL;
+	binary->link.cudart = cudart ? lowered(cudart) : NULL;
 	binary->version = binary_one_word(plan, layers, KEY_VERSION);
-	binary->verify = binary_one_word(plan, layers, KEY_VERIFY);
-	binary->max_glibc = setting_release(layers, KEY_MAX_GLIBC, "2.28");
-	binary->exports = setting_words(layers, KEY_EXPORTS);
-	binary->entries = setting_words(layers, KEY_ENTRIES);
-	binary->ldflags = setting_sum(layers, KEY_LDFLAGS);
+	binary->checks.verify = binary_one_word(plan, layers, KEY_VERIFY);
+	binary->checks.max_glibc = setting_release(layers, KEY_MAX_GLIBC, "2.28");
+	binary->checks.exports = setting_words(layers, KEY_EXPORTS);
+	binary->checks.entries = setting_words(layers, KEY_ENTRIES);
+	binary->link.ldflags = setting_sum(layers, KEY_LDFLAGS);
 	if (!plan->focus)
 		binary->headers = sources_expand_after(&plan->sources,
 		                                       concat(binary->subject, ".headers", NULL),
@@ -83,17 +85,17 @@ static void binary_read_run_path(struct plan *plan, struct binary *binary,
 {
 	const struct setting *setting = setting_for(layers, KEY_RPATH);
 
-	binary->own_run_path = setting;
+	binary->link.own_run_path = setting;
 	if (!setting || equal(lowered(setting->value), "none"))
 		return;
-	binary->run_path = list_split(list_join(&setting->words, ":"), ":");
-	for (size_t i = 0; i < binary->run_path.count; i++)
-		if (!strchr("/$", *binary->run_path.items[i]))
+	binary->link.run_path = list_split(list_join(&setting->words, ":"), ":");
+	for (size_t i = 0; i < binary->link.run_path.count; i++)
+		if (!strchr("/$", *binary->link.run_path.items[i]))
 			notice(&plan->notices.errors,
 			       "%s has '%s', which the loader would look for in the working "
 			       "folder; start it with / or $$ORIGIN (Make needs both dollars), or "
 			       "write none",
-			       setting->variable, binary->run_path.items[i]);
+			       setting->variable, binary->link.run_path.items[i]);
 }
 
 static bool passes_filter(const struct list *filter, const struct binary *binary)
@@ -112,12 +114,12 @@ static void binary_read_testing(struct plan *plan, struct binary *binary,
 	const struct setting *timeout = setting_for(layers, KEY_TIMEOUT);
 	const bool *forms = binary->declaration->forms;
 
-	binary->tested = forms[JOB_TEST] && passes_filter(&config->test_filter, binary);
+	binary->test.chosen = forms[JOB_TEST] && passes_filter(&config->test_filter, binary);
 	binary->dormant = forms[JOB_TEST] && !forms[JOB_PROGRAM] &&
-	                  !(config->testing && binary->tested) &&
+	                  !(config->testing && binary->test.chosen) &&
 	                  !list_has(&config->goals, path_join(config->build, binary->name));
-	binary->arguments = setting_words(layers, KEY_ARGS);
-	binary->timeout =
+	binary->test.arguments = setting_words(layers, KEY_ARGS);
+	binary->test.timeout =
 		timeout ? parse_timeout(timeout->variable, timeout->value, &plan->notices.errors)
 			: config->timeout;
 }
@@ -133,21 +135,21 @@ static void binary_check_forms(struct plan *plan, const struct binary *binary,
 	const struct setting *for_test = setting_for(layers, KEY_ARGS);
 	struct list *errors = &plan->notices.errors;
 
-	if (binary->verify && (forms[JOB_PROGRAM] || forms[JOB_TEST]))
+	if (binary->checks.verify && (forms[JOB_PROGRAM] || forms[JOB_TEST]))
 		notice(errors,
 		       "%s.verify needs a .so to load; to run a program as a check, list it in "
 		       "KERNELS_TEST",
 		       name);
-	else if (binary->verify && !forms[JOB_SHARED])
+	else if (binary->checks.verify && !forms[JOB_SHARED])
 		notice(errors,
 		       "%s.verify needs a .so to load; add %s to KERNELS_SHARED, or remove it",
 		       name, name);
-	if (binary->max_glibc && forms[JOB_STATIC] && !forms[JOB_SHARED])
+	if (binary->checks.max_glibc && forms[JOB_STATIC] && !forms[JOB_SHARED])
 		notice(errors,
 		       "%s.max_glibc needs a linked file, and an archive is not one; set it on "
 		       "what links %s, or remove it",
 		       name, name);
-	if (binary->open && !forms[JOB_STATIC])
+	if (binary->device.open && !forms[JOB_STATIC])
 		notice(errors,
 		       "%s.rdc is open, but only an archive can leave the device link to its user; "
 		       "write 1, or declare it in KERNELS_STATIC",
@@ -188,9 +190,9 @@ static struct list binary_find_siblings(struct plan *plan, struct binary *binary
 		const struct sibling *sibling = &binary->siblings[i];
 
 		flags_extend(&binary->inherited, &sibling->binary->public_flags);
-		binary->device_link |= sibling_is_relocatable(sibling);
+		binary->device.linked |= sibling_is_relocatable(sibling);
 		/* Only relocatable code can call the device functions of another file. */
-		if (sibling_is_relocatable(sibling) && sibling->binary->rdc)
+		if (sibling_is_relocatable(sibling) && sibling->binary->device.rdc)
 			flags_set_rdc(&binary->inherited, true);
 	}
 	return words;
@@ -243,8 +245,8 @@ struct binary *binary_open(struct plan *plan, struct declaration *declaration, s
 	binary_check_forms(plan, binary, layers);
 	module_open(plan, binary, layers);
 	binary_find_libs(plan, binary, layers, &libs);
-	binary->device_link |= binary->rdc || binary->outside.device_link ||
-	                       flags_have(&binary->flags, MEANS_EXTENSIBLE);
+	binary->device.linked |= binary->device.rdc || binary->outside.device_link ||
+	                         flags_have(&binary->flags, MEANS_EXTENSIBLE);
 	plan->binaries = grow(plan->binaries, plan->binary_count, sizeof(binary));
 	plan->binaries[plan->binary_count++] = binary;
 	return binary;

@@ -23,7 +23,7 @@ static struct list binary_ldflags(const struct plan *plan, const struct binary *
 	struct list words = {0};
 
 	list_extend(&words, &plan->config.ldflags);
-	list_extend(&words, &binary->ldflags);
+	list_extend(&words, &binary->link.ldflags);
 	return words;
 }
 
@@ -43,8 +43,8 @@ static void binary_add_linked(struct plan *plan, struct binary *binary, const st
 			binary_report(
 				plan, binary, "libs",
 				outside_add(&binary->outside, concat("-l", names.items[i], NULL)));
-		else if (!binary->cudart)
-			binary->cudart = equal(names.items[i], "cudart") ? "shared" : "static";
+		else if (!binary->link.cudart)
+			binary->link.cudart = equal(names.items[i], "cudart") ? "shared" : "static";
 	}
 }
 
@@ -88,7 +88,7 @@ static void binary_add_optional(struct plan *plan, struct binary *binary, const 
 		binary_report(plan, binary, "optional_libs",
 		              format("KERNELS_STRICT refuses to leave out %s: %s", name, problem));
 	else
-		list_add(&binary->left_out, name);
+		list_add(&binary->link.left_out, name);
 }
 
 void binary_find_libs(struct plan *plan, struct binary *binary, const struct layers *layers,
@@ -112,8 +112,8 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
 		binary_add_optional(plan, binary, optional.items[i]);
 	if (packages.count)
 		binary_report(plan, binary, "packages", outside_add_packages(outside, &packages));
-	if (!binary->cudart)
-		binary->cudart = flags_value(&binary->flags, MEANS_RUNTIME);
+	if (!binary->link.cudart)
+		binary->link.cudart = flags_value(&binary->flags, MEANS_RUNTIME);
 	binary_add_linked(plan, binary, &binary->flags);
 	if (outside->warning)
 		notice(&plan->notices.warnings, "%s", outside->warning);
@@ -162,8 +162,8 @@ static void binary_add_runtime_words(const struct plan *plan, struct binary *bin
 		list_extend(&words, &unit->host_flags);
 		list_extend(&words, unit->language == LANGUAGE_C ? &plan->config.cflags
 		                                                 : &plan->config.cxxflags);
-		host_words_add_runtimes(&words, &binary->runtime_words);
-		host_words_add_runtimes(&unit->try_flags, &binary->tried_runtime_words);
+		host_words_add_runtimes(&words, &binary->link.runtime_words);
+		host_words_add_runtimes(&unit->try_flags, &binary->link.tried_runtime_words);
 	}
 }
 
@@ -171,7 +171,7 @@ static void binary_add_device_archive(struct binary *binary, const char *path)
 {
 	if (path && (ends_with(path, ".o") ||
 	             (ends_with(path, ".a") && (!file_exists(path) || library_has_members(path)))))
-		list_add_new(&binary->device_archives, path);
+		list_add_new(&binary->device.archives, path);
 }
 
 /* Any outside archive may hold device code. As under nvcc, a .so beside it does not hide it. */
@@ -219,15 +219,16 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 
 	if (!sibling->as_archive || !sibling->linked)
 		return;
-	for (size_t i = 0; i < library->own_lib_count; i++)
+	for (size_t i = 0; i < library->link.own_lib_count; i++)
 		outside_append(&binary->outside, library->libs[i]);
-	for (size_t i = 0; i < library->device_archives.count; i++)
-		list_add_new(&binary->device_archives, library->device_archives.items[i]);
-	host_words_add_runtimes(&library->runtime_words, &binary->runtime_words);
-	host_words_add_runtimes(&library->tried_runtime_words, &binary->tried_runtime_words);
+	for (size_t i = 0; i < library->device.archives.count; i++)
+		list_add_new(&binary->device.archives, library->device.archives.items[i]);
+	host_words_add_runtimes(&library->link.runtime_words, &binary->link.runtime_words);
+	host_words_add_runtimes(&library->link.tried_runtime_words,
+	                        &binary->link.tried_runtime_words);
 	binary->flags.lto |= library->flags.lto;
-	if (!binary->cudart && library->cudart && equal(library->cudart, "shared"))
-		binary->cudart = library->cudart;
+	if (!binary->link.cudart && library->link.cudart && equal(library->link.cudart, "shared"))
+		binary->link.cudart = library->link.cudart;
 	binary->outside.has_torch |= library->outside.has_torch;
 }
 
@@ -257,7 +258,7 @@ static struct list own_link_words(const struct plan *plan, const struct binary *
 		else if (meaning == MEANS_FOR_COMPILER || meaning == MEANS_LINK_INPUT)
 			list_add(&words, meaning == MEANS_LINK_INPUT ? flag->name : flag->value);
 	}
-	list_extend(&words, &binary->ldflags);
+	list_extend(&words, &binary->link.ldflags);
 	return words;
 }
 
@@ -267,7 +268,7 @@ static void archive_note_link_words(struct plan *plan, struct binary *binary)
 	struct link_options options = link_options_read(&words);
 
 	for (size_t i = 0; i < options.count; i++) {
-		list_extend(&binary->own_link_words, &options.items[i].words);
+		list_extend(&binary->link.own_words, &options.items[i].words);
 		if (link_option_is_particular(&options.items[i]) &&
 		    !binary->declaration->forms[JOB_SHARED])
 			notice(&plan->notices.errors,
@@ -290,7 +291,7 @@ static void binary_settle_libs(struct plan *plan, struct binary *binary)
 	for (size_t i = 0; i < binary->sibling_count; i++) {
 		if (!binary->siblings[i].as_archive)
 			continue;
-		list_extend(&words, &binary->siblings[i].binary->own_link_words);
+		list_extend(&words, &binary->siblings[i].binary->link.own_words);
 		list_extend(&folders, &binary->siblings[i].binary->outside.folders);
 	}
 	for (size_t i = 0; i < binary->lib_count; i++)
@@ -300,10 +301,10 @@ static void binary_settle_libs(struct plan *plan, struct binary *binary)
 
 	struct list run_path = link_values(&words, LINK_RUN_PATH);
 	libraries_pin(binary->libs, binary->lib_count, &folders);
-	if (!binary->own_run_path && !plan->toolkit.cross)
+	if (!binary->link.own_run_path && !plan->toolkit.cross)
 		binary_report(plan, binary, "libs",
 		              libraries_order_run_path(binary->libs, binary->lib_count, &run_path,
-		                                       &binary->first_run_path));
+		                                       &binary->link.first_run_path));
 }
 
 void binary_finish_libs(struct plan *plan, struct binary *binary)
@@ -317,26 +318,28 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 		return;
 	flags_extend(&binary->flags, &own);
 	list_extend(&outside->folders, &folders);
-	if (!binary->cudart)
-		binary->cudart = flags_value(&own, MEANS_RUNTIME);
+	if (!binary->link.cudart)
+		binary->link.cudart = flags_value(&own, MEANS_RUNTIME);
 	binary_add_linked(plan, binary, &own);
 	/* With a runtime of its own, a binary would not see torch's errors, nor torch see its. */
-	if (!binary->cudart && outside->has_torch)
-		binary->cudart = "shared";
+	if (!binary->link.cudart && outside->has_torch)
+		binary->link.cudart = "shared";
 	binary_add_runtime_words(plan, binary);
-	binary->own_lib_count = outside->count;
+	binary->link.own_lib_count = outside->count;
 	for (size_t i = 0; i < binary->sibling_count; i++)
 		binary_take_over_libs(binary, &binary->siblings[i]);
-	binary->device_link |= outside->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
+	binary->device.linked |=
+		outside->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
 
 	const char *device_runtime = flags_value(&binary->flags, MEANS_DEVICE_RUNTIME);
-	if (binary->device_link)
+	if (binary->device.linked)
 		binary_find_device_archives(plan, binary);
-	if (binary->device_link && !(device_runtime && equal(device_runtime, "none")))
+	if (binary->device.linked && !(device_runtime && equal(device_runtime, "none")))
 		binary_report(plan, binary, "libs", outside_add(outside, "cudadevrt"));
-	if (!binary->cudart || !equal(binary->cudart, "none"))
+	if (!binary->link.cudart || !equal(binary->link.cudart, "none"))
 		binary_report(plan, binary, "libs",
-		              outside_add(outside, binary->cudart && equal(binary->cudart, "shared")
+		              outside_add(outside, binary->link.cudart && equal(binary->link.cudart,
+		                                                                "shared")
 		                                           ? "cudart"
 		                                           : "cudart_static"));
 	/* A recipe plans one member alone, so no member's compile may depend on another's flags. */

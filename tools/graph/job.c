@@ -118,6 +118,6 @@ bool unit_is_linked_later(const struct unit *unit)
 {
 	const struct binary *binary = unit->binary;
 
-	return binary && binary->rdc && unit->flags.rdc &&
-	       (!binary->open || binary->declaration->forms[JOB_SHARED]);
+	return binary && binary->device.rdc && unit->flags.rdc &&
+	       (!binary->device.open || binary->declaration->forms[JOB_SHARED]);
 }

@@ -73,6 +73,49 @@ struct sibling {
 	bool in_shared; /* it is used only through a shared sibling, which holds it already */
 };
 
+/* What the product of a binary must pass. */
+struct binary_checks {
+	struct list exports, entries;
+	const char *verify;
+	int max_glibc; /* 28 for 2.28; 0 for no limit */
+};
+
+/* What its host link is told, besides the files to link. */
+struct host_link {
+	struct list ldflags;
+	struct list own_words;     /* an archive's own link flags, as link_option has them */
+	struct list runtime_words; /* what its members' host flags ask of the link, as -fopenmp */
+	struct list tried_runtime_words; /* the same for their .try_flags */
+	const char *cudart;              /* "static", "shared", "none", or NULL for the default */
+	size_t own_lib_count;       /* of its libs, those before its siblings' and the runtime */
+	struct list left_out;       /* its .optional_libs that were not found */
+	bool own_run_path;          /* it has a .rpath */
+	struct list run_path;       /* the folders of that */
+	struct list first_run_path; /* see libraries_order_run_path */
+};
+
+/* How its device code is linked. */
+struct device_link {
+	bool rdc;
+	bool open;                /* .rdc = open: its archive holds no device link */
+	bool linked;              /* with rdc, and for code that needs a device link without it */
+	struct archs archs;       /* of the members that the link takes */
+	struct list archives;     /* outside files that it reads */
+	struct jobs open_budgets; /* members whose budgets its users' device links check */
+};
+
+/* How it is run as a test. */
+struct binary_test {
+	bool chosen; /* kernels-test runs it */
+	struct list arguments;
+	long timeout; /* in seconds, or 0 */
+};
+
+/* Any may be NULL. */
+struct binary_jobs {
+	struct job *shared, *archive, *program, *soname_link, *device_link, *open_archive;
+};
+
 struct binary {
 	const char *name;    /* of its outputs, with the variant */
 	const char *subject; /* what stands before the dot in its settings */
@@ -80,42 +123,26 @@ struct binary {
 	struct declaration *declaration;
 	struct variant variant;
 	const char *version, *soname; /* the first may be NULL */
-	const char *verify;
-	int max_glibc;      /* 28 for 2.28; 0 for no limit */
-	const char *cudart; /* "static", "shared", "none", or NULL for the default */
-	bool rdc;
-	bool open;          /* .rdc = open: its archive holds no device link */
-	bool optional;      /* it is skipped whole if one member is */
-	bool device_link;   /* with rdc, and for code that needs one without it */
-	struct flags flags; /* its own, then those of its members that are for a link */
-	struct outside outside;
-	struct list left_out;      /* its .optional_libs that were not found */
-	struct list runtime_words; /* what its members' host flags ask of the link, as -fopenmp */
-	struct list tried_runtime_words; /* the same for their .try_flags */
-	struct list device_archives;     /* outside files that its device link reads */
-	struct list own_link_words;      /* of its own settings, as link_option has them */
-	struct list first_run_path;      /* see libraries_order_run_path */
-	struct list exports, entries, headers, ldflags;
-	struct found_library *libs; /* .libs, then the CUDA runtime */
-	size_t lib_count;
-	size_t own_lib_count;     /* how many come before those of its siblings, and the runtime */
-	struct sibling *siblings; /* at any depth, each before those that it uses */
-	size_t sibling_count;
+	struct list headers;
+	bool optional; /* it is skipped whole if one member is */
+	bool dormant;  /* see struct job */
+
+	struct flags flags;        /* its own, then those of its members that are for a link */
 	struct flags public_flags; /* its own */
 	struct flags inherited;    /* from its siblings */
-	bool own_run_path;         /* it has a .rpath */
-	struct list run_path;      /* the folders of that */
-
-	bool tested, dormant; /* kernels-test runs it; and see job.dormant */
-	struct list arguments;
-	long timeout; /* in seconds, or 0 */
-
+	struct outside outside;
+	struct found_library *libs; /* .libs, then the CUDA runtime */
+	size_t lib_count;
+	struct sibling *siblings; /* at any depth, each before those that it uses */
+	size_t sibling_count;
 	struct jobs members;     /* some may be borrowed from an earlier binary, or a lone object */
 	struct jobs own_members; /* the same, each with this binary's own unit */
-	struct archs linked_archs; /* of those that a device link takes */
-	struct jobs open_budgets;  /* those whose budgets its users' device links check */
-	/* Its jobs. Any may be NULL. */
-	struct job *shared, *archive, *program, *soname_link, *device_link_job, *open_archive;
+
+	struct host_link link;
+	struct device_link device;
+	struct binary_checks checks;
+	struct binary_test test;
+	struct binary_jobs jobs;
 };
 
 /* In rising order of the work that it takes to catch up. */

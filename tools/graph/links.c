@@ -15,10 +15,10 @@ static struct archs device_link_archs(const struct binary *binary)
 {
 	struct archs all = {0}, linked = {0};
 
-	archs_add_all(&all, &binary->linked_archs);
+	archs_add_all(&all, &binary->device.archs);
 	for (size_t i = 0; i < binary->sibling_count; i++)
 		if (sibling_is_relocatable(&binary->siblings[i]))
-			archs_add_all(&all, &binary->siblings[i].binary->linked_archs);
+			archs_add_all(&all, &binary->siblings[i].binary->device.archs);
 	for (size_t i = 0; i < all.count; i++) {
 		struct arch arch = all.items[i];
 
@@ -44,13 +44,14 @@ static struct job *binary_job(struct plan *plan, struct binary *binary, enum job
 
 static void note_relocatable_members(struct binary *binary)
 {
-	for (size_t i = 0; binary->device_link && i < binary->members.count; i++) {
+	for (size_t i = 0; binary->device.linked && i < binary->members.count; i++) {
 		struct job *member = binary->members.items[i];
 
 		if (!member->skip)
-			archs_add_all(&binary->linked_archs, &member->archs);
-		if (binary->open && member->kind == JOB_OBJECT && unit_has_budget(member->unit))
-			jobs_add(&binary->open_budgets, member);
+			archs_add_all(&binary->device.archs, &member->archs);
+		if (binary->device.open && member->kind == JOB_OBJECT &&
+		    unit_has_budget(member->unit))
+			jobs_add(&binary->device.open_budgets, member);
 	}
 }
 
@@ -70,31 +71,31 @@ static bool has_member_of(const struct binary *binary, enum job_kind kind)
 /* Host code alone may still call into an outside archive of relocatable code, as cuFFT's. */
 static bool links_only_outside_code(const struct binary *binary)
 {
-	return binary->device_link &&
-	       (binary->device_archives.count || has_member_of(binary, JOB_FOREIGN)) &&
+	return binary->device.linked &&
+	       (binary->device.archives.count || has_member_of(binary, JOB_FOREIGN)) &&
 	       !has_member_of(binary, JOB_OBJECT);
 }
 
 /* An archive holds a device link only for its own code, and not if it is open. */
 static bool archive_is_closed(const struct binary *binary)
 {
-	return binary->linked_archs.count && !binary->open;
+	return binary->device.archs.count && !binary->device.open;
 }
 
 /* nvlink leaves out whatever an earlier device link has seen, such as the device runtime. */
 static struct job *open_archive_of(struct plan *plan, struct binary *library, bool dormant)
 {
-	if (!library->open_archive) {
+	if (!library->jobs.open_archive) {
 		const char *file = concat("lib", library->name, ".a", NULL);
 
-		library->open_archive = binary_job(plan, library, JOB_OPEN_ARCHIVE,
-		                                   layout_object(library->folder, file));
-		library->open_archive->dormant = true;
+		library->jobs.open_archive = binary_job(plan, library, JOB_OPEN_ARCHIVE,
+		                                        layout_object(library->folder, file));
+		library->jobs.open_archive->dormant = true;
 		for (size_t i = 0; i < library->members.count; i++)
-			job_depend(library->open_archive, library->members.items[i]);
+			job_depend(library->jobs.open_archive, library->members.items[i]);
 	}
-	library->open_archive->dormant &= dormant;
-	return library->open_archive;
+	library->jobs.open_archive->dormant &= dormant;
+	return library->jobs.open_archive;
 }
 
 /* The job whose output the user links. */
@@ -105,9 +106,9 @@ static struct job *sibling_job(struct plan *plan, const struct binary *user,
 
 	if (sibling->as_archive)
 		return archive_is_closed(library) ? open_archive_of(plan, library, user->dormant)
-		                                  : library->archive;
+		                                  : library->jobs.archive;
 	/* The loader looks for the soname, so that link must be there too. */
-	return library->soname_link ? library->soname_link : library->shared;
+	return library->jobs.soname_link ? library->jobs.soname_link : library->jobs.shared;
 }
 
 static void add_device_link(struct plan *plan, struct binary *binary)
@@ -129,12 +130,12 @@ static void add_device_link(struct plan *plan, struct binary *binary)
 	job->archs = archs;
 	/* nvcc wants an object to link, and passes over one without device code. */
 	bool any_object = links_only_outside_code(binary);
-	for (size_t i = 0; binary->device_link && i < binary->members.count; i++)
+	for (size_t i = 0; binary->device.linked && i < binary->members.count; i++)
 		if (any_object || may_hold_device_code(binary->members.items[i]))
 			job_depend(job, binary->members.items[i]);
 	for (size_t i = 0; i < archives.count; i++)
 		job_depend(job, archives.items[i]);
-	binary->device_link_job = job;
+	binary->jobs.device_link = job;
 }
 
 static struct job *link_add(struct plan *plan, struct binary *binary, enum job_kind kind,
@@ -144,8 +145,8 @@ static struct job *link_add(struct plan *plan, struct binary *binary, enum job_k
 
 	for (size_t i = 0; i < binary->members.count; i++)
 		job_depend(job, binary->members.items[i]);
-	if (binary->device_link_job && (kind != JOB_STATIC || archive_is_closed(binary)))
-		job_depend(job, binary->device_link_job);
+	if (binary->jobs.device_link && (kind != JOB_STATIC || archive_is_closed(binary)))
+		job_depend(job, binary->jobs.device_link);
 	/* The device link waits for each of its objects to register, so no .so may stand in for
 	 * one. */
 	for (size_t i = 0; kind != JOB_STATIC && i < binary->sibling_count; i++)
@@ -165,23 +166,23 @@ void links_add(struct plan *plan, struct binary *binary)
 	note_relocatable_members(binary);
 	if (links_only_outside_code(binary)) {
 		choice_make(&plan->choice);
-		archs_add_all(&binary->linked_archs, &plan->choice.archs);
+		archs_add_all(&binary->device.archs, &plan->choice.archs);
 	}
 	add_device_link(plan, binary);
 	if (forms[JOB_STATIC])
-		binary->archive = link_add(plan, binary, JOB_STATIC, concat(base, ".a", NULL));
+		binary->jobs.archive = link_add(plan, binary, JOB_STATIC, concat(base, ".a", NULL));
 	/* A recipe cannot see whether any sibling wants it. */
 	if (forms[JOB_STATIC] && plan->focus && archive_is_closed(binary))
 		open_archive_of(plan, binary, false);
 	if (forms[JOB_SHARED])
-		binary->shared = link_add(plan, binary, JOB_SHARED, concat(base, ".so", NULL));
-	if (forms[JOB_SHARED] && !equal(binary->soname, binary->shared->file)) {
-		binary->soname_link = binary_job(plan, binary, JOB_SONAME, binary->soname);
-		job_depend(binary->soname_link, binary->shared);
+		binary->jobs.shared = link_add(plan, binary, JOB_SHARED, concat(base, ".so", NULL));
+	if (forms[JOB_SHARED] && !equal(binary->soname, binary->jobs.shared->file)) {
+		binary->jobs.soname_link = binary_job(plan, binary, JOB_SONAME, binary->soname);
+		job_depend(binary->jobs.soname_link, binary->jobs.shared);
 	}
 	if (forms[JOB_MODULE])
 		link_add(plan, binary, JOB_MODULE, module_file(binary));
 	if (forms[JOB_PROGRAM] || forms[JOB_TEST])
-		binary->program = link_add(
+		binary->jobs.program = link_add(
 			plan, binary, forms[JOB_PROGRAM] ? JOB_PROGRAM : JOB_TEST, binary->name);
 }

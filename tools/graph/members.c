@@ -73,7 +73,7 @@ void members_add_one(struct plan *plan, struct binary *binary, const char *sourc
 		jobs_add(&binary->own_members, own);
 	if (plan->skip_all)
 		return;
-	if (unit->flags.rdc && !binary->rdc && unit->language == LANGUAGE_CUDA)
+	if (unit->flags.rdc && !binary->device.rdc && unit->language == LANGUAGE_CUDA)
 		notice(&plan->notices.errors,
 		       "%s is compiled with -rdc, and %s has no device link; set %s.rdc = 1",
 		       source, binary->name, binary->subject);

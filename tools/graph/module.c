@@ -71,14 +71,14 @@ void module_open(struct plan *plan, struct binary *binary, const struct layers *
 	if (forms[JOB_SHARED] || forms[JOB_STATIC])
 		notice(errors, "%s is both a Python module and a library; give each its own name",
 		       binary->name);
-	if (binary->exports.count) {
+	if (binary->checks.exports.count) {
 		/* It fits PyInit_NAME and PyModExport_NAME. The variants share the setting's list.
 		 */
 		struct list own =
 			list_split(concat("Py[IM]*t_", module_base_name(binary->name), NULL), " ");
 
-		list_extend(&own, &binary->exports);
-		binary->exports = own;
+		list_extend(&own, &binary->checks.exports);
+		binary->checks.exports = own;
 	}
 	if (outside->abi3)
 		module_check_abi3(plan, binary);

@@ -93,7 +93,7 @@ static bool takes_archive(const struct binary *user, const struct binary *librar
 
 	if (*mention->extension)
 		return equal(mention->extension, ".a");
-	return forms[JOB_STATIC] && (!forms[JOB_SHARED] || (relocatable && library->rdc) ||
+	return forms[JOB_STATIC] && (!forms[JOB_SHARED] || (relocatable && library->device.rdc) ||
 	                             (own[JOB_STATIC] && !own[JOB_SHARED]));
 }
 
@@ -167,5 +167,5 @@ bool names_sibling(struct plan *plan, const char *word)
 
 bool sibling_is_relocatable(const struct sibling *sibling)
 {
-	return sibling->as_archive && sibling->linked && sibling->binary->device_link;
+	return sibling->as_archive && sibling->linked && sibling->binary->device.linked;
 }

@@ -113,7 +113,7 @@ struct inventory inventory_take(const struct plan *plan)
 			has_code ? input_load_hashed(job->path, &output->input) : NULL;
 
 		output->job = job;
-		output->repeats = job->rule->archive && job->binary->shared;
+		output->repeats = job->rule->archive && job->binary->jobs.shared;
 		if (problem) {
 			warn("%s: %s; its kernels are left out", job->path, problem);
 			output->input.count = 0;

@@ -151,7 +151,7 @@ struct inventory timing_inventory(const struct timing *timing, const struct job 
 void timing_identify(struct timing *timing, struct job *test, const struct inventory *build)
 {
 	struct inventory ran = timing_inventory(timing, test, build);
-	uint64_t code = hash_list(stamp_take(test->path).content, &test->binary->arguments);
+	uint64_t code = hash_list(stamp_take(test->path).content, &test->binary->test.arguments);
 
 	timing->debug = test->config->debug;
 	timing->partial = job_record(test)->partial;

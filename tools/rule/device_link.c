@@ -39,8 +39,8 @@ static struct command device_link_command(const struct job *job)
 			list_add(&flags,
 			         flag_passed_on("-Xnvlink",
 			                        concat("-L", binary->libs[i].folder, NULL)));
-	for (size_t i = 0; i < binary->device_archives.count; i++)
-		list_add(&flags, flag_passed_on("-Xnvlink", binary->device_archives.items[i]));
+	for (size_t i = 0; i < binary->device.archives.count; i++)
+		list_add(&flags, flag_passed_on("-Xnvlink", binary->device.archives.items[i]));
 	command_extend(&command, WORD_FLAG, &flags);
 	command_add_parts(&command, job);
 	for (size_t i = 0; i < job->archs.count; i++)
@@ -104,7 +104,7 @@ static enum result device_link_step(struct work *work, struct list *files)
 
 	if (link_is_empty(work))
 		return RESULT_SKIPPED;
-	list_extend(files, &binary->device_archives);
+	list_extend(files, &binary->device.archives);
 	list_extend(files, &work->job->config->step_files);
 	flags_add_files(&binary->flags, true, files);
 	tool_words_opened(&work->job->config->cxxflags, files);
@@ -131,7 +131,7 @@ static struct jobs budgeted_members(const struct job *job)
 		if (job->parts.items[i]->unit)
 			jobs_add(&members, job->parts.items[i]);
 	for (size_t i = 0; i < binary->sibling_count; i++) {
-		const struct jobs *open = &binary->siblings[i].binary->open_budgets;
+		const struct jobs *open = &binary->siblings[i].binary->device.open_budgets;
 
 		for (size_t j = 0; sibling_is_relocatable(&binary->siblings[i]) && j < open->count;
 		     j++)

@@ -80,7 +80,7 @@ void instrumented_call(struct work *work, const char *function, const struct lis
 const char *instrumented_symbols_file(struct work *work)
 {
 	const struct job *job = work->job;
-	const char *lto = host_words_last(&job->binary->runtime_words, "-flto"),
+	const char *lto = host_words_last(&job->binary->link.runtime_words, "-flto"),
 		   *trial = work_file(work, "trial.so");
 	struct list argv = {0};
 
@@ -107,7 +107,7 @@ static struct list built_objects(const struct job *job)
 static const struct binary *relocatable_out_of_reach(const struct binary *binary)
 {
 	for (size_t i = 0; i < binary->sibling_count; i++)
-		if (!binary->siblings[i].as_archive && binary->siblings[i].binary->rdc)
+		if (!binary->siblings[i].as_archive && binary->siblings[i].binary->device.rdc)
 			return binary->siblings[i].binary;
 	return NULL;
 }
@@ -122,7 +122,7 @@ static const char *other_undefined_causes(const struct job *job)
 		return format("; device functions cannot be called across a shared library, so to "
 		              "call those of %s, add it to KERNELS_STATIC",
 		              shared->subject);
-	if (binary->declaration->forms[JOB_STATIC] && !binary->open)
+	if (binary->declaration->forms[JOB_STATIC] && !binary->device.open)
 		return format("; if the archive's user defines it, set %s.rdc = open",
 		              binary->subject);
 	return "";
@@ -164,12 +164,12 @@ void link_explain(struct work *work)
 			               job->parts.items[i]->unit->source);
 	work->log = (struct buffer){0};
 	buffer_add(&work->log, log);
-	if (strstr(log, "hidden symbol") && !job->binary->rdc)
+	if (strstr(log, "hidden symbol") && !job->binary->device.rdc)
 		work->advice =
 			format("if that is a kernel template from another file, set %s.rdc = 1, or "
 		               "add -static-global-template-stub=false to %s.flags",
 		               job->binary->subject, job->binary->subject);
-	else if (strstr(log, "__cudaRegisterLinkedBinary") && !job->binary->device_link)
+	else if (strstr(log, "__cudaRegisterLinkedBinary") && !job->binary->device.linked)
 		work->advice =
 			format("one of its libraries holds relocatable device code; set %s.rdc = 1",
 		               job->binary->subject);
@@ -220,8 +220,8 @@ bool link_is_empty(struct work *work)
 
 	if (essential)
 		work->record.reason = skip_passed_on(essential);
-	else if (job->rule->binary ? !has_built_member(binary) && !binary->exports.count &&
-	                                     !binary->entries.count
+	else if (job->rule->binary ? !has_built_member(binary) && !binary->checks.exports.count &&
+	                                     !binary->checks.entries.count
 	                           : !built_objects(job).count)
 		work->record.reason = "none of its sources was built";
 	else
@@ -281,7 +281,8 @@ struct list shared_sibling_paths(const struct binary *binary)
 
 	for (size_t i = binary->sibling_count; i--;)
 		if (!binary->siblings[i].as_archive)
-			list_add(&paths, path_absolute(binary->siblings[i].binary->shared->path));
+			list_add(&paths,
+			         path_absolute(binary->siblings[i].binary->jobs.shared->path));
 	return paths;
 }
 
@@ -289,21 +290,22 @@ void binary_check(struct work *work, struct verdict *verdict)
 {
 	const struct binary *binary = work->job->binary;
 
-	if (binary->exports.count)
-		gate_exports(instrumented_symbols_file(work), &binary->exports, verdict);
-	if (binary->entries.count)
-		gate_entries(work->product, &binary->entries, verdict);
-	if (binary->max_glibc && !work->job->rule->archive)
-		gate_glibc(work->product, binary->max_glibc, verdict);
+	if (binary->checks.exports.count)
+		gate_exports(instrumented_symbols_file(work), &binary->checks.exports, verdict);
+	if (binary->checks.entries.count)
+		gate_entries(work->product, &binary->checks.entries, verdict);
+	if (binary->checks.max_glibc && !work->job->rule->archive)
+		gate_glibc(work->product, binary->checks.max_glibc, verdict);
 }
 
 uint64_t binary_checks_key(const struct job *job)
 {
 	const struct binary *binary = job->binary;
 
-	return hash_text(hash_list(hash_list((uint64_t)binary->max_glibc, &binary->exports),
-	                           &binary->entries),
-	                 binary->verify ? binary->verify : "");
+	return hash_text(
+		hash_list(hash_list((uint64_t)binary->checks.max_glibc, &binary->checks.exports),
+	                  &binary->checks.entries),
+		binary->checks.verify ? binary->checks.verify : "");
 }
 
 #define DEPENDENCY_FLAG "--dependency-file"
@@ -313,14 +315,14 @@ static void add_libraries(struct command *command, const struct job *job)
 	struct list said = command_words(command, WORD_FLAG),
 		    libraries = binary_link_flags(job->binary);
 
-	if (job->binary->own_run_path)
+	if (job->binary->link.own_run_path)
 		libraries = without_run_paths(&libraries);
 	/* The flag changes only the -lstdc++ that g++ adds by itself. */
 	for (size_t i = 0; i < libraries.count; i++)
 		if (equal(libraries.items[i], "-lstdc++") &&
 		    host_words_last(&said, "-static-libstdc++"))
 			libraries.items[i] = "-l:libstdc++.a";
-	command_extend(command, WORD_TRIED, &job->binary->tried_runtime_words);
+	command_extend(command, WORD_TRIED, &job->binary->link.tried_runtime_words);
 	command_extend(command, WORD_FLAG, &libraries);
 }
 
@@ -357,8 +359,8 @@ struct command host_link_command(const struct job *job, const struct list *form)
 
 	command_add(&command, WORD_PROGRAM, job->toolkit->host, NULL);
 	command_extend(&command, WORD_FLAG, form);
-	for (size_t i = 0; i < binary->first_run_path.count; i++)
-		library_add_run_path(binary->first_run_path.items[i], &run_path);
+	for (size_t i = 0; i < binary->link.first_run_path.count; i++)
+		library_add_run_path(binary->link.first_run_path.items[i], &run_path);
 	command_extend(&command, WORD_FLAG, &run_path);
 	/* A sibling's own link has shown it whole, and what it needs may be only a stub here. */
 	if (binary_has_shared_sibling(binary))
@@ -369,10 +371,10 @@ struct command host_link_command(const struct job *job, const struct list *form)
 	const char *need = chosen_need(job, &options);
 	command_add(&command, WORD_FLAG, need, NULL);
 	command_add_parts(&command, job);
-	if (binary->exports.count) {
+	if (binary->checks.exports.count) {
 		const char *script = job_temporary(job, "exports.map");
 
-		command_add_file(&command, script, exports_version_script(&binary->exports));
+		command_add_file(&command, script, exports_version_script(&binary->checks.exports));
 		command_add(&command, WORD_PLUMBING, concat("-Wl,--version-script=", script, NULL),
 		            NULL);
 	}

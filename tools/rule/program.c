@@ -6,7 +6,7 @@ static struct command program_command(const struct job *job)
 {
 	struct list flags = {0};
 
-	if (job->binary->exports.count)
+	if (job->binary->checks.exports.count)
 		list_add(&flags, "-rdynamic");
 	return host_link_command(job, &flags);
 }

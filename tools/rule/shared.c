@@ -12,7 +12,7 @@ static bool leaves_sanitizer_undefined(const struct job *job)
 {
 	struct list said = binary_link_options(job->binary);
 
-	list_extend(&said, &job->binary->tried_runtime_words);
+	list_extend(&said, &job->binary->link.tried_runtime_words);
 	list_extend(&said, &job->config->cxxflags);
 	list_extend(&said, &job->config->ldflags);
 	if (!host_words_last(&said, "-fsanitize="))
@@ -38,8 +38,8 @@ static void shared_check(struct work *work, struct verdict *verdict)
 	struct list siblings = shared_sibling_paths(work->job->binary);
 
 	binary_check(work, verdict);
-	if (work->job->binary->verify && !verdict->failures.count)
-		instrumented_call(work, work->job->binary->verify, &siblings, verdict);
+	if (work->job->binary->checks.verify && !verdict->failures.count)
+		instrumented_call(work, work->job->binary->checks.verify, &siblings, verdict);
 }
 
 const struct rule shared_rule = {

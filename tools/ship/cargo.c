@@ -273,7 +273,8 @@ static void cargo_add_libraries(struct cargo *cargo)
 	for (size_t i = 0; i < cargo->plan->binary_count; i++) {
 		const struct binary *library = cargo->plan->binaries[i];
 		/* An archive is better, since a run path does not reach dependent crates. */
-		struct job *job = library->archive ? library->archive : library->shared;
+		struct job *job =
+			library->jobs.archive ? library->jobs.archive : library->jobs.shared;
 
 		if (!job_is_usable(job))
 			continue;

@@ -139,7 +139,7 @@ static const char *cmake_target_name(const char *name)
 void cmake_files_add(struct cmake_files *files, const struct plan *plan,
                      const struct binary *library, const struct install_dirs *dirs)
 {
-	struct job *job = library->shared ? library->shared : library->archive;
+	struct job *job = library->jobs.shared ? library->jobs.shared : library->jobs.archive;
 	const char *name = library->name, *target = cmake_target_name(name);
 
 	if (!job_is_usable(job))
@@ -147,8 +147,8 @@ void cmake_files_add(struct cmake_files *files, const struct plan *plan,
 
 	struct usage usage = usage_of(plan, job, dirs);
 	const char *targets = cmake_target(target, &usage);
-	if (library->shared && library->archive && !(dirs && dirs->in_wheel)) {
-		struct usage archive = usage_of(plan, library->archive, dirs);
+	if (library->jobs.shared && library->jobs.archive && !(dirs && dirs->in_wheel)) {
+		struct usage archive = usage_of(plan, library->jobs.archive, dirs);
 
 		targets = concat(targets, cmake_target(concat(target, "_static", NULL), &archive),
 		                 NULL);

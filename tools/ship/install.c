@@ -243,7 +243,7 @@ static void install_tell_left_out(const struct plan *plan)
 			note("%s is not installed, since it is a Python module; use pip for it",
 			     job->name);
 		else if (job->rule->binary && job->rule->name && !job->rule->private &&
-		         !(job->rule->archive && job->binary->shared) && !job_is_usable(job))
+		         !(job->rule->archive && job->binary->jobs.shared) && !job_is_usable(job))
 			warn("the %s %s was skipped, so it is not installed",
 			     job->rule->program ? "program" : "library", job->name);
 	}

@@ -65,8 +65,8 @@ static const char *pc_file_libs(const struct usage *usage, size_t first)
 char *pc_file_text(const struct plan *plan, const struct binary *library,
                    const struct install_dirs *dirs)
 {
-	struct usage usage =
-		usage_of(plan, library->shared ? library->shared : library->archive, dirs);
+	struct usage usage = usage_of(
+		plan, library->jobs.shared ? library->jobs.shared : library->jobs.archive, dirs);
 	struct list flags = usage_compile_flags(&usage);
 	struct buffer cflags = {0}, libs = {0};
 	const char *prefix =
@@ -89,8 +89,8 @@ char *pc_file_text(const struct plan *plan, const struct binary *library,
 	if (usage.run_path && !pc_file_loader_searches(dirs->libdir))
 		buffer_add(&libs, strchr(dirs->libdir, ',') ? " -Xlinker -rpath=${libdir}"
 		                                            : " -Wl,-rpath,${libdir}");
-	if (library->shared && library->archive && !dirs->in_wheel) {
-		usage = usage_of(plan, library->archive, dirs);
+	if (library->jobs.shared && library->jobs.archive && !dirs->in_wheel) {
+		usage = usage_of(plan, library->jobs.archive, dirs);
 		buffer_printf(&libs, "\nLibs.private:%s", pc_file_libs(&usage, 1));
 	}
 	return text_filled(

@@ -238,7 +238,7 @@ static void sdist_need_binary(struct sdist *sdist, const struct binary *binary)
 
 	for (size_t i = 0; i < binary->own_members.count; i++)
 		sdist_need_source(sdist, binary->own_members.items[i]);
-	list_extend(&words, &binary->ldflags);
+	list_extend(&words, &binary->link.ldflags);
 	words = list_split(list_join(&words, ","), ",=@");
 	for (size_t i = 0; i < words.count; i++)
 		if (*path_extension(words.items[i]))

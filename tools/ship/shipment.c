@@ -116,7 +116,8 @@ static const char *shipment_run_path(const struct shipment *shipment, const stru
 
 		if (way && equal(folder, way))
 			folder = path_clean(path_join("$ORIGIN", libdir));
-		else if (shipment->dirs->in_wheel && !list_has(&job->binary->run_path, folder) &&
+		else if (shipment->dirs->in_wheel &&
+		         !list_has(&job->binary->link.run_path, folder) &&
 		         !starts_with_any(folder, "$ORIGIN ${ORIGIN}"))
 			continue;
 		shipment_check_folder(shipment, job, folder, true);
@@ -149,7 +150,7 @@ static struct list shipment_names(const struct install_dirs *dirs, const struct 
 
 	if (job->rule->module) {
 		list_add(&names, path_below(job->file, MODULE_FOLDER));
-	} else if (!job->binary || job != job->binary->shared) {
+	} else if (!job->binary || job != job->binary->jobs.shared) {
 		list_add(&names, job->file);
 	} else if (dirs->in_wheel) {
 		list_add(&names, job->binary->soname);
@@ -224,7 +225,7 @@ static bool wheel_needs_archive(const struct plan *plan, const struct binary *li
 	for (size_t i = 0; i < plan->binary_count; i++) {
 		const struct binary *user = plan->binaries[i];
 
-		if (!user->archive || user->shared || !user->headers.count)
+		if (!user->jobs.archive || user->jobs.shared || !user->headers.count)
 			continue;
 		if (user == library)
 			return true;
@@ -238,7 +239,7 @@ static bool wheel_needs_archive(const struct plan *plan, const struct binary *li
 bool shipment_takes(const struct plan *plan, const struct install_dirs *dirs, const struct job *job)
 {
 	if (job->extra ||
-	    (job->binary && job->binary->program && job->binary->program->rule->private))
+	    (job->binary && job->binary->jobs.program && job->binary->jobs.program->rule->private))
 		return false;
 	if (!dirs->in_wheel)
 		return !job->rule->module;
@@ -277,7 +278,7 @@ struct shipment shipment_of(const struct plan *plan, const struct install_dirs *
 		if (job->record->status != STATUS_BUILT)
 			continue;
 		shipment_add_output(&shipment, job);
-		if (job->rule->binary && !(job->rule->archive && job->binary->shared))
+		if (job->rule->binary && !(job->rule->archive && job->binary->jobs.shared))
 			shipment_add_interface(&shipment, job);
 	}
 	shipment_add_bindings(&shipment, "kernels_bindings.py");

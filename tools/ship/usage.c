@@ -262,7 +262,7 @@ static void usage_add_library(struct usage *usage, const struct job *job)
 	bool by_soname = usage_in_wheel(usage) && !job->rule->archive;
 	const char *file = by_soname ? binary->soname : job->file;
 	/* Given both forms, the linker would take the .so. */
-	bool by_file = job->rule->archive ? binary->shared != NULL : !equal(file, job->file);
+	bool by_file = job->rule->archive ? binary->jobs.shared != NULL : !equal(file, job->file);
 
 	usage->libraries = grow(usage->libraries, usage->library_count, sizeof(*usage->libraries));
 	usage->libraries[usage->library_count++] = (struct usage_library){
@@ -331,18 +331,18 @@ static void usage_add_links(struct usage *usage, const struct job *job, const st
 	struct list libraries = archive ? binary_link_flags(library) : (struct list){0};
 
 	usage_add_library(usage, job);
-	usage->device_link = archive && library->open;
+	usage->device_link = archive && library->device.open;
 	/* A .so holds its archives, but its user may well call the shared siblings too. */
 	for (size_t i = 0; i < library->sibling_count; i++) {
 		const struct sibling *sibling = &library->siblings[i];
 
 		if (!sibling->as_archive)
-			usage_add_library(usage, sibling->binary->shared);
+			usage_add_library(usage, sibling->binary->jobs.shared);
 		else if (archive && sibling->linked)
-			usage_add_library(usage, sibling->binary->archive);
+			usage_add_library(usage, sibling->binary->jobs.archive);
 		lacks_driver |= !sibling->as_archive && links_stub(sibling->binary);
-		usage->device_link |= archive && sibling->as_archive && sibling->binary->open &&
-		                      !library->device_link_job;
+		usage->device_link |= archive && sibling->as_archive &&
+		                      sibling->binary->device.open && !library->jobs.device_link;
 	}
 	list_extend(&words, &libraries);
 	/* The linker looks for what a .so needs, and the machine may have no driver. */

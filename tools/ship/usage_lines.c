@@ -71,7 +71,9 @@ static const char *usage_of_library(const struct plan *plan, struct job *job)
 	              text_filled(out.data, "@FLAGS@", words_join(&flags), "@RUST@", rust.data,
 	                          "@HASKELL@", haskell.data, "@FILE@",
 	                          word_quote(path_resolved(job->path)), "@CALL@",
-	                          job->binary->verify ? format(".%s()", job->binary->verify) : "",
+	                          job->binary->checks.verify
+	                                  ? format(".%s()", job->binary->checks.verify)
+	                                  : "",
 	                          NULL));
 }
 

@@ -116,7 +116,7 @@ static void wheel_add_module(struct json *answer, const struct shipped_file *fil
 	json_object(answer, "digests");
 	json_text(answer, path_absolute(file->from), job_record(file->job)->sha256);
 	for (size_t i = 0; i < binary->sibling_count; i++) {
-		struct job *library = binary->siblings[i].binary->shared;
+		struct job *library = binary->siblings[i].binary->jobs.shared;
 
 		if (library && binary->siblings[i].linked && !binary->siblings[i].as_archive)
 			json_text(answer, path_absolute(library->path),
@@ -148,7 +148,7 @@ static int wheel_answer(const struct plan *plan, const struct install_dirs *dirs
 			file.from = path_join(plan->config.build, MANIFEST_NAME);
 		if (!job || !job->rule->module)
 			json_text(&answer, file.path + 1, wheel_stage(&plan->config, &file));
-		if (job && job->binary && job == job->binary->shared &&
+		if (job && job->binary && job == job->binary->jobs.shared &&
 		    !equal(job->file, job->binary->soname))
 			json_text(&answer, job->file, path_absolute(job->path));
 	}
