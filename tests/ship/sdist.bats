@@ -52,7 +52,8 @@ USUAL=(PKG-INFO setup.cfg pyproject.toml Makefile pkg/__init__.py)
 	for source in a b c d; do kernel gpu/$source.cu "#include \"$source.h\"" && touch gpu/$source.h; done
 	put gpu/e.ptx '.version 9.0'
 	touch csrc/{api.h,exports.map,data.o} vendor.a
-	put csrc/value.cu '#include HEADER'
+	put csrc/value.cu '#define CHOSEN HEADER' '#include CHOSEN' '#define KEYS "keys.json"'
+	touch csrc/keys.json
 	package_makefile "${MODULE[@]}" 'pkg._C.libs = torch cublas ./vendor.a' 'pkg._C.ldflags = -Wl,--version-script=csrc/exports.map' \
 		"pkg._C.flags = -DHEADER='\"value.h\"'" 'pkg._C.headers = csrc/api.h' 'KERNELS_CUBIN = gpu/a.cu gpu/e.ptx' \
 		'KERNELS_PTX = gpu/b.cu gpu/gone.cu' 'gpu/gone.cu.if_present = 1' 'KERNELS_FATBIN = gpu/c.cu' 'gpu/c.cu.min_arch = 90' \
@@ -141,7 +142,8 @@ USUAL=(PKG-INFO setup.cfg pyproject.toml Makefile pkg/__init__.py)
 	put csrc/value.h '#include "made.h"' '#include "new.h"'
 	put .gitignore made.h '*.inc'
 	package_makefile "${MODULE[@]}" 'pkg._C.sources += csrc/made.c'
-	printf '%s\n' 'csrc/made.c: ; touch $@' '%/made.h: ; touch $@' 'tables: ; touch csrc/table.inc' >>Makefile
+	sed -i '1i KERNELS_PROGRAM = csrc/value.cu' Makefile
+	printf '%s\n' 'csrc/made.c: build/value ; touch $@' '%/made.h: ; touch $@' 'tables: ; touch csrc/table.inc' >>Makefile
 	track
 	touch csrc/{made,new}.h
 	backend -1 sdist
@@ -154,7 +156,7 @@ USUAL=(PKG-INFO setup.cfg pyproject.toml Makefile pkg/__init__.py)
 	backend -0 sdist '{"pkg._C.needs": "tables"}'
 	assert_line --partial 'the sdist lacks csrc/table.inc, which a target in .needs is taken to write'
 	assert_packed "${USUAL[@]}" .gitignore MANIFEST.in csrc/{module.c,value.cu,value.h,new.h}
-	[[ ! -e csrc/made.c ]]
+	[[ ! -e csrc/made.c && ! -e $FAKE_LOG ]]
 
 	package_makefile 'KERNELS_PTX = gen/*.cu' 'gen/%.cu.needs = generate'
 	echo 'generate: ; false' >>Makefile

@@ -15,6 +15,7 @@
 #include "ship/goals.h"
 #include "ship/make_text.h"
 
+#define SOURCE_EXTENSIONS ".cu .cuh .c .cc .cpp .h .hh .hpp .inc .inl"
 #define SYSTEM_FOLDERS "/usr /opt /nix /usr/include /usr/lib /usr/lib64 /usr/local /usr/share"
 
 /* Paths are relative to the project's folder. */
@@ -163,22 +164,57 @@ static void sdist_need_all(struct sdist *sdist, const struct list *paths, bool d
 		sdist_need(sdist, source_locate(paths->items[i]), declared);
 }
 
-/* A macro may name a header, so each name in quotes or brackets that one is defined as counts. */
+/* What follows that directive on each of the file's lines that has it. */
+static void add_directives(struct list *rests, const char *path, const char *directive)
+{
+	char *code = copy_text(code_of(path));
+
+	for (const char *line; (line = next_line(&code));) {
+		const char *hash = after_prefix(line + strspn(line, BLANKS), "#");
+		const char *rest =
+			hash ? after_prefix(hash + strspn(hash, BLANKS), directive) : NULL;
+
+		if (rest)
+			list_add(rests, trimmed(rest));
+	}
+}
+
+/* The names, in their quotes or brackets, that the file's `#include MACRO` lines may stand for. */
+static struct list macro_includes(const char *path, const struct list *definitions)
+{
+	struct list written = {0}, macros = {0}, names = {0};
+
+	add_directives(&written, path, "include");
+	for (size_t i = 0; i < written.count; i++)
+		if (!strchr("\"<", *written.items[i]))
+			list_add_new(&macros, written.items[i]);
+	for (size_t i = 0; i < macros.count; i++) {
+		for (size_t j = 0; j < definitions->count; j++) {
+			const char *rest = after_prefix(definitions->items[j], macros.items[i]);
+			const char *value = rest && strspn(rest, "= \t") ? trimmed(rest + 1) : "";
+
+			if (*value)
+				list_add_new(strchr("\"<", *value) ? &names : &macros, value);
+		}
+	}
+	return names;
+}
+
 static struct list macro_headers(const struct job *job, const struct list *files)
 {
 	struct search search = search_of(job);
-	struct list lines = flags_values(&job->unit->flags, MEANS_DEFINE), paths = {0};
+	struct list definitions = flags_values(&job->unit->flags, MEANS_DEFINE), paths = {0};
 
 	for (size_t i = 0; i < files->count; i++)
-		for (const char *at = code_of(files->items[i]); (at = strstr(at, "define ")); at++)
-			list_add(&lines, copy_span(at, strcspn(at, "\n")));
-	for (size_t i = 0; i < lines.count; i++) {
-		const char *name = strpbrk(lines.items[i], "\"<");
-		struct include include = {name ? copy_span(name + 1, strcspn(name + 1, "\">")) : 0,
-		                          .quoted = true};
+		add_directives(&definitions, files->items[i], "define");
+	for (size_t i = 0; i < files->count; i++) {
+		struct list names = macro_includes(files->items[i], &definitions);
 
-		for (size_t j = 0; name && j < files->count; j++) {
-			struct list tried = search_candidates(&search, files->items[j], &include);
+		for (size_t j = 0; j < names.count; j++) {
+			const char *name = names.items[j];
+			struct include include = {copy_span(name + 1, strcspn(name + 1, "\">")),
+			                          .quoted = *name == '"'};
+			struct list tried = search_candidates(&search, files->items[i], &include);
 
 			for (size_t k = 0; k < tried.count; k++)
 				if (file_exists(tried.items[k]) && !is_folder(tried.items[k]))
@@ -262,8 +298,7 @@ static void sdist_need_makefile(struct sdist *sdist, const char *path)
 	sdist_need_all(sdist, &files, true);
 }
 
-/* Only Make knows its rules, and which makefiles it could do without. It runs no recipe under -q.
- */
+/* Only Make knows its rules, and which makefiles it could do without. */
 static char *make_says(const char *option, const struct list *goals)
 {
 	struct list argv = {0}, environment = list_split("LC_ALL=C", " ");
@@ -339,10 +374,10 @@ static void sdist_need_targets(struct sdist *sdist)
 
 	list_sort(&sdist->targets);
 	for (size_t i = 0; i < sdist->targets.count; i++)
-		if (!map_get(&sdist->seen, sdist->targets.items[i]))
+		if (!one_of(path_extension(sdist->targets.items[i]), SOURCE_EXTENSIONS))
 			list_add(&others, sdist->targets.items[i]);
 	sdist->has_generator = generated_among(&others).count;
-	sdist_need_all(sdist, &others, false);
+	sdist_need_all(sdist, &sdist->targets, false);
 }
 
 static bool git_ignores(const char *path)
@@ -366,13 +401,10 @@ static struct list sdist_choose(struct sdist *sdist)
 	for (size_t i = 0; i < sdist->needed.count; i++) {
 		const char *path = sdist->needed.items[i];
 
-		if (file_exists(path) && (!in_git || is_within_any(path, &sdist->unlisted)))
+		if (file_exists(path) && (!in_git || is_within_any(path, &sdist->unlisted)) &&
+		    map_mark(&tracked, path))
 			list_add(&sdist->tracked, path);
-		else if (!map_get(&tracked, path)) {
-			list_add(&unsure, path);
-			continue;
-		}
-		list_add(&needed, path);
+		list_add(map_get(&tracked, path) ? &needed : &unsure, path);
 	}
 
 	struct map generated = generated_among(&unsure);
@@ -410,7 +442,8 @@ int sdist_goal(struct plan *plan)
 	struct sdist sdist = {plan, .outputs = path_within(working_folder(), build)
 	                                               ? layout_state(build)
 	                                               : build};
-	struct list settings = list_split("pyproject.toml setup.py setup.cfg", " ");
+	struct list settings =
+		list_split("pyproject.toml setup.py setup.cfg kernels_bindings.json", " ");
 
 	sdist_list_tracked(&sdist, ".", &(struct list){0});
 	sdist_need_makefiles(&sdist);
