@@ -97,9 +97,10 @@ kmk-options = $(filter-out $(kmk-lists) $(kmk-facts),$(filter KERNELS_%,$(.VARIA
 kmk-is-usual = $(or $(findstring %,$1),$(filter %.cu %.CU %.c %.cc %.cpp %.cxx %.ptx,$1),$(filter \
 	simple,$(flavor kmk-named/$1/)))
 # Any other suffix counts if a list has it. The lists are expanded for that only once, and if asked.
-kmk-suffixes = $(eval kmk-suffixes := $$(sort $$(suffix $$(foreach v,$$(filter $$(kmk-lists),$$(.VARIABLES)) \
-	$$(foreach v,$$(filter %.sources,$$(.VARIABLES)),$$(if $$(call kmk-is-usual,$$(basename $$v)),$$v)),$$(call \
-	kmk-value,$$v)))))$(kmk-suffixes)
+kmk-listed = $(foreach v,$(filter $(kmk-lists),$(.VARIABLES)) $(foreach v,$(filter \
+	%.sources,$(.VARIABLES)),$(if $(call kmk-is-usual,$(basename $v)),$v)),$(call kmk-value,$v))
+kmk-suffixes-of = $(sort $(suffix $1 $(wildcard $(filter %*,$1))))
+kmk-suffixes = $(eval kmk-suffixes := $$(call kmk-suffixes-of,$$(kmk-listed)))$(kmk-suffixes)
 kmk-is-setting = $(or $(kmk-is-usual),$(and $(suffix $1),$(filter $(suffix $1),$(kmk-suffixes))))
 kmk-settings-among = $(foreach v,$1,$(if $(filter default automatic,$(origin $v)),,$(if $(suffix \
 	$v),$(if $(call kmk-is-setting,$(basename $v)),$v))))

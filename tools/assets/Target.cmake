@@ -13,6 +13,10 @@
       IMPORTED_LINK_INTERFACE_LANGUAGES CUDA
       CUDA_SEPARABLE_COMPILATION ON)
   endif()
+  foreach(archive IN ITEMS @WHOLE@)
+    set_property(TARGET "${target}" APPEND PROPERTY INTERFACE_LINK_OPTIONS
+      "$<HOST_LINK:LINKER:SHELL:--whole-archive \"${archive}\" --no-whole-archive>")
+  endforeach()
   # CMake refuses a folder that does not exist.
   foreach(folder IN ITEMS @FOLDERS@ ${toolkit_headers})
     if(IS_DIRECTORY "${folder}")

@@ -1,5 +1,7 @@
 #include "compiler/host.h"
 
+#include <string.h>
+
 #include "base/path.h"
 #include "base/text.h"
 #include "compiler/flag_words.h"
@@ -115,6 +117,11 @@ static void add_own_option(struct list *kept, const struct binary *binary,
 			return;
 	if (option->role == LINK_INPUT)
 		list_add(kept, path_absolute(option->value));
+	/* CMake and pkg-config would part an option from its value. */
+	else if (for_user && option->words.count == 2 && !strchr(option->value, ',') &&
+	         (option->role == LINK_SYMBOL || one_of(option->name, "-z -T")))
+		list_add(kept, concat(option->name[2] ? "-Wl,-" : "-Wl,", option->name, ",",
+		                      option->value, NULL));
 	else if (for_user)
 		list_extend(kept, &option->words);
 }

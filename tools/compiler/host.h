@@ -5,6 +5,9 @@
 #include "compiler/command.h"
 #include "graph/job.h"
 
+#define WHOLE_ARCHIVE_ON "-Wl,--whole-archive"
+#define WHOLE_ARCHIVE_OFF "-Wl,--no-whole-archive"
+
 /* The whole command for a job that compiles a C or C++ source. */
 struct command host_compile_command(const struct job *job);
 /* "c" or "c++", as -x takes it. The host code of a CUDA source is C++. */

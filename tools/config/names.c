@@ -19,7 +19,7 @@ const struct variable_name variable_names[] = {
 	{"KERNELS_PROGRAM", GROUP_PRODUCTS, VAR_LIST,
 	 "Names of programs, or sources that are each a program."},
 	{"KERNELS_TEST", GROUP_PRODUCTS, VAR_LIST,
-	 "Programs that kernels-test builds and runs. They are never installed."},
+	 "Programs and .py or .sh scripts that kernels-test runs. They are never installed."},
 	{"KERNELS_PYTHON", GROUP_PRODUCTS, VAR_LIST, "Names of Python modules, such as pkg._C."},
 	{"KERNELS_EMBED", GROUP_PRODUCTS, VAR_PRIVATE,
 	 "c, rust or both: write source code that holds the cubins, PTX and fatbins."},
@@ -202,12 +202,16 @@ const struct key_name key_names[KEY_COUNT] = {
 	 "A function to call after the link, to see that the .so loads."},
 	[KEY_VERSION] = {"version", ON_BINARY, AS_NAMES, "A library's version, such as 1.2.0."},
 	[KEY_HEADERS] = {"headers", ON_BINARY, AS_WORDS, "The headers to install with a library."},
+	[KEY_INSTALL] = {"install", ON_BINARY, AS_SWITCH, "0 keeps it out of installs and wheels."},
+	[KEY_WHOLE] = {"whole", ON_BINARY, AS_SWITCH,
+	 "1 links all of an archive into whatever uses it."},
 	[KEY_MAX_GLIBC] = {"max_glibc", ON_BINARY, AS_NAMES,
 	 "The newest glibc that the linked file may need, such as 2.28."},
 	[KEY_ABI3] = {"abi3", ON_BINARY, AS_NAMES,
 	 "The oldest Python that a module serves with the stable ABI, such as 3.10."},
 	[KEY_ARGS] = {"args", ON_BINARY, AS_WORDS, "A test's arguments."},
 	[KEY_TIMEOUT] = {"timeout", ON_BINARY, AS_NAMES, "The seconds that a test may take."},
+	[KEY_RUNNER] = {"runner", ON_BINARY, AS_WORDS, "KERNELS_RUNNER for one test."},
 };
 
 const struct term target_names[] = {

@@ -295,6 +295,17 @@ static void emit_source_rules(struct makefile *makefile)
 	list_sort(&folders);
 	buffer_printf(&makefile->text, "%s" NL, list_join(&guards, NL));
 	emit_patterns(makefile, &folders);
+	for (size_t i = 0; i < plan->binary_count; i++) {
+		const struct binary *binary = plan->binaries[i];
+
+		if (binary->test.script && binary->test.chosen) {
+			struct list needs = setting_sum(&binary->declaration->layers, KEY_NEEDS);
+
+			buffer_add(&makefile->text, "kernels-test kernels-time: ");
+			add_make_paths(&makefile->text, &needs);
+			buffer_add(&makefile->text, NL);
+		}
+	}
 	list_extend(&makefile->unmade, &plan->sources.missing);
 	list_sort(&makefile->unmade);
 	if (makefile->unmade.count) {

@@ -1,5 +1,6 @@
 #include "goal/testing.h"
 
+#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,6 +10,8 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/words.h"
+#include "deps/kinds.h"
+#include "graph/module.h"
 #include "state/stale.h"
 
 /* The status by which a test says that it cannot run here, as under Automake and Meson. */
@@ -65,31 +68,110 @@ static const char *test_failure(const struct job *job, const struct outcome *out
 	return format("exit status %d", outcome->status);
 }
 
+/* Links to all that is in two folders. Where both have a folder of one name, so does the view. */
+static void view_fill(const char *view, const char *built, const char *own)
+{
+	struct list names = folder_names(built), others = folder_names(own);
+
+	list_extend(&names, &others);
+	make_folders(view);
+	for (size_t i = 0; i < names.count; i++) {
+		const char *link = path_join(view, names.items[i]),
+			   *first = path_join(built, names.items[i]),
+			   *second = path_join(own, names.items[i]);
+
+		if (file_or_link_exists(link) || equal(names.items[i], "__pycache__"))
+			continue;
+		if (is_folder(first) && is_folder(second))
+			view_fill(link, first, second);
+		else if (symlink(path_resolved(file_exists(first) ? first : second), link) != 0)
+			die("cannot write %s: %s; check the folder's permissions and the free "
+			    "space",
+			    link, strerror(errno));
+	}
+}
+
+/* A package's .py files lie in the project and its modules in the build, and Python takes one
+ * folder. */
+static const char *script_python_path(const char *build)
+{
+	const char *built = path_join(build, MODULE_FOLDER),
+		   *view = path_absolute(concat(request.path, ".python", NULL));
+	struct list packages = folder_names(built), roots = list_split(". src python", " ");
+
+	remove_tree(view);
+	for (size_t i = 0; i < packages.count; i++) {
+		for (size_t j = 0; j < roots.count; j++) {
+			const char *own =
+				source_locate(path_join(roots.items[j], packages.items[i]));
+
+			if (file_exists(path_join(own, "__init__.py")))
+				view_fill(path_join(view, packages.items[i]),
+				          path_join(built, packages.items[i]), own);
+		}
+	}
+	return concat(view, ":", built, ":", build, NULL);
+}
+
+static const char *variable_starting_with(const char *name, const char *first)
+{
+	const char *others = getenv(name);
+
+	return concat(name, "=", first, others && *others ? ":" : NULL, others, NULL);
+}
+
 static struct list test_environment(const struct job *job)
 {
-	const char *build = path_resolved(job->config->build), *others = getenv("LD_LIBRARY_PATH");
+	const char *build = path_resolved(job->config->build);
+	bool script = job->binary->test.script;
 	struct list environment = {0};
 
 	list_add(&environment, concat("KERNELS_DIR=", build, NULL));
 	/* A run path that the makefile chose is for the installed files. */
-	if (binary_has_shared_sibling(job->binary))
-		list_add(&environment, concat("LD_LIBRARY_PATH=", build,
-		                              others && *others ? ":" : NULL, others, NULL));
+	if (script || binary_has_shared_sibling(job->binary))
+		list_add(&environment, variable_starting_with("LD_LIBRARY_PATH", build));
+	if (script)
+		list_add(&environment,
+		         variable_starting_with("PYTHONPATH", script_python_path(build)));
 	return environment;
+}
+
+/* Modules load only in the Python that they were built for. A shell script need not be executable.
+ */
+static struct list script_interpreter(const char *path)
+{
+	char *text = file_text(path);
+
+	if (!text)
+		die("cannot read the test %s: %s; correct KERNELS_TEST", path, strerror(errno));
+	if (!ends_with(path, ".py"))
+		return list_split(starts_with(text, "#!") ? next_line(&text) + 2 : "/bin/sh",
+		                  BLANKS);
+	if (python_of_build()->problem)
+		die("%s cannot be run: %s", path, python_of_build()->problem);
+	return python_of_build()->command;
 }
 
 enum test_result test_one(struct job *job, const struct list *variables, bool quiet)
 {
 	const struct configuration *config = job->config;
+	const struct binary_test *test = &job->binary->test;
 	struct list argv = {0}, environment = test_environment(job);
 	enum test_result result = TEST_PASSED;
 	struct outcome outcome;
 
-	if (job_record(job)->status != STATUS_BUILT)
+	if (test->script && job->skip)
+		return test_skip(job, job->skip);
+	if (!test->script && job_record(job)->status != STATUS_BUILT)
 		return test_skip(job,
 		                 job->record->reason ? job->record->reason : "it was not built");
 	list_extend(&environment, variables);
-	list_extend(&argv, &config->runner);
+	list_extend(&argv, &test->runner);
+	if (test->script) {
+		struct list interpreter = script_interpreter(job->path);
+
+		list_extend(&argv, &interpreter);
+	}
 	list_add(&argv, strchr(job->path, '/') ? job->path : concat("./", job->path, NULL));
 	list_extend(&argv, &job->binary->test.arguments);
 	if (config->verbose)
@@ -114,9 +196,23 @@ enum test_result test_one(struct job *job, const struct list *variables, bool qu
 	return result;
 }
 
+static void test_check_runner(const struct job *job)
+{
+	const struct binary *binary = job->binary;
+	const struct list *runner = &binary->test.runner;
+	bool own = runner->items != job->config->runner.items;
+
+	if (runner->count && !find_program(runner->items[0], getenv("PATH")))
+		die("%s is '%s', which is not on PATH; install it, or unset the variable",
+		    own ? concat(binary->subject, ".runner", NULL) : "KERNELS_RUNNER",
+		    runner->items[0]);
+	if (job->toolkit->cross && !runner->count && !binary->test.script)
+		die("the tests are built for another CPU, so they cannot run here; set "
+		    "KERNELS_RUNNER to an emulator, or to a command that runs them on the target");
+}
+
 struct jobs tests_chosen(const struct plan *plan)
 {
-	const struct list *runner = &plan->config.runner;
 	struct jobs tests = {0};
 
 	for (size_t i = 0; i < plan->binary_count; i++)
@@ -127,13 +223,8 @@ struct jobs tests_chosen(const struct plan *plan)
 		    "correct it, or unset it");
 	if (!tests.count)
 		die("there are no tests; list their sources or names in KERNELS_TEST");
-	if (runner->count && !find_program(runner->items[0], getenv("PATH")))
-		die("KERNELS_RUNNER is '%s', which is not on PATH; install it, or unset the "
-		    "variable",
-		    runner->items[0]);
-	if (plan->toolkit.cross && !runner->count)
-		die("the tests are built for another CPU, so they cannot run here; set "
-		    "KERNELS_RUNNER to an emulator, or to a command that runs them on the target");
+	for (size_t i = 0; i < tests.count; i++)
+		test_check_runner(tests.items[i]);
 	return tests;
 }
 

@@ -50,6 +50,7 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
                                  const struct layers *layers)
 {
 	const char *cudart = binary_one_word(plan, layers, KEY_CUDART);
+	const struct setting *install = setting_for(layers, KEY_INSTALL);
 	struct list headers = setting_words(layers, KEY_HEADERS),
 		    needs = setting_sum(layers, KEY_NEEDS);
 
@@ -61,6 +62,8 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 	if (setting_for(layers, KEY_PUBLIC_FLAGS))
 		binary->public_flags = *setting_for(layers, KEY_PUBLIC_FLAGS)->flags;
 	binary->link.cudart = cudart ? lowered(cudart) : NULL;
+	binary->whole = setting_number(layers, KEY_WHOLE, false);
+	binary->shipped = !install || !*install->value || install->number;
 	binary->version = binary_one_word(plan, layers, KEY_VERSION);
 	binary->checks.verify = binary_one_word(plan, layers, KEY_VERIFY);
 	binary->checks.max_glibc = setting_release(layers, KEY_MAX_GLIBC, "2.28");
@@ -102,7 +105,9 @@ static bool passes_filter(const struct list *filter, const struct binary *binary
 {
 	for (size_t i = 0; i < filter->count; i++)
 		if (glob_matches(filter->items[i], binary->name) ||
-		    glob_matches(filter->items[i], binary->subject))
+		    glob_matches(filter->items[i], binary->subject) ||
+		    (binary->test.script &&
+		     glob_matches(filter->items[i], path_stem(binary->subject))))
 			return true;
 	return !filter->count;
 }
@@ -118,6 +123,8 @@ static void binary_read_testing(struct plan *plan, struct binary *binary,
 	binary->dormant = forms[JOB_TEST] && !forms[JOB_PROGRAM] &&
 	                  !(config->testing && binary->test.chosen) &&
 	                  !list_has(&config->goals, path_join(config->build, binary->name));
+	binary->test.runner = setting_for(layers, KEY_RUNNER) ? setting_words(layers, KEY_RUNNER)
+	                                                      : config->runner;
 	binary->test.arguments = setting_words(layers, KEY_ARGS);
 	binary->test.timeout =
 		timeout ? parse_timeout(timeout->variable, timeout->value, &plan->notices.errors)
@@ -159,7 +166,16 @@ static void binary_check_forms(struct plan *plan, const struct binary *binary,
 		       "%s: .optional is a key of a source or pattern, not of a library; set it on "
 		       "one of the sources, or give the library .variants",
 		       optional->variable);
+	if (binary->whole && !forms[JOB_STATIC])
+		notice(errors, "%s.whole is for an archive; add %s to KERNELS_STATIC, or remove it",
+		       name, name);
+	if (setting_number(layers, KEY_INSTALL, false) && forms[JOB_TEST] && !forms[JOB_PROGRAM])
+		notice(errors,
+		       "%s.install is 1, but a test is never installed; list it in KERNELS_PROGRAM "
+		       "too",
+		       name);
 	for_test = for_test ? for_test : setting_for(layers, KEY_TIMEOUT);
+	for_test = for_test ? for_test : setting_for(layers, KEY_RUNNER);
 	if (for_test && declaration->is_library)
 		notice(errors,
 		       "%s is a setting of a test, not of a library; set it on a program in "
@@ -223,6 +239,39 @@ static void binary_take_name(struct plan *plan, struct binary *binary)
 		declaration->is_library ? binary->name : concat(".programs/", binary->name, NULL);
 }
 
+/* A pattern such as tests/% may be meant for the programs among the tests. */
+static void script_open(struct plan *plan, struct binary *binary, const struct layers *layers)
+{
+	binary->name = binary->soname = binary->subject;
+	binary->test.script = true;
+	binary_read_testing(plan, binary, layers);
+	list_add(&plan->sources.names, binary->subject);
+	for (enum key key = 0; key < KEY_COUNT; key++) {
+		const struct setting *setting = setting_for(layers, key);
+
+		if (setting && !one_of(key_names[key].name, "args timeout runner needs") &&
+		    ends_with(path_stem(setting->variable), path_extension(binary->subject)))
+			notice(&plan->notices.errors,
+			       "%s has no effect, since a script is not built; it takes .args, "
+			       ".timeout, .runner and .needs",
+			       setting->variable);
+	}
+}
+
+static void binary_read(struct plan *plan, struct binary *binary, const struct layers *layers)
+{
+	struct list libs = binary_find_siblings(plan, binary, layers);
+
+	binary_read_settings(plan, binary, layers);
+	binary_read_run_path(plan, binary, layers);
+	binary_read_testing(plan, binary, layers);
+	binary_check_forms(plan, binary, layers);
+	module_open(plan, binary, layers);
+	binary_find_libs(plan, binary, layers, &libs);
+	binary->device.linked |= binary->device.rdc || binary->outside.device_link ||
+	                         flags_have(&binary->flags, MEANS_EXTENSIBLE);
+}
+
 struct binary *binary_open(struct plan *plan, struct declaration *declaration, size_t variant)
 {
 	const struct layers *layers = &declaration->layers;
@@ -238,15 +287,11 @@ struct binary *binary_open(struct plan *plan, struct declaration *declaration, s
 	binary->variant = variant_at(declaration->variants, variant);
 	binary_take_name(plan, binary);
 
-	struct list libs = binary_find_siblings(plan, binary, layers);
-	binary_read_settings(plan, binary, layers);
-	binary_read_run_path(plan, binary, layers);
-	binary_read_testing(plan, binary, layers);
-	binary_check_forms(plan, binary, layers);
-	module_open(plan, binary, layers);
-	binary_find_libs(plan, binary, layers, &libs);
-	binary->device.linked |= binary->device.rdc || binary->outside.device_link ||
-	                         flags_have(&binary->flags, MEANS_EXTENSIBLE);
+	if (declaration->forms[JOB_TEST] && !declaration->forms[JOB_PROGRAM] &&
+	    declaration->is_source && one_of(path_extension(binary->subject), ".py .sh"))
+		script_open(plan, binary, layers);
+	else
+		binary_read(plan, binary, layers);
 	plan->binaries = grow(plan->binaries, plan->binary_count, sizeof(binary));
 	plan->binaries[plan->binary_count++] = binary;
 	return binary;

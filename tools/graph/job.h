@@ -107,7 +107,8 @@ struct device_link {
 /* How it is run as a test. */
 struct binary_test {
 	bool chosen; /* kernels-test runs it */
-	struct list arguments;
+	bool script; /* its source is run as it is, by a job that is in no plan */
+	struct list runner, arguments;
 	long timeout; /* in seconds, or 0 */
 };
 
@@ -124,6 +125,8 @@ struct binary {
 	struct variant variant;
 	const char *version, *soname; /* the first may be NULL */
 	struct list headers;
+	bool shipped;  /* unless .install is 0 */
+	bool whole;    /* its users link every member of its archive */
 	bool optional; /* it is skipped whole if one member is */
 	bool dormant;  /* see struct job */
 

@@ -163,6 +163,12 @@ void links_add(struct plan *plan, struct binary *binary)
 	const bool *forms = binary->declaration->forms;
 	const char *base = concat("lib", binary->name, NULL);
 
+	if (binary->test.script) {
+		binary->jobs.program = job_new(plan, JOB_TEST, binary->name, NULL);
+		binary->jobs.program->path = source_locate(binary->subject);
+		binary->jobs.program->binary = binary;
+		return;
+	}
 	note_relocatable_members(binary);
 	if (links_only_outside_code(binary)) {
 		choice_make(&plan->choice);

@@ -161,11 +161,12 @@ static void plan_binaries(struct plan *plan)
 		sorted[i] = plan->binaries[i];
 	qsort(sorted, plan->binary_count, sizeof(*sorted), binary_order);
 	for (size_t i = 0; i < plan->binary_count; i++)
-		if (!plan->focus || map_get(&whole, sorted[i]->folder))
+		if (!sorted[i]->test.script && (!plan->focus || map_get(&whole, sorted[i]->folder)))
 			members_add(plan, sorted[i]);
 	free(sorted);
 	for (size_t i = 0; i < plan->binary_count; i++) {
-		binary_finish_libs(plan, plan->binaries[i]);
+		if (!plan->binaries[i]->test.script)
+			binary_finish_libs(plan, plan->binaries[i]);
 		if (!plan->focus || !plan->focus->unit.name)
 			links_add(plan, plan->binaries[i]);
 	}

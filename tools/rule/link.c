@@ -92,14 +92,34 @@ const char *instrumented_symbols_file(struct work *work)
 	return work_ask(work, &argv) ? trial : work->product;
 }
 
+/* Not if a shared sibling holds it already, or all in it would be registered twice. */
+static bool is_linked_whole(const struct job *job, const struct job *part)
+{
+	const struct binary *user = job->binary;
+
+	if (!job->rule->binary || !part->rule->archive || !part->binary->whole)
+		return false;
+	for (size_t i = 0; i < user->sibling_count; i++)
+		if (user->siblings[i].binary == part->binary && user->siblings[i].as_archive)
+			return !user->siblings[i].in_shared;
+	return false;
+}
+
 /* A skipped member is an empty file, and has no place in the library. */
 static struct list built_objects(const struct job *job)
 {
 	struct list paths = {0};
 
-	for (size_t i = 0; i < job->parts.count; i++)
-		if (stat_cached(job->parts.items[i]->path)->size)
-			list_add(&paths, job->parts.items[i]->path);
+	for (size_t i = 0; i < job->parts.count; i++) {
+		const struct job *part = job->parts.items[i];
+
+		if (!stat_cached(part->path)->size)
+			continue;
+		if (is_linked_whole(job, part))
+			list_add_all(&paths, WHOLE_ARCHIVE_ON, part->path, WHOLE_ARCHIVE_OFF, NULL);
+		else
+			list_add(&paths, part->path);
+	}
 	return paths;
 }
 
@@ -231,6 +251,9 @@ bool link_is_empty(struct work *work)
 
 uint64_t link_key(const struct job *job, uint64_t key)
 {
+	for (size_t i = 0; i < job->parts.count; i++)
+		if (is_linked_whole(job, job->parts.items[i]))
+			key = hash_text(key, job->parts.items[i]->file);
 	return job->binary->optional ? hash_text(key, "optional") : key;
 }
 

@@ -13,6 +13,7 @@
 #include "base/path.h"
 #include "base/table.h"
 #include "base/words.h"
+#include "compiler/host.h"
 #include "config/link_options.h"
 #include "ship/goals.h"
 #include "ship/make_text.h"
@@ -216,11 +217,17 @@ static void rust_link_put_last(struct list *libraries, const char *library)
 }
 
 /* The value of rustc's -l for the linker's. */
-static const char *rust_link_library(const struct usage *usage, const char *flag)
+static const char *rust_link_library(const struct usage *usage, const char *flag, bool whole)
 {
+	/* Before Rust 1.74, an archive cannot be both bundled and whole. */
+	const char *kind = whole ? "static:+whole-archive,-bundle" : "static";
+
 	for (size_t i = 0; i < usage->library_count; i++)
 		if (usage->libraries[i].job->rule->archive && equal(flag, usage->libraries[i].flag))
-			return concat("static=", usage->libraries[i].job->name, NULL);
+			return concat(kind, "=", usage->libraries[i].job->name, NULL);
+	if (whole)
+		return starts_with(flag, "-l:") ? concat(kind, ",+verbatim=", flag + 3, NULL)
+		                                : concat(kind, "=", flag + 2, NULL);
 	/* With "dylib" the linker searches, and takes an archive if that is all it finds. */
 	return starts_with(flag, "-l:") ? concat("dylib:+verbatim=", flag + 3, NULL)
 	                                : concat("dylib=", flag + 2, NULL);
@@ -229,14 +236,17 @@ static const char *rust_link_library(const struct usage *usage, const char *flag
 void rust_link_add(struct rust_link *link, const struct usage *usage)
 {
 	struct list flags = usage_link_flags(usage);
+	bool whole = false;
 
 	for (size_t i = 0; i < flags.count; i++) {
 		const char *flag = flags.items[i];
 
-		if (starts_with(flag, "-L"))
+		if (one_of(flag, WHOLE_ARCHIVE_ON " " WHOLE_ARCHIVE_OFF))
+			whole = equal(flag, WHOLE_ARCHIVE_ON);
+		else if (starts_with(flag, "-L"))
 			list_add_new(&link->folders, concat("native=", flag + 2, NULL));
 		else if (starts_with(flag, "-l"))
-			rust_link_put_last(&link->libraries, rust_link_library(usage, flag));
+			rust_link_put_last(&link->libraries, rust_link_library(usage, flag, whole));
 		else
 			list_add(&link->arguments, flag);
 	}

@@ -94,6 +94,17 @@ static const char *cmake_libraries(const struct usage *usage)
 	return list_join(&items, ";");
 }
 
+/* Only link options come before the library itself, and CMake gives each of them once. */
+static const char *cmake_whole_archives(const struct usage *usage)
+{
+	struct buffer text = {0};
+
+	for (size_t i = 0; i < usage->library_count; i++)
+		if (usage->libraries[i].whole)
+			buffer_printf(&text, " \"%s\"", cmake_in_libdir(usage->libraries[i].file));
+	return buffer_text(&text);
+}
+
 static const char *cmake_target(const char *target, const struct usage *usage)
 {
 	const struct install_dirs *dirs = usage->dirs;
@@ -123,7 +134,8 @@ static const char *cmake_target(const char *target, const struct usage *usage)
 	                          cmake_options("CUDA", &usage->cuda_flags, usage), NULL),
 	                   "@LIBRARIES@", cmake_libraries(usage), "@DEVICE_LINK@",
 	                   usage->device_link ? "1" : "0", " @FOLDERS@", buffer_text(&folders),
-	                   "@STANDARD@", usage->standard ? usage->standard : "", NULL);
+	                   " @WHOLE@", cmake_whole_archives(usage), "@STANDARD@",
+	                   usage->standard ? usage->standard : "", NULL);
 }
 
 /* CMake refuses any other byte in a target's name, so it is spelt in hexadecimal. */

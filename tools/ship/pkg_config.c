@@ -56,8 +56,7 @@ static const char *pc_file_libs(const struct usage *usage, size_t first)
 {
 	struct list flags = {0};
 
-	for (size_t i = first; i < usage->library_count; i++)
-		list_add(&flags, usage->libraries[i].flag);
+	usage_add_library_flags(usage, first, &flags);
 	list_extend(&flags, &usage->link_flags);
 	return pc_file_flags(&flags);
 }

@@ -163,6 +163,22 @@ static struct list shipment_names(const struct install_dirs *dirs, const struct 
 	return names;
 }
 
+/* A linked file holds the archives that it uses, and needs only its shared siblings. */
+static void shipment_check_siblings(const struct job *job)
+{
+	for (size_t i = 0; job->binary && i < job->binary->sibling_count; i++) {
+		const struct sibling *sibling = &job->binary->siblings[i];
+		const char *name = sibling->binary->subject;
+
+		if (!sibling->binary->shipped &&
+		    (!sibling->as_archive ||
+		     (job->rule->archive && sibling->linked && !sibling->in_shared)))
+			die("%s cannot be shipped without %s, whose .install is 0; remove that "
+			    "setting, or set %s.install = 0 too",
+			    job->file, name, job->binary->subject);
+	}
+}
+
 static void shipment_add_output(struct shipment *shipment, struct job *job)
 {
 	const struct install_dirs *dirs = shipment->dirs;
@@ -225,7 +241,8 @@ static bool wheel_needs_archive(const struct plan *plan, const struct binary *li
 	for (size_t i = 0; i < plan->binary_count; i++) {
 		const struct binary *user = plan->binaries[i];
 
-		if (!user->jobs.archive || user->jobs.shared || !user->headers.count)
+		if (!user->shipped || !user->jobs.archive || user->jobs.shared ||
+		    !user->headers.count)
 			continue;
 		if (user == library)
 			return true;
@@ -238,7 +255,7 @@ static bool wheel_needs_archive(const struct plan *plan, const struct binary *li
 
 bool shipment_takes(const struct plan *plan, const struct install_dirs *dirs, const struct job *job)
 {
-	if (job->extra ||
+	if (job->extra || (job->binary && !job->binary->shipped) ||
 	    (job->binary && job->binary->jobs.program && job->binary->jobs.program->rule->private))
 		return false;
 	if (!dirs->in_wheel)
@@ -277,6 +294,7 @@ struct shipment shipment_of(const struct plan *plan, const struct install_dirs *
 			jobs_add(&listed, job);
 		if (job->record->status != STATUS_BUILT)
 			continue;
+		shipment_check_siblings(job);
 		shipment_add_output(&shipment, job);
 		if (job->rule->binary && !(job->rule->archive && job->binary->jobs.shared))
 			shipment_add_interface(&shipment, job);

@@ -256,7 +256,7 @@ static void usage_add_dependency_headers(struct usage_draft *draft, const struct
 		usage_add_folder(draft, folders.items[i]);
 }
 
-static void usage_add_library(struct usage *usage, const struct job *job)
+static void usage_add_library(struct usage *usage, const struct job *job, bool whole)
 {
 	const struct binary *binary = job->binary;
 	bool by_soname = usage_in_wheel(usage) && !job->rule->archive;
@@ -266,7 +266,8 @@ static void usage_add_library(struct usage *usage, const struct job *job)
 
 	usage->libraries = grow(usage->libraries, usage->library_count, sizeof(*usage->libraries));
 	usage->libraries[usage->library_count++] = (struct usage_library){
-		job, file, by_file ? concat("-l:", file, NULL) : concat("-l", job->name, NULL)};
+		job, file, by_file ? concat("-l:", file, NULL) : concat("-l", job->name, NULL),
+		whole};
 	usage->run_path |= !job->rule->archive;
 }
 
@@ -330,16 +331,18 @@ static void usage_add_links(struct usage *usage, const struct job *job, const st
 		archive ? archive_link_options(library) : public_link_words(library, public);
 	struct list libraries = archive ? binary_link_flags(library) : (struct list){0};
 
-	usage_add_library(usage, job);
+	usage_add_library(usage, job, archive && library->whole);
 	usage->device_link = archive && library->device.open;
 	/* A .so holds its archives, but its user may well call the shared siblings too. */
 	for (size_t i = 0; i < library->sibling_count; i++) {
 		const struct sibling *sibling = &library->siblings[i];
 
 		if (!sibling->as_archive)
-			usage_add_library(usage, sibling->binary->jobs.shared);
-		else if (archive && sibling->linked)
-			usage_add_library(usage, sibling->binary->jobs.archive);
+			usage_add_library(usage, sibling->binary->jobs.shared, false);
+		else if (archive && sibling->linked &&
+		         (!sibling->in_shared || sibling->binary->shipped || !usage->dirs))
+			usage_add_library(usage, sibling->binary->jobs.archive,
+			                  sibling->binary->whole && !sibling->in_shared);
 		lacks_driver |= !sibling->as_archive && links_stub(sibling->binary);
 		usage->device_link |= archive && sibling->as_archive &&
 		                      sibling->binary->device.open && !library->jobs.device_link;
@@ -390,14 +393,23 @@ struct list usage_compile_flags(const struct usage *usage)
 	return flags;
 }
 
+void usage_add_library_flags(const struct usage *usage, size_t first, struct list *flags)
+{
+	for (size_t i = first; i < usage->library_count; i++)
+		if (usage->libraries[i].whole)
+			list_add_all(flags, WHOLE_ARCHIVE_ON, usage->libraries[i].flag,
+			             WHOLE_ARCHIVE_OFF, NULL);
+		else
+			list_add(flags, usage->libraries[i].flag);
+}
+
 struct list usage_link_flags(const struct usage *usage)
 {
 	const char *folder = path_resolved(usage->libraries->job->config->build);
 	struct list flags = {0};
 
 	list_add(&flags, concat("-L", folder, NULL));
-	for (size_t i = 0; i < usage->library_count; i++)
-		list_add(&flags, usage->libraries[i].flag);
+	usage_add_library_flags(usage, 0, &flags);
 	if (usage->run_path)
 		library_add_run_path(folder, &flags);
 	list_extend(&flags, &usage->link_flags);

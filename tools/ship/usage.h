@@ -30,6 +30,7 @@ struct usage {
 		const struct job *job;
 		const char *file;
 		const char *flag; /* the -l that takes this form of it */
+		bool whole;       /* every member is to be linked */
 	} * libraries;
 	size_t library_count;
 	struct list link_flags; /* to follow those; each -L and -l is one word */
@@ -47,6 +48,8 @@ struct usage usage_of(const struct plan *plan, const struct job *job,
 const char *usage_header_name(const struct binary *binary, const char *header);
 /* For a format with one list for C and C++: all but the header_dirs. */
 struct list usage_compile_flags(const struct usage *usage);
+/* Adds the flags that take the libraries, from that number on. */
+void usage_add_library_flags(const struct usage *usage, size_t first, struct list *flags);
 /* All that links it in the build folder. */
 struct list usage_link_flags(const struct usage *usage);
 
