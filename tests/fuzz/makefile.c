@@ -8,9 +8,9 @@
 
 static void fuzz_text(char *text)
 {
-	struct list *makefiles = &request.make.makefiles, sources = {0};
+	struct request *request = request_parse(copy_text("kmk-request 2\n"));
+	struct list *makefiles = &request->make.makefiles, sources = {0};
 
-	request = (struct request){0};
 	list_add(makefiles, scratch_file("Makefile", concat("$(known)\n", text, NULL)));
 
 	/* The names go into cargo's instructions, a line each. */
@@ -22,11 +22,11 @@ static void fuzz_text(char *text)
 
 	/* Whatever the makefile says, the last line guards the source. */
 	list_add(&sources, path_join(scratch, "k.cu"));
-	struct list lines = guard_lines(&sources);
+	struct list lines = guard_lines(request, &sources);
 	require(lines.count && strstr(lines.items[lines.count - 1], "%.cu "));
 
 	/* Make evaluates the exported names, so none may be more than a name or a reference. */
-	struct makefiles *scanned = request_makefiles();
+	struct makefiles *scanned = request_makefiles(request);
 	struct map targets = {0};
 	for (size_t i = 0; i < scanned->exported.count; i++)
 		require(is_shell_name(scanned->exported.items[i]) ||

@@ -53,19 +53,19 @@ static const char *disassembler_in_wheel(const char *folder)
 	return found.count ? found.items[found.count - 1] : NULL;
 }
 
-const char *disassembler_find(variable_lookup *variable, const char *nvcc)
+const char *disassembler_find(const struct variables *variables, const char *nvcc)
 {
-	const char *named = variable("NVDISASM"), *found = NULL;
+	const char *named = variable_value(variables, "NVDISASM"), *found = NULL;
 
-	if (named && !(found = find_program(named, variable("PATH"))))
+	if (named && !(found = find_program(named, variable_value(variables, "PATH"))))
 		die("NVDISASM is '%s', which is not a program; correct it, or unset it", named);
 	if (!found && nvcc)
 		found = find_program("nvdisasm", concat(path_folder(nvcc), ":",
 		                                        path_folder(path_real(nvcc)), NULL));
 	if (!found)
-		found = find_program("nvdisasm", variable("PATH"));
+		found = find_program("nvdisasm", variable_value(variables, "PATH"));
 
-	struct list wheels = found ? (struct list){0} : wheel_folders(variable);
+	struct list wheels = found ? (struct list){0} : wheel_folders(variables);
 	for (size_t i = 0; i < wheels.count && !found; i++)
 		found = disassembler_in_wheel(wheels.items[i]);
 	if (!found && !(found = disassembler_in_wheel(disassembler_ask_python())))

@@ -10,7 +10,7 @@
  * The path of nvdisasm: $NVDISASM, else the one beside `nvcc` (which may be NULL), on PATH, or in
  * a Python environment. If there is none, exits with the commands that install it.
  */
-const char *disassembler_find(variable_lookup *variable, const char *nvcc);
+const char *disassembler_find(const struct variables *variables, const char *nvcc);
 /* Gets each listing, and must free it or keep it. */
 typedef void listing_visitor(struct listing *listing, void *context);
 

@@ -85,7 +85,7 @@ char *format_nanoseconds(double time);
 struct tracer_request {
 	const struct gpus *gpus;
 	const struct toolkit *toolkit; /* it may have no nvcc */
-	variable_lookup *variable;
+	const struct variables *variables;
 	const char *program; /* which may be the Python of an environment; or NULL */
 	const char *folder;  /* absolute, for the recorder */
 };

@@ -50,10 +50,10 @@ static struct list tracer_folders(const struct tracer_request *request)
 {
 	static const char in_toolkit[] = "lib64 lib extras/CUPTI/lib64 targets/*/lib";
 	const char *loader = getenv("LD_LIBRARY_PATH"),
-		   *search = request->variable("KERNELS_CUDA_SEARCH");
+		   *search = variable_value(request->variables, "KERNELS_CUDA_SEARCH");
 	const struct list *nvcc = &request->toolkit->nvcc;
 	struct list folders = list_split(loader ? loader : "", ":;");
-	struct list wheels = wheel_folders(request->variable);
+	struct list wheels = wheel_folders(request->variables);
 	struct list others =
 		list_split(search ? search : "/usr/local/cuda* /opt/cuda /usr", BLANKS);
 
@@ -64,7 +64,8 @@ static struct list tracer_folders(const struct tracer_request *request)
 	if (nvcc->count)
 		tracer_add_matches(&folders, path_folder(path_folder(path_real(nvcc->items[0]))),
 		                   in_toolkit);
-	tracer_add_matches(&folders, request->variable("CONDA_PREFIX"), in_toolkit);
+	tracer_add_matches(&folders, variable_value(request->variables, "CONDA_PREFIX"),
+	                   in_toolkit);
 	for (size_t i = 0; i < wheels.count; i++)
 		tracer_add_matches(&folders, wheels.items[i], "cu[0-9]*/lib cuda_cupti/lib");
 	for (size_t i = 0; i < others.count; i++)

@@ -26,7 +26,7 @@ static const char *for_host_compiler(const struct job *job, const char *flag)
 
 static bool host_is_clang(const struct job *job)
 {
-	return starts_with(job->toolkit->host_version, "clang");
+	return job->toolkit->host_family == HOST_CLANG;
 }
 
 bool assembler_runs_at_link(const struct job *job, const struct command *command)

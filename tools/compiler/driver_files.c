@@ -92,7 +92,8 @@ static void add_configuration(const char *path, struct list *files)
 
 static void add_program_files(const struct job *job, const struct list *argv, struct list *files)
 {
-	const char *program = find_program(argv->items[0], request_value("PATH"));
+	const char *program =
+		find_program(argv->items[0], request_value(job->config->request, "PATH"));
 	struct list words = {argv->items + 1, argv->count - 1};
 
 	if (program)

@@ -15,7 +15,8 @@ const char *host_language(const struct unit *unit)
 
 const struct list *packager_flags(const struct job *job)
 {
-	return job->unit->language == LANGUAGE_C ? &job->config->cflags : &job->config->cxxflags;
+	return job->unit->language == LANGUAGE_C ? &job->config->host.cflags
+	                                         : &job->config->host.cxxflags;
 }
 
 struct list binary_include_flags(const struct binary *binary)
@@ -61,9 +62,7 @@ struct command host_compile_command(const struct job *job)
 	/* Assembly takes the flags of C, and clang would warn of each that it has no use for. */
 	if (unit->assembler)
 		command_add(&command, WORD_FLAG, "-x", unit->assembler,
-		            starts_with(toolkit->host_version, "clang") ? "-Qunused-arguments"
-		                                                        : NULL,
-		            NULL);
+		            toolkit->host_family == HOST_CLANG ? "-Qunused-arguments" : NULL, NULL);
 	command_extend(&command, WORD_TRIED, &unit->try_flags);
 	command_add(&command, WORD_PHASE, job->rule->phase, NULL);
 	command_add(&command, WORD_PLUMBING, "-MD", "-MF", depfile_path(job), NULL);

@@ -46,8 +46,10 @@ bool nvcc_is_wrapped(const struct toolkit *toolkit)
 void launcher_add_script(const struct job *job, struct list *files)
 {
 	const struct list *launcher = &job->config->launcher;
-	const char *program =
-		launcher->count ? find_program(launcher->items[0], request_value("PATH")) : NULL;
+	const char *program = launcher->count
+	                              ? find_program(launcher->items[0],
+	                                             request_value(job->config->request, "PATH"))
+	                              : NULL;
 	const char *binary = program ? binary_behind(program, files) : NULL;
 
 	if (program && !(binary && equal(binary, path_real(program))))

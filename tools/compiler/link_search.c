@@ -230,8 +230,8 @@ void link_search(const struct job *job, const struct command *command, struct li
 		return;
 
 	const char *question = concat("-print-prog-name=", words.linker, NULL);
-	const char *linker =
-		find_program(ask_link_driver(job, command, question, ""), request_value("PATH"));
+	const char *linker = find_program(ask_link_driver(job, command, question, ""),
+	                                  request_value(job->config->request, "PATH"));
 	if (linker)
 		add_program(job, linker, files);
 }

@@ -311,8 +311,7 @@ static void replay_pass(const struct job *job, struct replay *replay, struct lis
 	/* A condition in a branch that was not taken may well be in error. */
 	list_add_all(&expand, job->toolkit->host, "-E", "-P", "-undef", "-w", "-x",
 	             host_language(job->unit), path,
-	             starts_with(job->toolkit->host_version, "clang") ? "-ferror-limit=0" : NULL,
-	             NULL);
+	             job->toolkit->host_family == HOST_CLANG ? "-ferror-limit=0" : NULL, NULL);
 	if (file_write(path, text, strlen(text)))
 		buffer_add(expanded, preprocessor_output(job, &expand));
 }

@@ -30,12 +30,12 @@ static const struct nvidia_wheel {
 	{"nvrtc", "cuda_nvrtc", false},
 };
 
-const char *wheel_package(void)
+const char *wheel_package(const struct request *request)
 {
-	struct list modules = declared_words("KERNELS_PYTHON", &(struct notices){0});
+	struct list modules = declared_words(request, "KERNELS_PYTHON", &(struct notices){0});
 
-	if (request_value("KERNELS_PACKAGE"))
-		return replaced(request_value("KERNELS_PACKAGE"), "-", "_");
+	if (request_value(request, "KERNELS_PACKAGE"))
+		return replaced(request_value(request, "KERNELS_PACKAGE"), "-", "_");
 	for (size_t i = 0; i < modules.count; i++)
 		if (strchr(modules.items[i], '.'))
 			return copy_span(modules.items[i], (size_t)(strrchr(modules.items[i], '.') -
@@ -64,7 +64,9 @@ static const char *wheel_folder_of(const struct found_library *library, int rele
 /* The way from the binary's folder up to site-packages. */
 static const char *wheel_root(const struct job *job)
 {
-	const char *package = wheel_package() ? wheel_package() : "package";
+	const char *package = wheel_package(job->config->request)
+	                              ? wheel_package(job->config->request)
+	                              : "package";
 	const char *dotted = job->rule->module
 	                             ? job->name
 	                             : concat(package, job->rule->program ? ".bin." : ".", NULL);
@@ -83,10 +85,11 @@ static struct list wheel_run_path(const struct job *job)
 	struct list folders = {0};
 
 	if (binary_has_shared_sibling(binary) && !job->rule->program)
-		list_add(&folders,
-		         job->rule->module && wheel_package()
-		                 ? path_join(wheel_root(job), replaced(wheel_package(), ".", "/"))
-		                 : "$ORIGIN");
+		list_add(&folders, job->rule->module && wheel_package(job->config->request)
+		                           ? path_join(wheel_root(job),
+		                                       replaced(wheel_package(job->config->request),
+		                                                ".", "/"))
+		                           : "$ORIGIN");
 	for (size_t i = 0; i < binary->lib_count; i++) {
 		const char *folder = wheel_folder_of(&binary->libs[i], job->toolkit->release);
 

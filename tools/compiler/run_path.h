@@ -8,7 +8,7 @@
  * The dotted name of the package that gets a wheel's libraries and images: KERNELS_PACKAGE, or the
  * innermost that the backend may choose for the first module. NULL if there is neither.
  */
-const char *wheel_package(void);
+const char *wheel_package(const struct request *request);
 
 /*
  * The way from the job's output to its shared siblings, or NULL if it needs none. For a program it

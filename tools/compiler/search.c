@@ -304,10 +304,11 @@ static struct list host_folders(const struct job *job, const struct list *moving
 	return *folders;
 }
 
-static void add_variable_folders(struct list *folders, const char *name)
+static void add_variable_folders(const struct request *request, struct list *folders,
+                                 const char *name)
 {
-	const char *value = request_value(name);
-	struct list named = request_list(name, ":");
+	const char *value = request_value(request, name);
+	struct list named = request_list(request, name, ":");
 
 	/* An empty part, as in CPATH=:/opt, means the current folder. */
 	if (value && strstr(concat(":", value, ":", NULL), "::"))
@@ -351,8 +352,9 @@ struct search search_of(const struct job *job)
 	/* nvcc adds its main folder with -I, and the rest with -isystem. */
 	for (size_t i = 0; !job->rule->by_host && i < toolkit->count; i++)
 		list_add(i ? late : early, toolkit->items[i]);
-	add_variable_folders(early, "CPATH");
-	add_variable_folders(late, plain_c ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH");
+	add_variable_folders(job->config->request, early, "CPATH");
+	add_variable_folders(job->config->request, late,
+	                     plain_c ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH");
 	list_extend(late, &host);
 	list_extend(late, &sorting.classes[CPP_LAST_FOLDER]);
 	/* A folder that is named both ways keeps its place among the system's. */
@@ -420,8 +422,7 @@ struct list search_precompiled(const struct job *job, const struct search *searc
 		if (job->rule->by_host)
 			precompiled_for(search, ".", &(struct include){name, .quoted = true},
 			                &paths);
-		if (starts_with(job->toolkit->host_version, "clang") &&
-		    !equal(name, "cuda_runtime.h"))
+		if (job->toolkit->host_family == HOST_CLANG && !equal(name, "cuda_runtime.h"))
 			list_add_all(&paths, concat(name, ".pch", NULL), concat(name, ".gch", NULL),
 			             NULL);
 	}

@@ -24,22 +24,23 @@ struct list known_variables(void)
 	return ours;
 }
 
-static const char *goal_among(const char *targets)
+static const char *goal_among(const struct request *request, const char *targets)
 {
-	for (size_t i = 0; i < request.make.goals.count; i++)
-		if (one_of(request.make.goals.items[i], targets))
-			return request.make.goals.items[i];
+	for (size_t i = 0; i < request->make.goals.count; i++)
+		if (one_of(request->make.goals.items[i], targets))
+			return request->make.goals.items[i];
 	return NULL;
 }
 
-const char *goal_that_retries(void)
+const char *goal_that_retries(const struct request *request)
 {
-	return goal_among("kernels-retry");
+	return goal_among(request, "kernels-retry");
 }
 
-bool goal_prints_result(void)
+bool goal_prints_result(const struct request *request)
 {
-	return goal_among("kernels-cargo kernels-usage kernels-python kernels-wheel kernels-sdist");
+	return goal_among(request,
+	                  "kernels-cargo kernels-usage kernels-python kernels-wheel kernels-sdist");
 }
 
 bool make_can_hold(const char *path, bool with_spaces)
@@ -66,30 +67,31 @@ const struct variable *long_or_short(const struct variable *long_name,
 	return short_name && short_name->origin > long_name->origin ? short_name : long_name;
 }
 
-static struct list shell_words_of(const char *name, struct notices *notices)
+static struct list shell_words_of(const struct request *request, const char *name,
+                                  struct notices *notices)
 {
 	struct list words = {0};
 
-	if (request_value(name) && !words_split(request_value(name), &words))
+	if (request_value(request, name) && !words_split(request_value(request, name), &words))
 		notice(&notices->errors, "%s has a quote that is never closed; close it", name);
 	return words;
 }
 
-struct list declared_words(const char *name, struct notices *notices)
+struct list declared_words(const struct request *request, const char *name, struct notices *notices)
 {
-	const struct variable *variable = request_variable(name);
+	const struct variable *variable = request_variable(request, name);
 
 	if (!variable || variable->origin == FROM_ENVIRONMENT)
 		return (struct list){0};
-	return shell_words_of(name, notices);
+	return shell_words_of(request, name, notices);
 }
 
-static void check_variable_names(struct list *errors)
+static void check_variable_names(const struct request *request, struct list *errors)
 {
 	struct list known = known_variables();
 
-	for (size_t i = 0; i < request.count; i++) {
-		const struct variable *variable = request.variables[i];
+	for (size_t i = 0; i < request->count; i++) {
+		const struct variable *variable = request->variables[i];
 
 		if (!starts_with(variable->name, "KERNELS_") ||
 		    variable->origin == FROM_ENVIRONMENT || list_has(&known, variable->name))
@@ -109,12 +111,13 @@ static void check_variable_names(struct list *errors)
 	}
 }
 
-static bool option_switch(const char *name, bool preset, struct list *errors)
+static bool option_switch(const struct request *request, const char *name, bool preset,
+                          struct list *errors)
 {
 	bool on = preset;
 
-	if (request_value(name) && !parse_switch(request_value(name), &on))
-		notice(errors, "%s is '%s'; write 1 or 0", name, request_value(name));
+	if (request_value(request, name) && !parse_switch(request_value(request, name), &on))
+		notice(errors, "%s is '%s'; write 1 or 0", name, request_value(request, name));
 	return on;
 }
 
@@ -135,7 +138,8 @@ static int option_choice(const char *name, const char *value, const char *choice
 
 static void load_folders(struct configuration *config, struct list *errors)
 {
-	const char *build = path_clean(request.make.build ? request.make.build : "build");
+	const char *build =
+		path_clean(config->request->make.build ? config->request->make.build : "build");
 	const char *below = path_below(build, working_folder()), *here = working_folder();
 
 	/* A relative name leaves out whatever is odd in the project's own path. */
@@ -153,7 +157,8 @@ static void load_folders(struct configuration *config, struct list *errors)
 	config->build = build;
 	config->state = layout_state(build);
 
-	const char *makefile = path_real(request.make.makefile ? request.make.makefile : "");
+	const char *makefile =
+		path_real(config->request->make.makefile ? config->request->make.makefile : "");
 	below = path_below(makefile, here);
 	config->owner = hash_text(0, below ? below : makefile);
 	if (*build == '/' ? !path_below(build, here) : starts_with(build, ".."))
@@ -162,9 +167,9 @@ static void load_folders(struct configuration *config, struct list *errors)
 
 static void load_verbosity(struct configuration *config)
 {
-	const struct variable *brief = request_variable("V");
+	const struct variable *brief = request_variable(config->request, "V");
 	const struct variable *level =
-		long_or_short(request_variable("KERNELS_VERBOSE"),
+		long_or_short(request_variable(config->request, "KERNELS_VERBOSE"),
 	                      brief && brief->origin != FROM_ENVIRONMENT ? brief : NULL);
 	bool on;
 
@@ -173,10 +178,11 @@ static void load_verbosity(struct configuration *config)
 			parse_switch(level->value, &on) ? on : (int)strtol(level->value, NULL, 10);
 }
 
-static const char *load_flags(const char *name, struct flags *flags, struct list *errors)
+static const char *load_flags(const struct request *request, const char *name, struct flags *flags,
+                              struct list *errors)
 {
 	struct flags more = {0};
-	const char *text = request_value(name) ? request_value(name) : "";
+	const char *text = request_value(request, name) ? request_value(request, name) : "";
 	const char *problem = starts_with(name, "NVCC_") ? flags_parse_variable(text, &more)
 	                                                 : flags_parse(text, &more);
 
@@ -189,17 +195,18 @@ static const char *load_flags(const char *name, struct flags *flags, struct list
 /* NVCC_PREPEND_FLAGS and NVCC_APPEND_FLAGS move to the command line, where a cache sees them. */
 static void load_nvcc_flags(struct configuration *config, struct list *errors)
 {
-	struct cargo_compiler for_cargo = cargo_compiler(request_value);
-	const char *choices[7] = {request_value("NVCC_CCBIN")};
+	struct cargo_compiler for_cargo = cargo_compiler(&config->request->values);
+	const char *choices[7] = {request_value(config->request, "NVCC_CCBIN")};
 
 	flags_parse(config->debug ? "-G -g" : "", &config->first_flags);
 	config->first_flags.release = !config->debug;
-	choices[1] = load_flags("NVCC_PREPEND_FLAGS", &config->first_flags, errors);
+	choices[1] =
+		load_flags(config->request, "NVCC_PREPEND_FLAGS", &config->first_flags, errors);
 	choices[2] = for_cargo.program;
-	choices[3] = request_value("CUDAHOSTCXX");
-	choices[4] = load_flags("KERNELS_FLAGS", &config->first_flags, errors);
-	choices[5] = load_flags("NVCCFLAGS", &config->last_flags, errors);
-	choices[6] = load_flags("NVCC_APPEND_FLAGS", &config->last_flags, errors);
+	choices[3] = request_value(config->request, "CUDAHOSTCXX");
+	choices[4] = load_flags(config->request, "KERNELS_FLAGS", &config->first_flags, errors);
+	choices[5] = load_flags(config->request, "NVCCFLAGS", &config->last_flags, errors);
+	choices[6] = load_flags(config->request, "NVCC_APPEND_FLAGS", &config->last_flags, errors);
 	for (size_t i = 0; i < COUNT_OF(choices); i++)
 		config->ccbin = choices[i] ? choices[i] : config->ccbin;
 	for (size_t i = 0; config->ccbin == for_cargo.program && i < for_cargo.arguments.count; i++)
@@ -213,8 +220,9 @@ static void load_nvcc_flags(struct configuration *config, struct list *errors)
 /* nvcc takes flags from the value of NVCC too, and its steps from PTXAS_FLAGS and the like. */
 static void load_step_files(struct configuration *config)
 {
-	const char *name = cargo_name_in_use("NVCC", request_value);
-	const char *command = request_value(request_value(name) ? name : "CUDACXX");
+	const char *name = cargo_name_in_use("NVCC", &config->request->values);
+	const char *command = request_value(
+		config->request, request_value(config->request, name) ? name : "CUDACXX");
 	struct list words = {0}, implicit = variables_with(VAR_IMPLICIT, 0);
 	struct flags flags = {0};
 
@@ -222,16 +230,18 @@ static void load_step_files(struct configuration *config)
 	flags_add_files(&flags, true, &config->step_files);
 	list_extend(&config->step_files, &flags.option_files);
 	for (size_t i = 0; i < implicit.count; i++)
-		if (ends_with(implicit.items[i], "_FLAGS") && request_value(implicit.items[i]))
-			words_split(request_value(implicit.items[i]), &words);
+		if (ends_with(implicit.items[i], "_FLAGS") &&
+		    request_value(config->request, implicit.items[i]))
+			words_split(request_value(config->request, implicit.items[i]), &words);
 	tool_words_opened(&words, &config->step_files);
 }
 
 /* Without the -MMD and -MF that are there for the makefile's own rules. */
-static void add_packager_flags(struct list *flags, const char *name, struct notices *notices)
+static void add_packager_flags(const struct request *request, struct list *flags, const char *name,
+                               struct notices *notices)
 {
-	struct list said = shell_words_of(name, notices),
-		    more = cargo_flags_for(name, request_value);
+	struct list said = shell_words_of(request, name, notices),
+		    more = cargo_flags_for(name, &request->values);
 
 	list_extend(&said, &more);
 
@@ -246,16 +256,17 @@ static void add_packager_flags(struct list *flags, const char *name, struct noti
 
 static void load_host_flags(struct configuration *config, struct notices *notices)
 {
-	const struct variable *ldflags = request_variable("LDFLAGS");
+	const struct variable *ldflags = request_variable(config->request, "LDFLAGS");
 
-	add_packager_flags(&config->cflags, "CPPFLAGS", notices);
-	list_extend(&config->cxxflags, &config->cflags);
-	add_packager_flags(&config->cflags, "CFLAGS", notices);
-	add_packager_flags(&config->cxxflags, "CXXFLAGS", notices);
-	config->ldflags = shell_words_of("LDFLAGS", notices);
+	add_packager_flags(config->request, &config->host.cflags, "CPPFLAGS", notices);
+	list_extend(&config->host.cxxflags, &config->host.cflags);
+	add_packager_flags(config->request, &config->host.cflags, "CFLAGS", notices);
+	add_packager_flags(config->request, &config->host.cxxflags, "CXXFLAGS", notices);
+	config->host.ldflags = shell_words_of(config->request, "LDFLAGS", notices);
 	/* Packagers double the dollar for Make, and the environment reaches us unexpanded. */
-	for (size_t i = 0; i < config->ldflags.count && ldflags->origin == FROM_ENVIRONMENT; i++)
-		config->ldflags.items[i] = replaced(config->ldflags.items[i], "$$", "$");
+	for (size_t i = 0; i < config->host.ldflags.count && ldflags->origin == FROM_ENVIRONMENT;
+	     i++)
+		config->host.ldflags.items[i] = replaced(config->host.ldflags.items[i], "$$", "$");
 }
 
 /* Make cannot say whether a variable is exported, so the names that its makefiles list stand in. */
@@ -276,10 +287,12 @@ static void load_environment(struct configuration *config, struct list *errors)
 	*environment = list_split("INCLUDES SYSTEM_INCLUDES LIBRARIES NVCC_PREPEND_FLAGS "
 	                          "NVCC_APPEND_FLAGS NVCC_CCBIN DEPENDENCIES_OUTPUT LC_ALL=C",
 	                          " ");
-	if (request_value("PATH"))
-		list_add(environment, concat("PATH=", request_value("PATH"), NULL));
+	if (request_value(config->request, "PATH"))
+		list_add(environment,
+		         concat("PATH=", request_value(config->request, "PATH"), NULL));
 	for (size_t i = 0; i < implicit.count; i++) {
-		const struct variable *variable = request_variable(implicit.items[i]);
+		const struct variable *variable =
+			request_variable(config->request, implicit.items[i]);
 
 		if (!variable || !*variable->value)
 			continue;
@@ -297,7 +310,7 @@ static void load_environment(struct configuration *config, struct list *errors)
 	if (!in_makefile)
 		return;
 
-	const struct makefiles *makefiles = request_makefiles();
+	const struct makefiles *makefiles = request_makefiles(config->request);
 	uint64_t key = hash_number(config->environment_key,
 	                           makefiles->exports_all + 2U * makefiles->exports_unknown);
 	config->environment_key =
@@ -306,16 +319,17 @@ static void load_environment(struct configuration *config, struct list *errors)
 
 static void load_limits(struct configuration *config, struct notices *notices)
 {
-	const char *memory = request_value("KERNELS_MEMORY");
+	const char *memory = request_value(config->request, "KERNELS_MEMORY");
 
 	if (memory && (!parse_size(memory, &config->memory) || config->memory < 1 << 20))
 		notice(&notices->errors, "KERNELS_MEMORY is '%s'; write a size such as 8G or 512M",
 		       memory);
-	config->launcher = shell_words_of("KERNELS_LAUNCHER", notices);
-	if (!request_variable("KERNELS_LAUNCHER") && cargo_compiler(request_value).launcher)
-		list_add(&config->launcher, cargo_compiler(request_value).launcher);
+	config->launcher = shell_words_of(config->request, "KERNELS_LAUNCHER", notices);
+	if (!request_variable(config->request, "KERNELS_LAUNCHER") &&
+	    cargo_compiler(&config->request->values).launcher)
+		list_add(&config->launcher, cargo_compiler(&config->request->values).launcher);
 	if (config->launcher.count &&
-	    !find_program(config->launcher.items[0], request_value("PATH")))
+	    !find_program(config->launcher.items[0], request_value(config->request, "PATH")))
 		notice(&notices->errors,
 		       "KERNELS_LAUNCHER is '%s', which is not on PATH; install it, or "
 		       "unset the variable",
@@ -324,25 +338,27 @@ static void load_limits(struct configuration *config, struct notices *notices)
 
 static void load_store(struct configuration *config, struct list *errors)
 {
-	const char *folder = request_value("KERNELS_STORE"),
-		   *size = request_value("KERNELS_STORE_SIZE");
-	const char *home = request_value("HOME");
+	const char *folder = request_value(config->request, "KERNELS_STORE"),
+		   *size = request_value(config->request, "KERNELS_STORE_SIZE");
+	const char *home = request_value(config->request, "HOME");
 
-	config->store = folder ? trimmed(folder) : layout_path(config->state, PLACE_STORE, NULL);
+	config->store.folder =
+		folder ? trimmed(folder) : layout_path(config->state, PLACE_STORE, NULL);
 	/* No shell sees an assignment in a makefile. */
-	if (starts_with(config->store, "~/") && home)
-		config->store = path_join(home, config->store + 2);
-	if (folder && file_exists(config->store) && !is_folder(config->store))
+	if (starts_with(config->store.folder, "~/") && home)
+		config->store.folder = path_join(home, config->store.folder + 2);
+	if (folder && file_exists(config->store.folder) && !is_folder(config->store.folder))
 		notice(errors, "KERNELS_STORE is '%s', which is a file; name a folder", folder);
-	config->store_size = (uint64_t)2 << 30;
-	if (size && (!parse_size(size, &config->store_size) || config->store_size < 1 << 20))
+	config->store.size = (uint64_t)2 << 30;
+	if (size && (!parse_size(size, &config->store.size) || config->store.size < 1 << 20))
 		notice(errors, "KERNELS_STORE_SIZE is '%s'; write a size of 1M or more, such as 2G",
 		       size);
 }
 
 static void load_only(struct configuration *config, struct list *errors)
 {
-	const char *problem = only_parse(&config->only, request_value("KERNELS_ONLY"));
+	const char *problem =
+		only_parse(&config->only, request_value(config->request, "KERNELS_ONLY"));
 
 	if (problem)
 		notice(errors, "%s", problem);
@@ -353,23 +369,24 @@ static void load_only(struct configuration *config, struct list *errors)
 
 static void load_choices(struct configuration *config, struct list *errors)
 {
-	struct list languages = request_list("KERNELS_EMBED", BLANKS ",;");
-	struct list hooks = request_list("KERNELS_HOOKS", BLANKS);
+	struct list languages = request_list(config->request, "KERNELS_EMBED", BLANKS ",;");
+	struct list hooks = request_list(config->request, "KERNELS_HOOKS", BLANKS);
 
 	config->missing_nvcc = (enum missing_nvcc)option_choice(
-		"KERNELS_MISSING_NVCC", request_value("KERNELS_MISSING_NVCC"), "error skip fetch",
-		errors);
+		"KERNELS_MISSING_NVCC", request_value(config->request, "KERNELS_MISSING_NVCC"),
+		"error skip fetch", errors);
 	for (size_t i = 0; i < languages.count; i++) {
 		int choice =
 			option_choice("KERNELS_EMBED", languages.items[i], "c rust both", errors);
 
-		config->embed_c |= choice != 1;
-		config->embed_rust |= choice != 0;
+		config->generate.embed_c |= choice != 1;
+		config->generate.embed_rust |= choice != 0;
 	}
-	languages = request_list("KERNELS_BINDINGS", BLANKS ",;");
+	languages = request_list(config->request, "KERNELS_BINDINGS", BLANKS ",;");
 	for (size_t i = 0; i < languages.count; i++)
-		config->bindings |= 1u << option_choice("KERNELS_BINDINGS", languages.items[i],
-		                                        "c rust python", errors);
+		config->generate.bindings |=
+			1u << option_choice("KERNELS_BINDINGS", languages.items[i], "c rust python",
+		                            errors);
 	for (size_t i = 0; i < hooks.count; i++)
 		if (!one_of(hooks.items[i], "all check clean install uninstall"))
 			notice(errors,
@@ -393,36 +410,39 @@ long parse_timeout(const char *variable, const char *value, struct list *errors)
 
 static void load_testing(struct configuration *config, struct notices *notices)
 {
-	const char *timeout = request_value("KERNELS_TIMEOUT");
-	struct list hooks = request_list("KERNELS_HOOKS", BLANKS);
+	const char *timeout = request_value(config->request, "KERNELS_TIMEOUT");
+	struct list hooks = request_list(config->request, "KERNELS_HOOKS", BLANKS);
 
-	config->test_filter = request_list("KERNELS_TEST_FILTER", BLANKS ",;");
-	config->runner = shell_words_of("KERNELS_RUNNER", notices);
-	config->timeout = timeout ? parse_timeout("KERNELS_TIMEOUT", timeout, &notices->errors)
-	                          : USUAL_TIMEOUT;
-	config->testing = list_has(&config->goals, "kernels-test") ||
-	                  list_has(&config->goals, "kernels-time") ||
-	                  (list_has(&config->goals, "check") && list_has(&hooks, "check"));
+	config->tests.filter = request_list(config->request, "KERNELS_TEST_FILTER", BLANKS ",;");
+	config->tests.runner = shell_words_of(config->request, "KERNELS_RUNNER", notices);
+	config->tests.timeout =
+		timeout ? parse_timeout("KERNELS_TIMEOUT", timeout, &notices->errors)
+			: USUAL_TIMEOUT;
+	config->tests.wanted = list_has(&config->goals, "kernels-test") ||
+	                       list_has(&config->goals, "kernels-time") ||
+	                       (list_has(&config->goals, "check") && list_has(&hooks, "check"));
 }
 
-void configuration_load(struct configuration *config, struct notices *notices)
+void configuration_load(struct request *request, struct configuration *config,
+                        struct notices *notices)
 {
 	struct list *errors = &notices->errors;
-	const char *debug = request.make.debug;
+	const char *debug = request->make.debug;
 
-	check_variable_names(errors);
+	config->request = request;
+	check_variable_names(request, errors);
 	load_folders(config, errors);
 	load_verbosity(config);
-	config->goals = request.make.goals;
+	config->goals = request->make.goals;
 	config->for_wheel = list_has(&config->goals, "kernels-wheel");
-	config->always = make_has_option("B");
+	config->always = request_has_option(request, "B");
 	if (debug && !parse_switch(debug, &config->debug))
 		notice(errors, "DEBUG or KERNELS_DEBUG is '%s'; write 1 or 0", debug);
-	config->strict = option_switch("KERNELS_STRICT", false, errors);
-	config->skip = option_switch("KERNELS_SKIP", false, errors);
-	config->split = option_switch("KERNELS_SPLIT", false, errors);
-	config->share_ptx = option_switch("KERNELS_SHARE_PTX", true, errors);
-	config->steps = option_switch("KERNELS_STEPS", true, errors);
+	config->strict = option_switch(request, "KERNELS_STRICT", false, errors);
+	config->skip = option_switch(request, "KERNELS_SKIP", false, errors);
+	config->split = option_switch(request, "KERNELS_SPLIT", false, errors);
+	config->share_ptx = option_switch(request, "KERNELS_SHARE_PTX", true, errors);
+	config->steps = option_switch(request, "KERNELS_STEPS", true, errors);
 	load_store(config, errors);
 	load_only(config, errors);
 	load_choices(config, errors);

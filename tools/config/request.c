@@ -16,8 +16,6 @@
 #define REQUEST_HEADING "kmk-request 2"
 #define REQUEST_MARK "\n@kmk@ "
 
-struct request request;
-
 enum fact_form { FACT_TEXT, FACT_NUMBER, FACT_WORDS, FACT_ENTRY_EACH };
 
 #define FACT(name, part, form)                                                                     \
@@ -63,10 +61,10 @@ static const struct fact {
 	FACT(".orphan", planned.orphans, FACT_ENTRY_EACH),
 };
 
-static bool request_take_fact(const char *name, const char *value)
+static bool request_take_fact(struct request *request, const char *name, const char *value)
 {
 	for (size_t i = 0; *name == '.' && i < COUNT_OF(known_facts); i++) {
-		void *field = (char *)&request + known_facts[i].offset;
+		void *field = (char *)request + known_facts[i].offset;
 
 		if (!equal(name, known_facts[i].name))
 			continue;
@@ -92,7 +90,7 @@ static char *cut_field(char **rest)
 	return field;
 }
 
-static void request_take_entry(char *entry)
+static void request_take_entry(struct request *request, char *entry)
 {
 	struct variable *variable = allocate(sizeof(*variable));
 
@@ -103,43 +101,47 @@ static void request_take_entry(char *entry)
 	                   : equal(origin, "override")  ? FROM_OVERRIDE
 	                                                : FROM_MAKEFILE;
 	variable->value = trimmed(entry);
-	if (request_take_fact(variable->name, variable->value))
+	if (request_take_fact(request, variable->name, variable->value))
 		return;
-	request.variables = grow(request.variables, request.count, sizeof(variable));
-	request.variables[request.count++] = variable;
+	request->variables = grow(request->variables, request->count, sizeof(variable));
+	request->variables[request->count++] = variable;
 
-	const struct variable *rival = request_variable(variable->name);
+	const struct variable *rival = map_get(&request->by_name, variable->name);
 	if (!rival || rival->origin <= variable->origin)
-		map_put(&request.by_name, variable->name, variable);
+		request_replace(request, variable->name, variable);
 }
 
-bool request_parse(char *text)
+struct request *request_parse(char *text)
 {
+	struct request *request = allocate(sizeof(*request));
 	char *mark = strstr(text, REQUEST_MARK);
 
-	request = (struct request){0};
+	request->values.asked = allocate(sizeof(*request->values.asked));
 	if (!starts_with(text, REQUEST_HEADING) || !strchr(BLANKS, text[strlen(REQUEST_HEADING)]))
-		return false;
+		return NULL;
 	while (mark) {
 		char *entry = mark + strlen(REQUEST_MARK);
 
 		mark = strstr(entry, REQUEST_MARK);
 		if (mark)
 			*mark = '\0';
-		request_take_entry(entry);
+		request_take_entry(request, entry);
 	}
-	return true;
+	return request;
 }
 
-void request_load(const char *path)
+struct request *request_load(const char *path)
 {
 	char *text = file_text(path);
 
 	if (!text)
 		die("cannot read %s: %s; run make again", path, strerror(errno));
-	if (!request_parse(text))
+
+	struct request *request = request_parse(text);
+	if (!request)
 		die("kernels.mk and kmk are of different releases; install both from the same one");
-	request.path = path;
+	request->path = path;
+	return request;
 }
 
 char *request_entries(const struct plan_facts *facts)
@@ -164,51 +166,54 @@ char *request_entries(const struct plan_facts *facts)
 	return buffer_text(&entries);
 }
 
-void request_extend(const char *entries)
+void request_extend(const struct request *request, const char *entries)
 {
-	int fd = open(request.path, O_WRONLY | O_APPEND | O_CLOEXEC);
+	int fd = open(request->path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
 	if (fd < 0 || !write_all(fd, entries, strlen(entries)) || close(fd) != 0)
 		die("cannot write %s: %s; check the folder's permissions and the free space",
-		    request.path, strerror(errno));
+		    request->path, strerror(errno));
 }
 
-static bool may_hide(const char *name)
+static bool may_hide(const struct request *request, const char *name)
 {
-	return request_variable(name) && request_variable(name)->origin == FROM_MAKEFILE;
+	return request_variable(request, name) &&
+	       request_variable(request, name)->origin == FROM_MAKEFILE;
 }
 
-void request_complete(void)
+void request_complete(struct request *request)
 {
 	struct buffer entries = {0}, environment = {0};
 
-	if (may_hide("ARCH") || may_hide("KERNELS_ARCH") || may_hide("KERNELS_VERBOSE"))
+	if (may_hide(request, "ARCH") || may_hide(request, "KERNELS_ARCH") ||
+	    may_hide(request, "KERNELS_VERBOSE"))
 		file_read(format("/proc/%ld/environ", (long)getppid()), &environment);
 	for (size_t at = 0; at < environment.size; at += strlen(environment.data + at) + 1) {
 		const char *pair = environment.data + at,
 			   *name = copy_span(pair, strcspn(pair, "="));
 
-		if (one_of(name, "ARCH KERNELS_ARCH KERNELS_VERBOSE") && may_hide(name) &&
+		if (one_of(name, "ARCH KERNELS_ARCH KERNELS_VERBOSE") && may_hide(request, name) &&
 		    strlen(pair) > strlen(name) + 1 && !is_cpu_name(pair + strlen(name) + 1))
 			buffer_printf(&entries, REQUEST_MARK "%s environment %s", name,
 			              replaced(pair + strlen(name) + 1, "\n", " "));
 	}
 	if (!entries.size)
 		return;
-	request_extend(entries.data);
-	request_load(request.path);
+	request_extend(request, entries.data);
+	*request = *request_load(request->path);
 }
 
-void request_replace(const char *name, struct variable *variable)
+void request_replace(struct request *request, const char *name, struct variable *variable)
 {
-	map_put(&request.by_name, name, variable);
+	map_put(&request->by_name, name, variable);
+	map_put(&request->values.values, name, variable ? (void *)variable->value : NULL);
 }
 
-struct makefiles *request_makefiles(void)
+struct makefiles *request_makefiles(struct request *request)
 {
-	if (!request.makefiles)
-		request.makefiles = makefiles_scan(&request.make.makefiles);
-	return request.makefiles;
+	if (!request->makefiles)
+		request->makefiles = makefiles_scan(&request->make.makefiles);
+	return request->makefiles;
 }
 
 struct list exports_take(int argc, char **argv)
@@ -233,26 +238,26 @@ void exports_apply(const struct list *exports)
 	}
 }
 
-const struct variable *request_variable(const char *name)
+const struct variable *request_variable(const struct request *request, const char *name)
 {
-	return map_get(&request.by_name, name);
+	map_mark(request->values.asked, name);
+	return map_get(&request->by_name, name);
 }
 
-const char *request_value(const char *name)
+const char *request_value(const struct request *request, const char *name)
 {
-	const struct variable *variable = request_variable(name);
-
-	return variable && *variable->value ? variable->value : NULL;
+	return variable_value(&request->values, name);
 }
 
-struct list request_list(const char *name, const char *separators)
+struct list request_list(const struct request *request, const char *name, const char *separators)
 {
-	return list_split(request_value(name) ? request_value(name) : "", separators);
+	return list_split(request_value(request, name) ? request_value(request, name) : "",
+	                  separators);
 }
 
-bool make_has_option(const char *letters)
+bool request_has_option(const struct request *request, const char *letters)
 {
-	struct list words = request.make.flags;
+	struct list words = request->make.flags;
 
 	/* Make puts its single letters in the first word; a makefile may append "-s". */
 	for (size_t i = 0; i < words.count && !equal(words.items[i], "--"); i++) {

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "config/makefiles.h"
+#include "cuda/toolkit.h"
 
 /* In rising order of precedence. */
 enum origin { FROM_MAKEFILE, FROM_ENVIRONMENT, FROM_COMMAND_LINE, FROM_OVERRIDE };
@@ -55,28 +56,26 @@ struct request {
 	struct variable **variables;
 	size_t count;
 	struct map by_name;          /* the one with the highest precedence */
+	struct variables values;     /* the same, for the layers that know no request */
 	struct makefiles *makefiles; /* see request_makefiles */
 	struct make_facts make;
 	struct plan_facts planned;
 };
 
-/* A process serves one request. */
-extern struct request request;
-
-/* Works in place. False if the text is not a request of this version. */
-bool request_parse(char *text);
+/* Works in place. NULL if the text is not a request of this version. */
+struct request *request_parse(char *text);
 /* Dies if it cannot. */
-void request_load(const char *path);
+struct request *request_load(const char *path);
 /* The entries that request_parse reads back as these facts. */
 char *request_entries(const struct plan_facts *facts);
-/* Appends entries to the loaded request's file. Dies if it cannot. */
-void request_extend(const char *entries);
+/* Appends entries to the request's file. Dies if it cannot. */
+void request_extend(const struct request *request, const char *entries);
 /* In a child of Make: adds the environment's values that a makefile's assignments hid. */
-void request_complete(void);
+void request_complete(struct request *request);
 /* Gives the variable another value, or with NULL none. */
-void request_replace(const char *name, struct variable *variable);
+void request_replace(struct request *request, const char *name, struct variable *variable);
 /* The makefiles' text, which is read on first use. */
-struct makefiles *request_makefiles(void);
+struct makefiles *request_makefiles(struct request *request);
 
 /* Takes NAME=VALUE and NAME out of the arguments, where anyone on the machine could read them. */
 struct list exports_take(int argc, char **argv);
@@ -84,12 +83,12 @@ struct list exports_take(int argc, char **argv);
 void exports_apply(const struct list *exports);
 
 /* The entry of that name with the highest precedence, or NULL. */
-const struct variable *request_variable(const char *name);
+const struct variable *request_variable(const struct request *request, const char *name);
 /* Its value, or NULL if it is unset or blank. */
-const char *request_value(const char *name);
+const char *request_value(const struct request *request, const char *name);
 /* Its value, split at any of the separators. */
-struct list request_list(const char *name, const char *separators);
+struct list request_list(const struct request *request, const char *name, const char *separators);
 /* Whether Make was given one of these single-letter options. */
-bool make_has_option(const char *letters);
+bool request_has_option(const struct request *request, const char *letters);
 
 #endif

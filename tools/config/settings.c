@@ -124,18 +124,19 @@ static void subject_take(struct subject *subject, const struct variable *variabl
 /* A recipe needs few of the settings, so none is parsed before it is needed. */
 static void subject_read(struct subject *subject, struct list *errors)
 {
-	for (size_t i = 0; i < subject->unread.count; i++)
-		subject_take(subject, request_variable(subject->unread.items[i]), errors);
-	subject->unread.count = 0;
+	for (size_t i = 0; i < subject->unread_count; i++)
+		subject_take(subject, subject->unread[i], errors);
+	subject->unread_count = 0;
 }
 
-void settings_load(struct settings *settings, const struct list *binaries, struct notices *notices)
+void settings_load(const struct request *request, struct settings *settings,
+                   const struct list *binaries, struct notices *notices)
 {
 	settings->notices = notices;
 	for (size_t i = 0; i < binaries->count; i++)
 		subject_named(settings, binaries->items[i], true);
-	for (size_t i = 0; i < request.count; i++) {
-		const struct variable *variable = request.variables[i];
+	for (size_t i = 0; i < request->count; i++) {
+		const struct variable *variable = request->variables[i];
 		const char *dot = path_extension(variable->name);
 
 		if (!*dot || dot == variable->name || variable->origin == FROM_ENVIRONMENT)
@@ -145,8 +146,10 @@ void settings_load(struct settings *settings, const struct list *binaries, struc
 		struct subject *subject = map_get(&settings->binaries, name);
 		if (!subject && (strchr(name, '%') || *path_extension(name)))
 			subject = subject_named(settings, path_clean(name), false);
-		if (subject)
-			list_add(&subject->unread, variable->name);
+		if (!subject)
+			continue;
+		subject->unread = grow(subject->unread, subject->unread_count, sizeof(variable));
+		subject->unread[subject->unread_count++] = variable;
 	}
 }
 

@@ -25,7 +25,8 @@ struct setting {
 /* The source, pattern or binary's name before the dot. */
 struct subject {
 	const char *name;
-	struct list unread; /* the names of its variables, which are parsed on first use */
+	const struct variable **unread; /* its variables, which are parsed on first use */
+	size_t unread_count;
 	struct setting *settings[KEY_COUNT];
 	const char *variable;   /* any one of its settings, to name in a message */
 	const char *unknown;    /* a variable of its with a key that does not exist */
@@ -55,7 +56,8 @@ struct layers {
 };
 
 /* `binaries` are the names that the makefile declares. */
-void settings_load(struct settings *settings, const struct list *binaries, struct notices *notices);
+void settings_load(const struct request *request, struct settings *settings,
+                   const struct list *binaries, struct notices *notices);
 /* Either name may be NULL. */
 struct layers settings_for(struct settings *settings, const char *source, const char *binary);
 /* The layers of a member: those of its binary, then the rest of its own. */

@@ -11,23 +11,23 @@ struct sources sources_begin(const struct configuration *config, struct settings
 {
 	struct sources sources = {.config = config, .settings = settings};
 
-	sources.excluded = declared_words("KERNELS_EXCLUDE", settings->notices);
+	sources.excluded = declared_words(config->request, "KERNELS_EXCLUDE", settings->notices);
 	for (size_t i = 0; i < sources.excluded.count; i++)
 		sources.excluded.items[i] = path_clean(sources.excluded.items[i]);
 	return sources;
 }
 
-struct list vpath_folders(void)
+struct list vpath_folders(const struct request *request)
 {
-	return request_list("VPATH", BLANKS ":");
+	return request_list(request, "VPATH", BLANKS ":");
 }
 
-const char *source_locate(const char *name)
+const char *source_locate(const struct request *request, const char *name)
 {
-	if (!request_value("VPATH") || stat_cached(name)->exists)
+	if (!request_value(request, "VPATH") || stat_cached(name)->exists)
 		return name;
 
-	struct list folders = vpath_folders();
+	struct list folders = vpath_folders(request);
 	for (size_t i = 0; i < folders.count; i++) {
 		const char *path = path_clean(path_join(folders.items[i], name));
 
@@ -48,7 +48,7 @@ const char *missing_source_error(const char *path)
 
 static void expand_everywhere(struct sources *sources, const char *pattern, struct list *names)
 {
-	struct list folders = vpath_folders();
+	struct list folders = vpath_folders(sources->config->request);
 
 	glob_expand(pattern, sources->config->build, names, &sources->searched);
 	for (size_t i = 0; *pattern != '/' && i < folders.count; i++) {
@@ -187,7 +187,7 @@ struct list sources_expand_after(struct sources *sources, const char *variable,
 				       variable, names.items[i], names.items[i]);
 			continue;
 		}
-		if (make_can_hold(source_locate(names.items[i]), false))
+		if (make_can_hold(source_locate(sources->config->request, names.items[i]), false))
 			list_add(&kept, names.items[i]);
 		else
 			notice(&sources->settings->notices->errors,

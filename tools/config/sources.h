@@ -31,9 +31,9 @@ struct list sources_expand_after(struct sources *sources, const char *variable,
 /* A hash of what the lists came to. */
 uint64_t sources_key(const struct sources *sources);
 /* Where a file is: here, or else under VPATH. */
-const char *source_locate(const char *name);
+const char *source_locate(const struct request *request, const char *name);
 /* The folders of VPATH. */
-struct list vpath_folders(void);
+struct list vpath_folders(const struct request *request);
 /* The error for one of the missing sources, once no rule has made it. */
 const char *missing_source_error(const char *path);
 

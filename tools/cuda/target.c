@@ -91,15 +91,15 @@ const char *target_folder_instead(const struct toolkit *toolkit)
 }
 
 /* Many makefiles have a TARGET of their own, so it counts only beside a variable of cargo's. */
-static const char *cargo_target(variable_lookup *variable)
+static const char *cargo_target(const struct variables *variables)
 {
-	return getenv("CARGO_CFG_TARGET_ARCH") ? variable("TARGET") : NULL;
+	return getenv("CARGO_CFG_TARGET_ARCH") ? variable_value(variables, "TARGET") : NULL;
 }
 
 /* The names that may stand for `name`, by rank, as CXX_TRIPLE for CXX. */
-static struct list cargo_names_for(const char *name, variable_lookup *variable)
+static struct list cargo_names_for(const char *name, const struct variables *variables)
 {
-	const char *triple = cargo_target(variable), *host = variable("HOST");
+	const char *triple = cargo_target(variables), *host = variable_value(variables, "HOST");
 	struct list names = {0};
 
 	if (triple)
@@ -114,23 +114,25 @@ static struct list cargo_names_for(const char *name, variable_lookup *variable)
 	return names;
 }
 
-const char *cargo_name_in_use(const char *name, variable_lookup *variable)
+const char *cargo_name_in_use(const char *name, const struct variables *variables)
 {
-	struct list names = cargo_names_for(name, variable);
+	struct list names = cargo_names_for(name, variables);
 
 	for (size_t i = 0; i < names.count; i++)
-		if (variable(names.items[i]))
+		if (variable_value(variables, names.items[i]))
 			return names.items[i];
 	return name;
 }
 
-struct list cargo_flags_for(const char *name, variable_lookup *variable)
+struct list cargo_flags_for(const char *name, const struct variables *variables)
 {
-	struct list names = cargo_names_for(name, variable), flags = {0};
+	struct list names = cargo_names_for(name, variables), flags = {0};
 	const char *quoting = getenv("CC_SHELL_ESCAPED_FLAGS");
 
 	for (size_t i = names.count; i--;) {
-		const char *value = variable(names.items[i]) ? variable(names.items[i]) : "";
+		const char *value = variable_value(variables, names.items[i])
+		                            ? variable_value(variables, names.items[i])
+		                            : "";
 		struct list words = list_split(value, BLANKS);
 
 		if (quoting && *quoting && !one_of(quoting, "0 false no"))
@@ -144,13 +146,15 @@ struct list cargo_flags_for(const char *name, variable_lookup *variable)
 /* The caches that take both rustc and a C++ compiler. */
 #define RUSTC_CACHES "sccache cachepot buildcache kache"
 
-struct cargo_compiler cargo_compiler(variable_lookup *variable)
+struct cargo_compiler cargo_compiler(const struct variables *variables)
 {
-	const char *triple = cargo_target(variable), *name = cargo_name_in_use("CXX", variable);
+	const char *triple = cargo_target(variables), *name = cargo_name_in_use("CXX", variables);
 	const char *for_rustc = getenv("RUSTC_WRAPPER"),
 		   *custom = getenv("CC_KNOWN_WRAPPER_CUSTOM");
 	/* NVCC_CCBIN says more of nvcc's wishes than a plain CXX does. */
-	const char *value = equal(name, "CXX") && variable("NVCC_CCBIN") ? NULL : variable(name);
+	const char *value = equal(name, "CXX") && variable_value(variables, "NVCC_CCBIN")
+	                            ? NULL
+	                            : variable_value(variables, name);
 	struct list words =
 		list_split(value ? value : "", value && is_program(value) ? "" : BLANKS);
 	struct cargo_compiler compiler = {0};
@@ -169,24 +173,26 @@ struct cargo_compiler cargo_compiler(variable_lookup *variable)
 		compiler.program = words.items[at++];
 	else if (target_is_foreign(triple))
 		compiler.program = find_program(concat(target_cpu(triple), "-linux-gnu-g++", NULL),
-		                                variable("PATH"));
+		                                variable_value(variables, "PATH"));
 	while (at < words.count)
 		list_add(&compiler.arguments, words.items[at++]);
 	return compiler;
 }
 
-const char *target_warning(const struct toolkit *toolkit, variable_lookup *variable)
+const char *target_warning(const struct toolkit *toolkit, const struct variables *variables)
 {
-	if (!variable("CUDA_TARGET_ROOT") || toolkit->cross || cargo_target(variable))
+	if (!variable_value(variables, "CUDA_TARGET_ROOT") || toolkit->cross ||
+	    cargo_target(variables))
 		return NULL;
 	return format("CUDA_TARGET_ROOT is not used, since the host compiler %s builds for this "
 	              "machine; to cross-compile, set CUDAHOSTCXX too",
 	              toolkit->host);
 }
 
-const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable)
+const char *target_problem(const struct toolkit *toolkit, const struct variables *variables)
 {
-	const char *triple = cargo_target(variable), *root = variable("CUDA_TARGET_ROOT");
+	const char *triple = cargo_target(variables),
+		   *root = variable_value(variables, "CUDA_TARGET_ROOT");
 
 	if (triple && (!strstr(triple, "-linux") || strstr(triple, "-android")))
 		return format("cargo builds for %s, and kernels.mk only for Linux\n"

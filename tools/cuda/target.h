@@ -19,9 +19,9 @@ const char *target_folder_instead(const struct toolkit *toolkit);
 /* Under cargo, the variables of the cc crate hold here too. Outside it, none of them does. */
 
 /* The highest of the forms of `name` for cargo's target that is set, or else `name`. */
-const char *cargo_name_in_use(const char *name, variable_lookup *variable);
+const char *cargo_name_in_use(const char *name, const struct variables *variables);
 /* The words of them all, to follow those of `name` itself. */
-struct list cargo_flags_for(const char *name, variable_lookup *variable);
+struct list cargo_flags_for(const char *name, const struct variables *variables);
 
 struct cargo_compiler {
 	const char *program; /* NULL leaves the choice to nvcc */
@@ -29,11 +29,11 @@ struct cargo_compiler {
 	const char *launcher; /* or NULL */
 };
 
-struct cargo_compiler cargo_compiler(variable_lookup *variable);
+struct cargo_compiler cargo_compiler(const struct variables *variables);
 
 /* What is wrong with the toolkit's target, given cargo's and CUDA_TARGET_ROOT; or NULL. */
-const char *target_problem(const struct toolkit *toolkit, variable_lookup *variable);
+const char *target_problem(const struct toolkit *toolkit, const struct variables *variables);
 /* Says so if a cross build seems to be meant, and this is none; else NULL. */
-const char *target_warning(const struct toolkit *toolkit, variable_lookup *variable);
+const char *target_warning(const struct toolkit *toolkit, const struct variables *variables);
 
 #endif

@@ -3,20 +3,41 @@
 #define KMK_CUDA_TOOLKIT_H
 
 #include <stdint.h>
+#include <stdlib.h>
 
 #include "base/list.h"
+#include "base/map.h"
 #include "base/stamp.h"
 #include "cuda/arch.h"
 
-/* The value of a Make or environment variable, or NULL if it is unset or blank. */
-typedef const char *variable_lookup(const char *name);
+/* Make's variables that are not blank, or the environment's. */
+struct variables {
+	struct map values;
+	struct map *asked;   /* gains each name that is looked up, unless it is NULL */
+	bool or_environment; /* for a name that has no value here */
+};
+
+/* NULL if it is unset or blank. */
+static inline const char *variable_value(const struct variables *variables, const char *name)
+{
+	const char *value = map_get(&variables->values, name);
+
+	if (variables->asked)
+		map_mark(variables->asked, name);
+	if (!value && variables->or_environment)
+		value = getenv(name);
+	return value && *value ? value : NULL;
+}
+
+enum host_family { HOST_GCC, HOST_CLANG };
 
 struct toolkit {
-	const char *problem; /* why it cannot be used, with the fix; or NULL */
-	bool missing;        /* the problem is that there is none */
-	struct list nvcc;    /* the program, and any arguments that came with it */
-	const char *origin;  /* the variable or place that led to it */
-	const char *ccbin;   /* the host compiler that was asked for, or NULL */
+	const struct variables *variables; /* that it was found by, and its libraries are */
+	const char *problem;               /* why it cannot be used, with the fix; or NULL */
+	bool missing;                      /* the problem is that there is none */
+	struct list nvcc;                  /* the program, and any arguments that came with it */
+	const char *origin;                /* the variable or place that led to it */
+	const char *ccbin;                 /* the host compiler that was asked for, or NULL */
 	/* nvcc's -target-dir: the one that was asked for or that a cross build needs, or NULL. */
 	const char *target_folder;
 
@@ -27,8 +48,9 @@ struct toolkit {
 	struct archs archs;
 	struct list abilities; /* the optional flags it takes, as "--jobserver" */
 
-	const char *host; /* the host compiler's path */
-	const char *host_version;
+	const char *host;         /* the host compiler's path */
+	const char *host_version; /* "gcc 12.2", for people */
+	enum host_family host_family;
 	const char *ar;
 	struct list host_include_folders, host_library_folders;
 	const char *target; /* what the host compiler builds for: "aarch64-linux-gnu" */

@@ -28,16 +28,18 @@ static struct list matches_newest_first(const char *pattern)
 	return matches;
 }
 
-struct list wheel_folders(variable_lookup *variable)
+struct list wheel_folders(const struct variables *variables)
 {
-	const char *python = find_program("python3", variable("PATH")), *home = variable("HOME");
-	const char *prefixes[] = {variable("VIRTUAL_ENV"), variable("CONDA_PREFIX"),
+	const char *python = find_program("python3", variable_value(variables, "PATH")),
+		   *home = variable_value(variables, "HOME");
+	const char *prefixes[] = {variable_value(variables, "VIRTUAL_ENV"),
+	                          variable_value(variables, "CONDA_PREFIX"),
 	                          python ? path_folder(path_folder(python)) : NULL,
 	                          home ? path_join(home, ".local") : NULL, "/usr/local"};
 	struct list folders = {0}, sites = {0};
 
-	if (variable("PYTHONPATH"))
-		sites = list_split(variable("PYTHONPATH"), ":");
+	if (variable_value(variables, "PYTHONPATH"))
+		sites = list_split(variable_value(variables, "PYTHONPATH"), ":");
 	for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
 		if (!prefixes[i])
 			continue;
@@ -91,20 +93,21 @@ static const char *ptxas_only_advice(const char *root)
 	              root);
 }
 
-static bool toolkit_take_named(struct toolkit *toolkit, variable_lookup *variable)
+static bool toolkit_take_named(struct toolkit *toolkit, const struct variables *variables)
 {
-	const char *const commands[] = {cargo_name_in_use("NVCC", variable), "CUDACXX"};
+	const char *const commands[] = {cargo_name_in_use("NVCC", variables), "CUDACXX"};
 	static const char *const roots[] = {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"};
 
 	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		if (variable(commands[i])) {
-			toolkit_take_command(toolkit, commands[i], variable(commands[i]),
-			                     variable("PATH"));
+		if (variable_value(variables, commands[i])) {
+			toolkit_take_command(toolkit, commands[i],
+			                     variable_value(variables, commands[i]),
+			                     variable_value(variables, "PATH"));
 			return true;
 		}
 	}
 	for (size_t i = 0; i < COUNT_OF(roots); i++) {
-		const char *root = variable(roots[i]);
+		const char *root = variable_value(variables, roots[i]);
 
 		if (root && !toolkit_take_root(toolkit, root, roots[i]))
 			toolkit->problem = format(
@@ -128,14 +131,15 @@ static bool toolkit_take_first(struct toolkit *toolkit, const char *pattern, con
 	return false;
 }
 
-void toolkit_find(struct toolkit *toolkit, variable_lookup *variable)
+void toolkit_find(struct toolkit *toolkit, const struct variables *variables)
 {
-	if (toolkit_take_named(toolkit, variable) ||
-	    toolkit_take(toolkit, find_program("nvcc", variable("PATH")), "PATH") ||
-	    toolkit_take_root(toolkit, variable("CONDA_PREFIX"), "CONDA_PREFIX"))
+	if (toolkit_take_named(toolkit, variables) ||
+	    toolkit_take(toolkit, find_program("nvcc", variable_value(variables, "PATH")),
+	                 "PATH") ||
+	    toolkit_take_root(toolkit, variable_value(variables, "CONDA_PREFIX"), "CONDA_PREFIX"))
 		return;
 
-	struct list wheels = wheel_folders(variable);
+	struct list wheels = wheel_folders(variables);
 	const char *advice = "";
 	for (size_t i = 0; i < wheels.count; i++) {
 		if (toolkit_take_first(toolkit, path_join(wheels.items[i], "cu[0-9]*"),
@@ -145,7 +149,7 @@ void toolkit_find(struct toolkit *toolkit, variable_lookup *variable)
 			advice = ptxas_only_advice(path_join(wheels.items[i], "cuda_nvcc"));
 	}
 
-	const char *search = variable("KERNELS_CUDA_SEARCH");
+	const char *search = variable_value(variables, "KERNELS_CUDA_SEARCH");
 	if (!search)
 		search = "/usr/local/cuda /usr/local/cuda-* /opt/cuda";
 	struct list places = list_split(search, BLANKS);
@@ -153,7 +157,7 @@ void toolkit_find(struct toolkit *toolkit, variable_lookup *variable)
 		if (toolkit_take_first(toolkit, places.items[i], "a standard place"))
 			return;
 
-	const char *policy = variable("KERNELS_MISSING_NVCC");
+	const char *policy = variable_value(variables, "KERNELS_MISSING_NVCC");
 	if (policy && equal(lowered(policy), "fetch") &&
 	    toolkit_take_root(toolkit, fetched_toolkit(), "KERNELS_MISSING_NVCC=fetch"))
 		return;

@@ -5,9 +5,9 @@
 #include "cuda/toolkit.h"
 
 /* Sets nvcc and origin, or the problem. Runs nothing. */
-void toolkit_find(struct toolkit *toolkit, variable_lookup *variable);
+void toolkit_find(struct toolkit *toolkit, const struct variables *variables);
 /* The site-packages/nvidia folders of the active Python environments. */
-struct list wheel_folders(variable_lookup *variable);
+struct list wheel_folders(const struct variables *variables);
 /*
  * The real path of the binary that a program is, or that it leads to through scripts which do
  * nothing but start the next. NULL if one does more. `scripts` gains those after the first.

@@ -176,6 +176,12 @@ static void set_version(struct toolkit *toolkit, const char *version)
 	toolkit->release = cuda_version_parse(version);
 }
 
+static void set_host_version(struct toolkit *toolkit, const char *version)
+{
+	toolkit->host_version = version;
+	toolkit->host_family = starts_with(version, "clang") ? HOST_CLANG : HOST_GCC;
+}
+
 static void add_named_archs(struct archs *archs, const char *text, bool suffixed_only)
 {
 	struct list words = list_split(text, BLANKS "',.");
@@ -305,9 +311,9 @@ static bool query_host(struct inquiry *inquiry, bool any_host)
 		return false;
 	int clang = number_after(text, "#define __clang_major__ ");
 	int major = clang ? clang : number_after(text, "#define __GNUC__ ");
-	toolkit->host_version = format(
-		"%s %d.%d", clang ? "clang" : "gcc", major,
-		number_after(text, clang ? "#define __clang_minor__ " : "#define __GNUC_MINOR__ "));
+	set_host_version(toolkit, format("%s %d.%d", clang ? "clang" : "gcc", major,
+	                                 number_after(text, clang ? "#define __clang_minor__ "
+	                                                          : "#define __GNUC_MINOR__ ")));
 	watch_absent_folders(toolkit, text);
 	watch_gcc_releases(toolkit, text);
 	toolkit->host_include_folders = host_search_listed(text);
@@ -465,7 +471,7 @@ static void toolkit_read_field(struct toolkit *toolkit, const char *key, const c
 	else if (equal(key, "host"))
 		toolkit->host = value;
 	else if (equal(key, "host-version"))
-		toolkit->host_version = value;
+		set_host_version(toolkit, value);
 	else if (equal(key, "ar"))
 		toolkit->ar = value;
 	else if (equal(key, "target"))

@@ -71,10 +71,10 @@ static const char *subject_meant(const struct plan *plan, const char *typed, enu
 }
 
 /* What the environment holds was not written for this build, or is there for a recipe to read. */
-static bool nothing_reads(const char *name, const char *suffix)
+static bool nothing_reads(struct request *request, const char *name, const char *suffix)
 {
-	return (!getenv(name) || list_has(&request.make.assigned, name)) &&
-	       !makefiles_use_variable(request_makefiles(), name, suffix);
+	return (!getenv(name) || list_has(&request->make.assigned, name)) &&
+	       !makefiles_use_variable(request_makefiles(request), name, suffix);
 }
 
 static void check_setting_name(struct plan *plan, const struct list *names, const char *name)
@@ -82,8 +82,8 @@ static void check_setting_name(struct plan *plan, const struct list *names, cons
 	const char *dot = path_extension(name), *typed = copy_span(name, (size_t)(dot - name));
 	enum key key = key_named(dot + 1);
 
-	if (key == KEY_COUNT || !nothing_reads(name, dot) ||
-	    makefiles_use_word(request_makefiles(), typed))
+	if (key == KEY_COUNT || !nothing_reads(plan->config.request, name, dot) ||
+	    makefiles_use_word(request_makefiles(plan->config.request), typed))
 		return;
 
 	const char *meant = subject_meant(plan, typed, key);
@@ -125,17 +125,19 @@ static const char *variable_meant(const struct plan *plan, const char *name, con
 
 void dropped_check_spelling(struct plan *plan)
 {
-	struct list names = list_split(request.make.names ? request.make.names : "", BLANKS);
+	struct list names = list_split(
+		plan->config.request->make.names ? plan->config.request->make.names : "", BLANKS);
 
 	for (size_t i = 0; i < names.count && !notices_are_full(&plan->notices.errors); i++) {
 		const char *name = names.items[i], *suffix = "", *meant;
 
-		if (*name == '.' || request_variable(name) || variable_named(name))
+		if (*name == '.' || request_variable(plan->config.request, name) ||
+		    variable_named(name))
 			continue;
 		if (*path_extension(name))
 			check_setting_name(plan, &names, name);
 		else if ((meant = variable_meant(plan, name, &suffix)) &&
-		         nothing_reads(name, suffix))
+		         nothing_reads(plan->config.request, name, suffix))
 			notice(&plan->notices.warnings,
 			       "nothing reads the variable %s; did you mean %s?", name, meant);
 	}
@@ -215,7 +217,7 @@ static void compare_object_with_image(struct plan *plan, const struct list *word
 void dropped_check_host_macros(struct plan *plan)
 {
 	struct list words =
-		tool_words_unwrapped(&plan->config.cxxflags, "-Wp,", "-Xpreprocessor").words;
+		tool_words_unwrapped(&plan->config.host.cxxflags, "-Wp,", "-Xpreprocessor").words;
 	struct map images = {0};
 
 	for (size_t i = 0; words.count && i < plan->jobs.count; i++) {
@@ -258,9 +260,8 @@ uint64_t plan_fingerprint(const struct plan *plan)
 	return key;
 }
 
-/* The request as it was at the include is the loaded one. */
 struct lateness {
-	struct request now;
+	struct request *then, *now; /* at the include, and at present */
 	struct list exports_then, exports_now;
 	struct list tried; /* the variables that are to have their present values */
 };
@@ -276,6 +277,7 @@ static const char *export_value(const struct list *exports, const char *name)
 static int report_fingerprint(int report, const void *context)
 {
 	const struct lateness *late = context;
+	struct request *request = late->then;
 
 	exports_apply(&late->exports_then);
 	for (size_t i = 0; i < late->exports_now.count; i++) {
@@ -288,10 +290,11 @@ static int report_fingerprint(int report, const void *context)
 			unsetenv(name);
 	}
 	for (size_t i = 0; i < late->tried.count; i++)
-		request_replace(late->tried.items[i],
-		                map_get(&late->now.by_name, late->tried.items[i]));
+		request_replace(request, late->tried.items[i],
+		                map_get(&late->now->by_name, late->tried.items[i]));
 	layout_set_caches_aside();
-	return dprintf(report, "%s", hash_name(plan_fingerprint(plan_make(all_rules, NULL)))) < 0;
+	return dprintf(report, "%s",
+	               hash_name(plan_fingerprint(plan_make(request, all_rules, NULL)))) < 0;
 }
 
 /* In a child, since planning keeps what it has found out. */
@@ -311,18 +314,18 @@ static bool texts_differ(const char *a, const char *b)
 
 static bool value_differs(const struct lateness *late, const char *name)
 {
-	const struct variable *now = map_get(&late->now.by_name, name);
+	const struct variable *now = map_get(&late->now->by_name, name);
 	bool then_on = false, now_on = false;
 
 	if (equal(name, "BUILD_DIR"))
-		return !equal(path_absolute(path_clean(request.make.build)),
-		              path_absolute(path_clean(late->now.make.build)));
+		return !equal(path_absolute(path_clean(late->then->make.build)),
+		              path_absolute(path_clean(late->now->make.build)));
 	if (equal(name, "DEBUG")) {
-		parse_switch(request.make.debug ? request.make.debug : "", &then_on);
-		parse_switch(late->now.make.debug ? late->now.make.debug : "", &now_on);
+		parse_switch(late->then->make.debug ? late->then->make.debug : "", &then_on);
+		parse_switch(late->now->make.debug ? late->now->make.debug : "", &now_on);
 		return then_on != now_on;
 	}
-	return texts_differ(request_value(name), now ? now->value : NULL) ||
+	return texts_differ(request_value(late->then, name), now ? now->value : NULL) ||
 	       texts_differ(export_value(&late->exports_then, name),
 	                    export_value(&late->exports_now, name));
 }
@@ -330,18 +333,18 @@ static bool value_differs(const struct lateness *late, const char *name)
 /* Whether a new value reaches only those who can do with it what the makefile means. */
 static bool is_for_others(const struct lateness *late, const char *name)
 {
-	const struct variable *then = request_variable(name);
-	const struct list *goals = &request.make.goals;
+	const struct variable *then = request_variable(late->then, name);
+	const struct list *goals = &late->then->make.goals;
 	bool inherited =
 		then && (then->origin == FROM_ENVIRONMENT || then->origin == FROM_COMMAND_LINE);
 
 	if (variable_is(name, VAR_IMPLICIT))
 		return !inherited &&
-		       !makefiles_may_export(makefiles_scan(&late->now.make.makefiles), name);
+		       !makefiles_may_export(makefiles_scan(&late->now->make.makefiles), name);
 	/* A sub-make runs the tests that a target of the host's asks for. */
 	return variable_is(name, VAR_TESTS) && (!then || inherited) &&
 	       !list_has(goals, "kernels-test") && !list_has(goals, "check") &&
-	       makefiles_may_export(request_makefiles(), name);
+	       makefiles_may_export(request_makefiles(late->then), name);
 }
 
 /* Expanding $(shell date) again gives a new value too, so a change of some text must explain it. */
@@ -349,11 +352,11 @@ static struct list variables_changed(const struct lateness *late)
 {
 	struct list names = {0}, changed = {0};
 
-	list_extend(&names, &late->now.make.changed);
-	if (late->now.make.referred.count) {
+	list_extend(&names, &late->now->make.changed);
+	if (late->now->make.referred.count) {
 		list_add_all(&names, "BUILD_DIR", "DEBUG", NULL);
-		for (size_t i = 0; i < late->now.count; i++)
-			list_add(&names, late->now.variables[i]->name);
+		for (size_t i = 0; i < late->now->count; i++)
+			list_add(&names, late->now->variables[i]->name);
 	}
 	list_sort(&names);
 	for (size_t i = 0; i < names.count; i++)
@@ -364,7 +367,7 @@ static struct list variables_changed(const struct lateness *late)
 
 static const char *late_message(const struct lateness *late, const char *name)
 {
-	const struct make_facts *now = &late->now.make;
+	const struct make_facts *now = &late->now->make;
 	bool direct = list_has(&now->changed, name);
 	const char *cause = direct ? name : list_join(&now->referred, " or ");
 	const char *effect = direct ? "" : concat(" on ", name, NULL);
@@ -404,11 +407,13 @@ static struct list names_that_matter(struct lateness *late, struct list names, c
 	return matter.count ? matter : names;
 }
 
-static void take_request(const char *path)
+static struct request *take_request(const char *path)
 {
-	request_load(path);
-	request_complete();
+	struct request *request = request_load(path);
+
+	request_complete(request);
 	unlink(path);
+	return request;
 }
 
 int dropped_check_late(int argc, char **argv)
@@ -423,9 +428,8 @@ int dropped_check_late(int argc, char **argv)
 		die("`kmk make` serves the recipes of kernels.mk; run make instead");
 	late.exports_then = exports_take(then - 3, argv + 3);
 	late.exports_now = exports_take(argc - then - 1, argv + then + 1);
-	take_request(argv[1]);
-	late.now = request;
-	take_request(argv[0]);
+	late.then = take_request(argv[0]);
+	late.now = take_request(argv[1]);
 
 	struct list changed = variables_changed(&late);
 	/* Our own names can be meant for nothing else. */
@@ -438,7 +442,7 @@ int dropped_check_late(int argc, char **argv)
 			list_add(&dropped, name);
 		else if (!equal(name, "V"))
 			list_add(&doubtful, name);
-		else if (list_has(&late.now.make.for_target, name))
+		else if (list_has(&late.now->make.for_target, name))
 			warn("%s", late_message(&late, name));
 	}
 	if (!dropped.count)

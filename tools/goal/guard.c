@@ -25,6 +25,7 @@
 enum { FEW_FILES = 16 };
 
 struct guard {
+	struct list vpath;
 	struct list bait_suffixes; /* the built-in ones that the host has no rule of its own for */
 	bool host_may_match_anything;
 	struct map listed_folders;
@@ -76,7 +77,7 @@ static void guard_list_folder(struct guard *guard, const char *folder)
 	if (!map_mark(&guard->listed_folders, folder))
 		return;
 
-	struct list vpath = vpath_folders();
+	struct list vpath = guard->vpath;
 	guard_note_neighbours(guard, folder, folder);
 	for (size_t i = 0; i < vpath.count; i++)
 		guard_note_neighbours(guard, folder, path_join(vpath.items[i], folder));
@@ -104,10 +105,11 @@ static const char *disarming_line(const struct guard *guard, const struct list *
 	              list_join(targets, " "), list_join(&guard->bait_suffixes, " "));
 }
 
-struct list guard_lines(const struct list *files)
+struct list guard_lines(struct request *request, const struct list *files)
 {
-	struct guard guard = {.bait_suffixes = list_split(BUILT_IN_SUFFIXES, " ")};
-	struct list said = request_makefiles()->lines, lines = {0}, templated = {0};
+	struct guard guard = {.vpath = vpath_folders(request),
+	                      .bait_suffixes = list_split(BUILT_IN_SUFFIXES, " ")};
+	struct list said = request_makefiles(request)->lines, lines = {0}, templated = {0};
 	struct list suffixes = list_split(SOURCE_SUFFIXES, " "), disarmed = {0};
 	struct map seen = {0};
 
@@ -184,8 +186,9 @@ bool nothing_can_become_stale(const struct plan *plan)
 {
 	struct map targets = {0}, seen = {0};
 
-	if (vpath_folders().count || plan->sources.generators.count ||
-	    !makefiles_only_build_kernels(request_makefiles(), &plan->config.goals, &targets))
+	if (vpath_folders(plan->config.request).count || plan->sources.generators.count ||
+	    !makefiles_only_build_kernels(request_makefiles(plan->config.request),
+	                                  &plan->config.goals, &targets))
 		return false;
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];

@@ -9,7 +9,7 @@
 #include "graph/plan.h"
 
 /* Lines of Make that protect these files, and leave the host's own rules able to generate them. */
-struct list guard_lines(const struct list *files);
+struct list guard_lines(struct request *request, const struct list *files);
 /*
  * For a plan that is up to date: whether it is certain that no rule, the host's or a built-in one,
  * will run and change an input. Make then needs none of the graph, which is most of a no-op.

@@ -62,7 +62,7 @@ struct readers {
 static void readers_add(struct readers *readers, const char *reader, const struct list *paths)
 {
 	for (size_t i = 0; i < paths->count; i++) {
-		const char *path = source_locate(paths->items[i]);
+		const char *path = source_locate(readers->plan->config.request, paths->items[i]);
 
 		if (stat_cached(path)->exists && !plan_job_at(readers->plan, path_clean(path)))
 			map_put(&readers->by_identity, hash_name(stat_cached(path)->identity),

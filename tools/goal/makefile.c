@@ -35,6 +35,7 @@
 enum { FOLDERS_WITH_PATTERNS = 24, MOST_RESTARTS = 2 };
 
 struct makefile {
+	struct request *request;
 	struct plan *plan;
 	struct buffer text;
 	struct plan_facts facts; /* to append to the request */
@@ -102,7 +103,8 @@ static void emit_goals(struct makefile *makefile, bool delegated)
 		if (delegated && (fetches || !makefile->plan->must_fetch))
 			buffer_printf(&makefile->text, "%s ; +$(kmk-again) $@" NL,
 			              fetches ? ".kmk-fetch" : "");
-		else if (goal->after == AFTER_BUILDING_TESTS && !makefile->plan->config.testing)
+		else if (goal->after == AFTER_BUILDING_TESTS &&
+		         !makefile->plan->config.tests.wanted)
 			/* A target of the host's led here, and the plan left the tests out. */
 			buffer_add(&makefile->text, "kernels ; +$(kmk-again) $@" NL);
 		else
@@ -195,7 +197,7 @@ static const char *rule_target(struct makefile *makefile, const struct job *job,
  */
 static const char *check_before(struct makefile *makefile, const struct job *job)
 {
-	if (!request.make.file_variables.count)
+	if (!makefile->request->make.file_variables.count)
 		return ".kmk-check ";
 	list_add(&makefile->checks, concat(".kmk-check-", job->id, NULL));
 	return concat(".kmk-check .kmk-check-", job->id, " ", NULL);
@@ -214,7 +216,8 @@ static void emit_job(struct makefile *makefile, struct job *job)
 	for (size_t i = 0; i < needed.guarded.count; i++)
 		if (!plan_job_at(makefile->plan, needed.guarded.items[i]))
 			list_add(&makefile->guarded, needed.guarded.items[i]);
-	if (stale || !equal(request.make.shell ? request.make.shell : "", "/bin/sh"))
+	if (stale ||
+	    !equal(makefile->request->make.shell ? makefile->request->make.shell : "", "/bin/sh"))
 		list_add(&makefile->runnable, target);
 	add_make_path(text, target);
 	buffer_add(text, ": ");
@@ -288,7 +291,7 @@ static void emit_source_rules(struct makefile *makefile)
 {
 	const struct plan *plan = makefile->plan;
 	struct list folders = list_split(". kernels", " "),
-		    guards = guard_lines(&makefile->guarded);
+		    guards = guard_lines(makefile->request, &makefile->guarded);
 
 	for (size_t i = 0; i < plan->sources.names.count; i++)
 		list_add(&folders, path_folder(plan->sources.names.items[i]));
@@ -376,7 +379,7 @@ static void emit_summary(struct makefile *makefile)
 	leftovers_sweep_work(&makefile->plan->config, false);
 	buffer_printf(&makefile->text, "kmk-summary := %s" NL "kernels: ; @$(kmk-check)%s:" NL,
 	              replaced(replaced(makefile->facts.summary, "$", "$$"), "#", "\\#"),
-	              make_has_option("s") ? "" : "$(info $(kmk-summary))");
+	              request_has_option(makefile->request, "s") ? "" : "$(info $(kmk-summary))");
 }
 
 static void emit_build(struct makefile *makefile)
@@ -442,10 +445,10 @@ static void emit_cleaning(struct makefile *makefile)
 	struct record record;
 
 	makefile->plan = &plan;
-	configuration_load(&plan.config, &plan.notices);
+	configuration_load(makefile->request, &plan.config, &plan.notices);
 	if (!makefile->dry && count_goals(&plan.config.goals, CLEANING_GOALS) &&
 	    !owner_has_folder(plan.config.build))
-		leftovers_spare(plan_without_toolkit(all_rules));
+		leftovers_spare(plan_without_toolkit(makefile->request, all_rules));
 
 	struct list ids = folder_names(layout_path(plan.config.state, PLACE_RECORDS, NULL));
 	for (size_t i = 0; i < ids.count; i++)
@@ -481,10 +484,10 @@ static bool goals_only_inform(const struct plan *plan)
 	return !goals_surely_build(plan);
 }
 
-char *rescan_path(void)
+char *rescan_path(const struct request *request)
 {
 	/* Makefiles that end in .d are not taken for the project's own. */
-	return concat(request.path, ".d", NULL);
+	return concat(request->path, ".d", NULL);
 }
 
 /*
@@ -502,17 +505,17 @@ static void emit_rescan(struct makefile *makefile, const struct prerequisites *g
 	buffer_add(text, "kernels: ");
 	add_make_paths(text, &generators->files);
 	buffer_add(text, NL);
-	if (makefile->dry || !file_write(rescan_path(), "", 0))
+	if (makefile->dry || !file_write(rescan_path(makefile->request), "", 0))
 		return;
-	utimensat(AT_FDCWD, rescan_path(), times, 0);
-	list_add(&makefile->runnable, rescan_path());
-	add_make_path(text, rescan_path());
+	utimensat(AT_FDCWD, rescan_path(makefile->request), times, 0);
+	list_add(&makefile->runnable, rescan_path(makefile->request));
+	add_make_path(text, rescan_path(makefile->request));
 	buffer_add(text, forced ? ": .kmk-force " : ": ");
 	add_make_paths(text, &generators->files);
 	/* A generator that fails must not stop a goal that has no use for it. */
 	buffer_printf(text, "; $(call kmk-run,rescan) %s" NL "%sinclude ", forced ? "always" : "",
 	              goals_surely_build(makefile->plan) ? "" : "-");
-	add_make_path(text, rescan_path());
+	add_make_path(text, rescan_path(makefile->request));
 	buffer_add(text, NL);
 }
 
@@ -531,10 +534,11 @@ static void emit_watch(struct makefile *makefile)
 
 static void emit_planned(struct makefile *makefile, bool cleans)
 {
-	struct plan *plan = makefile->plan = plan_make(all_rules, NULL);
+	struct plan *plan = makefile->plan = plan_make(makefile->request, all_rules, NULL);
 	struct list outputs = paths_of_jobs(plan, true);
 	struct prerequisites generators = prerequisites_of_plan(plan, goals_surely_build(plan));
-	bool generates = generators.files.count && request.make.restarts < MOST_RESTARTS &&
+	bool generates = generators.files.count &&
+	                 makefile->request->make.restarts < MOST_RESTARTS &&
 	                 !goals_only_inform(plan);
 	bool awaits = generates && plan->notices.errors.count == plan->sources.awaited.count &&
 	              (plan->sources.awaited.count || plan->sources.missing.count);
@@ -568,16 +572,16 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 	choice_pass_on(&plan->choice, &makefile->facts);
 }
 
-int makefile_print(void)
+int makefile_print(struct request *request)
 {
-	struct makefile makefile = {.dry = make_has_option("nqt")};
-	struct list goals = request.make.goals;
+	struct makefile makefile = {.request = request, .dry = request_has_option(request, "nqt")};
+	struct list goals = request->make.goals;
 	size_t cleaning = count_goals(&goals, CLEANING_GOALS);
 	bool only_cleans =
 		goals.count && cleaning + count_goals(&goals, "kernels-help") == goals.count;
 
 	progress_remove();
-	request_complete();
+	request_complete(request);
 
 	if (only_cleans)
 		emit_cleaning(&makefile);
@@ -586,13 +590,13 @@ int makefile_print(void)
 	buffer_add(&makefile.text, "kmk-own-targets += ");
 	add_make_paths(&makefile.text, &makefile.runnable);
 	buffer_add(&makefile.text, NL);
-	makefile.facts.python = request.planned.python;
+	makefile.facts.python = request->planned.python;
 	if (!makefile.idle)
-		request_extend(request_entries(&makefile.facts));
+		request_extend(request, request_entries(&makefile.facts));
 	leftovers_sweep_runs(makefile.plan->config.state);
 	if (only_cleans || makefile.idle ||
 	    (makefile.dry && !makefile.plan->notices.errors.count)) {
-		unlink(request.path);
+		unlink(request->path);
 		buffer_add(&makefile.text, "kmk-has-request := dry" NL);
 	}
 	return write_all(STDOUT_FILENO, makefile.text.data, makefile.text.size) ? 0

@@ -84,9 +84,10 @@ static const char *fact_value(struct plan *plan, const char *variable)
 int query_fact(const char *path, const char *variable)
 {
 	dup2(open("/dev/null", O_WRONLY | O_CLOEXEC), STDERR_FILENO);
-	request_load(path);
-	request_complete();
-	puts(fact_value(plan_begin(), variable));
-	unlink(request.path);
+
+	struct request *request = request_load(path);
+	request_complete(request);
+	puts(fact_value(plan_begin(request), variable));
+	unlink(request->path);
 	return 0;
 }

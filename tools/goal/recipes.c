@@ -39,9 +39,9 @@ static bool report_errors(const struct list *errors)
 	return errors->count;
 }
 
-static struct plan *whole_plan(void)
+static struct plan *whole_plan(struct request *request)
 {
-	struct plan *plan = plan_make(all_rules, NULL);
+	struct plan *plan = plan_make(request, all_rules, NULL);
 
 	leftovers_adopt(plan);
 	return plan;
@@ -57,7 +57,7 @@ static void settle_manifest(struct plan *plan)
 	plan->config.always = false;
 	jobs_examine(&plan->jobs);
 	/* The key of the manifest does not tell which tests are out of date. */
-	if (!manifest_is_current(plan) || request_value("KERNELS_TEST"))
+	if (!manifest_is_current(plan) || request_value(plan->config.request, "KERNELS_TEST"))
 		manifest_write(plan);
 	if (!cmake_files_are_current(plan))
 		cmake_files_write(plan);
@@ -78,10 +78,10 @@ static bool print_summary(struct plan *plan)
 	return !failed && !undone;
 }
 
-static int begin_recipe(void)
+static int begin_recipe(struct request *request)
 {
-	struct list errors = request.planned.errors, missing = request.planned.missing;
-	struct list warnings = request.planned.warnings, notes = request.planned.notes;
+	struct list errors = request->planned.errors, missing = request->planned.missing;
+	struct list warnings = request->planned.warnings, notes = request->planned.notes;
 
 	for (size_t i = 0; i < missing.count; i++)
 		if (!file_exists(missing.items[i]))
@@ -92,10 +92,10 @@ static int begin_recipe(void)
 		warn("%s", warnings.items[i]);
 	for (size_t i = 0; i < notes.count; i++)
 		note("%s", notes.items[i]);
-	if (request.planned.tidy) {
-		struct plan *plan = whole_plan();
+	if (request->planned.tidy) {
+		struct plan *plan = whole_plan(request);
 
-		leftovers_remove(plan, &request.planned.orphans);
+		leftovers_remove(plan, &request->planned.orphans);
 		settle_manifest(plan);
 	}
 	return 0;
@@ -112,15 +112,15 @@ static void block_users(const struct job *job, struct map *blocked)
 }
 
 /* Returns the whole plan, if it was made. */
-static struct plan *after_failure(const char *path)
+static struct plan *after_failure(struct request *request, const char *path)
 {
 	struct map blocked = {0};
 
-	if (progress_add(EVENT_FAILED) > FEW_FAILURES && make_has_option("k") &&
-	    request.planned.jobs > FEW_JOBS)
+	if (progress_add(EVENT_FAILED) > FEW_FAILURES && request_has_option(request, "k") &&
+	    request->planned.jobs > FEW_JOBS)
 		return NULL;
 
-	struct plan *plan = whole_plan();
+	struct plan *plan = whole_plan(request);
 	struct job *job = plan_job_for(plan, path);
 	if (job) {
 		job_withdraw_users(job, &plan->jobs);
@@ -144,20 +144,21 @@ static void withdraw_after_many_failures(const struct plan *plan)
 }
 
 /* Make has no hook for its own end, so whichever job may be the last one reports. */
-static void after_job(const char *path, bool passed, bool unplanned)
+static void after_job(struct request *request, const char *path, bool passed, bool unplanned)
 {
-	const struct list *goals = &request.make.goals;
-	struct plan *plan = passed ? NULL : after_failure(path);
+	const struct list *goals = &request->make.goals;
+	struct plan *plan = passed ? NULL : after_failure(request, path);
 	size_t ended = progress_add(EVENT_ENDED);
-	bool stopping = progress_count(EVENT_FAILED) && !make_has_option("k");
+	bool stopping = progress_count(EVENT_FAILED) && !request_has_option(request, "k");
 	bool last = unplanned || (goals->count <= FEW_JOBS && list_has(goals, path)) ||
-	            ended + progress_count(EVENT_BLOCKED) >= request.planned.stale;
-	bool checks_only = request_value("KERNELS_ONLY") && !progress_count(EVENT_ONLY_CHECKED) &&
-	                   progress_count(EVENT_COMPILED) >= request.planned.compiles;
+	            ended + progress_count(EVENT_BLOCKED) >= request->planned.stale;
+	bool checks_only = request_value(request, "KERNELS_ONLY") &&
+	                   !progress_count(EVENT_ONLY_CHECKED) &&
+	                   progress_count(EVENT_COMPILED) >= request->planned.compiles;
 
-	if (!plan && !stopping && !last && !checks_only && request.planned.jobs > FEW_JOBS)
+	if (!plan && !stopping && !last && !checks_only && request->planned.jobs > FEW_JOBS)
 		return;
-	plan = plan ? plan : whole_plan();
+	plan = plan ? plan : whole_plan(request);
 	settle_manifest(plan);
 	if (passed)
 		summary_check_only(plan, false);
@@ -199,11 +200,11 @@ static void note_missing_flags(const struct plan *plan, const struct job *job)
 	}
 }
 
-static int job_recipe(const char *path, const struct focus *focus)
+static int job_recipe(struct request *request, const char *path, const struct focus *focus)
 {
 	progress_add(EVENT_STARTED);
 
-	struct plan *plan = plan_make(all_rules, focus);
+	struct plan *plan = plan_make(request, all_rules, focus);
 	struct job *job = plan_job_for(plan, path);
 	if (report_errors(&plan->notices.errors))
 		return EXIT_BAD_INPUT;
@@ -218,24 +219,24 @@ static int job_recipe(const char *path, const struct focus *focus)
 	bool passed =
 		!(job->extra && job->parts.count) || job_execute(job->parts.items[0], &plan->jobs);
 	passed = passed && job_execute(job, &plan->jobs);
-	after_job(path, passed, job->extra || job->dormant);
+	after_job(request, path, passed, job->extra || job->dormant);
 	return passed ? 0 : EXIT_CHECK_FAILED;
 }
 
-static int finish_recipe(void)
+static int finish_recipe(struct request *request)
 {
 	struct configuration config = {0};
 	struct notices notices = {0};
 	bool worked = progress_count(EVENT_STARTED), more_goals = false;
 	bool complete = true;
 
-	configuration_load(&config, &notices);
-	if (!worked && request.planned.summary) {
+	configuration_load(request, &config, &notices);
+	if (!worked && request->planned.summary) {
 		if (config.only.count)
-			summary_check_only(whole_plan(), true);
-		progress_say("%s", request.planned.summary);
+			summary_check_only(whole_plan(request), true);
+		progress_say("%s", request->planned.summary);
 	} else if (worked) {
-		struct plan *plan = whole_plan();
+		struct plan *plan = whole_plan(request);
 
 		withdraw_after_many_failures(plan);
 		settle_manifest(plan);
@@ -245,22 +246,23 @@ static int finish_recipe(void)
 	for (size_t i = 0; i < config.goals.count; i++)
 		more_goals =
 			more_goals || !one_of(config.goals.items[i], "kernels all kernels-retry");
-	if (!more_goals && !make_has_option("k")) {
+	if (!more_goals && !request_has_option(request, "k")) {
 		progress_remove();
-		unlink(request.path);
+		unlink(request->path);
 	}
 	return complete ? 0 : EXIT_CHECK_FAILED;
 }
 
 /* The generators have run. If the plan no longer holds, Make is made to start over. */
-static int rescan_recipe(bool always)
+static int rescan_recipe(struct request *request, bool always)
 {
-	if (always || sources_key(&plan_make(all_rules, NULL)->sources) != request.planned.globbed)
-		file_write(rescan_path(), "\n", 1);
+	if (always ||
+	    sources_key(&plan_make(request, all_rules, NULL)->sources) != request->planned.globbed)
+		file_write(rescan_path(request), "\n", 1);
 	return 0;
 }
 
-static int table_recipe(const char *name)
+static int table_recipe(struct request *request, const char *name)
 {
 	const struct goal *goal = goal_table;
 
@@ -269,7 +271,7 @@ static int table_recipe(const char *name)
 	if (!goal->name)
 		die("there is no target kernels-%s; see make kernels-help", name);
 
-	struct plan *plan = whole_plan();
+	struct plan *plan = whole_plan(request);
 	if (goal->after != AFTER_NOTHING && report_errors(&plan->notices.errors))
 		return EXIT_BAD_INPUT;
 	return goal->run(plan);
@@ -320,14 +322,16 @@ int make_command(int argc, char **argv)
 	}
 	if (equal(verb, "fact") && argc > 3)
 		return query_fact(argv[2], argv[3]);
-	request_load(argv[2]);
+
+	struct request *request = request_load(argv[2]);
+	progress_open(request);
 	if (equal(verb, "plan"))
-		return makefile_print();
+		return makefile_print(request);
 	if (equal(verb, "begin"))
-		return begin_recipe();
+		return begin_recipe(request);
 	if (equal(verb, "rescan"))
-		return rescan_recipe(argc > 3);
+		return rescan_recipe(request, argc > 3);
 	if (equal(verb, "job") && argc > 3)
-		return job_recipe(argv[3], focus_parse(argc - 4, argv + 4));
-	return equal(verb, "finish") ? finish_recipe() : table_recipe(verb);
+		return job_recipe(request, argv[3], focus_parse(argc - 4, argv + 4));
+	return equal(verb, "finish") ? finish_recipe(request) : table_recipe(request, verb);
 }

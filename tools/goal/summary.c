@@ -22,7 +22,7 @@ static const char *summary_left_out(const struct plan *plan)
 static bool ran_in_this_run(const struct job *job)
 {
 	return stat_cached(record_path(job->config->state, job->id))->modified >=
-	       stat_cached(request.path)->modified;
+	       stat_cached(job->config->request->path)->modified;
 }
 
 char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t *undone)
@@ -149,7 +149,7 @@ static struct gpus gpus_at_hand(struct plan *plan, bool has_ptx)
 	const char *visible = getenv("CUDA_VISIBLE_DEVICES");
 	struct gpus gpus = {0};
 
-	if (request.planned.gpus)
+	if (plan->config.request->planned.gpus)
 		return *choice_gpus(&plan->choice);
 	if (!visible || (*visible && *visible != '-'))
 		gpus.archs = gpus_installed();

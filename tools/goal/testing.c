@@ -93,17 +93,17 @@ static void view_fill(const char *view, const char *built, const char *own)
 
 /* A package's .py files lie in the project and its modules in the build, and Python takes one
  * folder. */
-static const char *script_python_path(const char *build)
+static const char *script_python_path(const struct request *request, const char *build)
 {
 	const char *built = path_join(build, MODULE_FOLDER),
-		   *view = path_absolute(concat(request.path, ".python", NULL));
+		   *view = path_absolute(concat(request->path, ".python", NULL));
 	struct list packages = folder_names(built), roots = list_split(". src python", " ");
 
 	remove_tree(view);
 	for (size_t i = 0; i < packages.count; i++) {
 		for (size_t j = 0; j < roots.count; j++) {
-			const char *own =
-				source_locate(path_join(roots.items[j], packages.items[i]));
+			const char *own = source_locate(
+				request, path_join(roots.items[j], packages.items[i]));
 
 			if (file_exists(path_join(own, "__init__.py")))
 				view_fill(path_join(view, packages.items[i]),
@@ -132,13 +132,14 @@ static struct list test_environment(const struct job *job)
 		list_add(&environment, variable_starting_with("LD_LIBRARY_PATH", build));
 	if (script)
 		list_add(&environment,
-		         variable_starting_with("PYTHONPATH", script_python_path(build)));
+		         variable_starting_with("PYTHONPATH",
+		                                script_python_path(job->config->request, build)));
 	return environment;
 }
 
 /* Modules load only in the Python that they were built for. A shell script need not be executable.
  */
-static struct list script_interpreter(const char *path)
+static struct list script_interpreter(struct request *request, const char *path)
 {
 	char *text = file_text(path);
 
@@ -147,9 +148,9 @@ static struct list script_interpreter(const char *path)
 	if (!ends_with(path, ".py"))
 		return list_split(starts_with(text, "#!") ? next_line(&text) + 2 : "/bin/sh",
 		                  BLANKS);
-	if (python_of_build()->problem)
-		die("%s cannot be run: %s", path, python_of_build()->problem);
-	return python_of_build()->command;
+	if (python_of_build(request)->problem)
+		die("%s cannot be run: %s", path, python_of_build(request)->problem);
+	return python_of_build(request)->command;
 }
 
 enum test_result test_one(struct job *job, const struct list *variables, bool quiet)
@@ -168,7 +169,7 @@ enum test_result test_one(struct job *job, const struct list *variables, bool qu
 	list_extend(&environment, variables);
 	list_extend(&argv, &test->runner);
 	if (test->script) {
-		struct list interpreter = script_interpreter(job->path);
+		struct list interpreter = script_interpreter(job->config->request, job->path);
 
 		list_extend(&argv, &interpreter);
 	}
@@ -200,7 +201,7 @@ static void test_check_runner(const struct job *job)
 {
 	const struct binary *binary = job->binary;
 	const struct list *runner = &binary->test.runner;
-	bool own = runner->items != job->config->runner.items;
+	bool own = runner->items != job->config->tests.runner.items;
 
 	if (runner->count && !find_program(runner->items[0], getenv("PATH")))
 		die("%s is '%s', which is not on PATH; install it, or unset the variable",
@@ -218,7 +219,7 @@ struct jobs tests_chosen(const struct plan *plan)
 	for (size_t i = 0; i < plan->binary_count; i++)
 		if (plan->binaries[i]->test.chosen)
 			jobs_add(&tests, plan->binaries[i]->jobs.program);
-	if (!tests.count && plan->config.test_filter.count)
+	if (!tests.count && plan->config.tests.filter.count)
 		die("KERNELS_TEST_FILTER matches neither the name nor the source of any test; "
 		    "correct it, or unset it");
 	if (!tests.count)

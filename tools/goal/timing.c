@@ -428,7 +428,8 @@ static struct tracer *time_prepare(struct plan *plan)
 	if (side_file_is_foreign(config, TIMES_NAME))
 		die("%s", side_file_obstacle(config, TIMES_NAME));
 	return tracer_new((struct tracer_request){choice_gpus(&plan->choice), &plan->toolkit,
-	                                          request_value, NULL, time_work_folder(config)});
+	                                          &plan->config.request->values, NULL,
+	                                          time_work_folder(config)});
 }
 
 int time_goal(struct plan *plan)

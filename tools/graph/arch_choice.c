@@ -68,7 +68,8 @@ static void gpus_recall_or_probe(struct gpus *gpus, const char *path)
 
 const struct gpus *choice_gpus(struct arch_choice *choice)
 {
-	const struct variable *visible = request_variable("CUDA_VISIBLE_DEVICES");
+	const struct variable *visible =
+		request_variable(choice->config->request, "CUDA_VISIBLE_DEVICES");
 
 	if (choice->gpus)
 		return choice->gpus;
@@ -77,9 +78,11 @@ const struct gpus *choice_gpus(struct arch_choice *choice)
 		choice->gpus->reason = "those of this machine do not count in a cross build";
 		return choice->gpus;
 	}
-	if (request.planned.gpus) {
-		gpus_read(choice->gpus, request.planned.gpus);
-		choice->gpus->reason = request.planned.no_gpu ? request.planned.no_gpu : "";
+	if (choice->config->request->planned.gpus) {
+		gpus_read(choice->gpus, choice->config->request->planned.gpus);
+		choice->gpus->reason = choice->config->request->planned.no_gpu
+		                               ? choice->config->request->planned.no_gpu
+		                               : "";
 		return choice->gpus;
 	}
 	/* Make 4.3 keeps command-line variables from $(shell). */
@@ -234,20 +237,22 @@ static bool choice_take(struct arch_choice *choice, const char *variable, const 
 
 static bool choice_take_asked(struct arch_choice *choice)
 {
-	const struct variable *brief = request_variable("ARCH");
+	const struct variable *brief = request_variable(choice->config->request, "ARCH");
 	const struct variable *asked =
-		long_or_short(request_variable("KERNELS_ARCH"),
+		long_or_short(request_variable(choice->config->request, "KERNELS_ARCH"),
 	                      brief && !is_cpu_name(brief->value) ? brief : NULL);
-	const char *cmake = request_value("CUDAARCHS");
+	const char *cmake = request_value(choice->config->request, "CUDAARCHS");
 	bool on;
 
 	if (cmake && parse_switch(cmake, &on) && !on)
 		cmake = NULL;
 	return (asked && choice_take(choice, asked->name, asked->value, GRAMMAR_OWN)) ||
-	       choice_take(choice, "CUDA_COMPUTE_CAP", request_value("CUDA_COMPUTE_CAP"),
+	       choice_take(choice, "CUDA_COMPUTE_CAP",
+	                   request_value(choice->config->request, "CUDA_COMPUTE_CAP"),
 	                   GRAMMAR_OWN) ||
 	       choice_take(choice, "CUDAARCHS", cmake, GRAMMAR_CMAKE) ||
-	       choice_take(choice, "TORCH_CUDA_ARCH_LIST", request_value("TORCH_CUDA_ARCH_LIST"),
+	       choice_take(choice, "TORCH_CUDA_ARCH_LIST",
+	                   request_value(choice->config->request, "TORCH_CUDA_ARCH_LIST"),
 	                   GRAMMAR_TORCH);
 }
 
@@ -283,7 +288,7 @@ static void choice_follow_toolkit(struct arch_choice *choice)
 
 void choice_make(struct arch_choice *choice)
 {
-	const char *preset = request_value("KERNELS_DEFAULT_ARCH");
+	const char *preset = request_value(choice->config->request, "KERNELS_DEFAULT_ARCH");
 
 	if (choice->origin || choice_take_asked(choice))
 		return;

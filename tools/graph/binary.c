@@ -26,7 +26,7 @@ static void binary_check_words(struct plan *plan, struct binary *binary, const c
 	struct list *errors = &plan->notices.errors;
 	const char *version = binary->version;
 
-	if (cudart && !one_of(lowered(cudart), "static shared none"))
+	if (cudart && !binary->link.cudart)
 		notice(errors, "%s.cudart is '%s'; write static, shared or none", binary->subject,
 		       cudart);
 	if (version && (!strspn(version, "0123456789") || !make_can_hold(version, false) ||
@@ -61,7 +61,7 @@ static void binary_read_settings(struct plan *plan, struct binary *binary,
 	binary->optional = setting_number(layers, KEY_OPTIONAL, false) && !plan->config.strict;
 	if (setting_for(layers, KEY_PUBLIC_FLAGS))
 		binary->public_flags = *setting_for(layers, KEY_PUBLIC_FLAGS)->flags;
-	binary->link.cudart = cudart ? lowered(cudart) : NULL;
+	binary->link.cudart = cudart_named(cudart);
 	binary->whole = setting_number(layers, KEY_WHOLE, false);
 	binary->shipped = !install || !*install->value || install->number;
 	binary->version = binary_one_word(plan, layers, KEY_VERSION);
@@ -119,16 +119,16 @@ static void binary_read_testing(struct plan *plan, struct binary *binary,
 	const struct setting *timeout = setting_for(layers, KEY_TIMEOUT);
 	const bool *forms = binary->declaration->forms;
 
-	binary->test.chosen = forms[JOB_TEST] && passes_filter(&config->test_filter, binary);
+	binary->test.chosen = forms[JOB_TEST] && passes_filter(&config->tests.filter, binary);
 	binary->dormant = forms[JOB_TEST] && !forms[JOB_PROGRAM] &&
-	                  !(config->testing && binary->test.chosen) &&
+	                  !(config->tests.wanted && binary->test.chosen) &&
 	                  !list_has(&config->goals, path_join(config->build, binary->name));
 	binary->test.runner = setting_for(layers, KEY_RUNNER) ? setting_words(layers, KEY_RUNNER)
-	                                                      : config->runner;
+	                                                      : config->tests.runner;
 	binary->test.arguments = setting_words(layers, KEY_ARGS);
 	binary->test.timeout =
 		timeout ? parse_timeout(timeout->variable, timeout->value, &plan->notices.errors)
-			: config->timeout;
+			: config->tests.timeout;
 }
 
 /* Each key needs a form that can obey it. */
@@ -283,6 +283,7 @@ struct binary *binary_open(struct plan *plan, struct declaration *declaration, s
 	if (binary)
 		return binary->soname ? binary : NULL;
 	binary = declaration->binaries[variant] = allocate(sizeof(*binary));
+	binary->outside.request = plan->config.request;
 	binary->declaration = declaration;
 	binary->variant = variant_at(declaration->variants, variant);
 	binary_take_name(plan, binary);

@@ -10,6 +10,15 @@
 #include "deps/kinds.h"
 #include "graph/siblings.h"
 
+enum cudart cudart_named(const char *word)
+{
+	word = lowered(word ? word : "");
+	return equal(word, "static")   ? CUDART_STATIC
+	       : equal(word, "shared") ? CUDART_SHARED
+	       : equal(word, "none")   ? CUDART_NONE
+	                               : CUDART_UNCHOSEN;
+}
+
 static void add_linker_values(struct list *values, const struct list *words, enum link_role role)
 {
 	struct list more = link_values(words, role);
@@ -22,7 +31,7 @@ static struct list binary_ldflags(const struct plan *plan, const struct binary *
 {
 	struct list words = {0};
 
-	list_extend(&words, &plan->config.ldflags);
+	list_extend(&words, &plan->config.host.ldflags);
 	list_extend(&words, &binary->link.ldflags);
 	return words;
 }
@@ -44,7 +53,8 @@ static void binary_add_linked(struct plan *plan, struct binary *binary, const st
 				plan, binary, "libs",
 				outside_add(&binary->outside, concat("-l", names.items[i], NULL)));
 		else if (!binary->link.cudart)
-			binary->link.cudart = equal(names.items[i], "cudart") ? "shared" : "static";
+			binary->link.cudart =
+				equal(names.items[i], "cudart") ? CUDART_SHARED : CUDART_STATIC;
 	}
 }
 
@@ -113,7 +123,7 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
 	if (packages.count)
 		binary_report(plan, binary, "packages", outside_add_packages(outside, &packages));
 	if (!binary->link.cudart)
-		binary->link.cudart = flags_value(&binary->flags, MEANS_RUNTIME);
+		binary->link.cudart = cudart_named(flags_value(&binary->flags, MEANS_RUNTIME));
 	binary_add_linked(plan, binary, &binary->flags);
 	if (outside->warning)
 		notice(&plan->notices.warnings, "%s", outside->warning);
@@ -160,8 +170,8 @@ static void binary_add_runtime_words(const struct plan *plan, struct binary *bin
 		if (flags_have(&unit->flags, MEANS_PROFILE))
 			list_add(&words, "-pg");
 		list_extend(&words, &unit->host_flags);
-		list_extend(&words, unit->language == LANGUAGE_C ? &plan->config.cflags
-		                                                 : &plan->config.cxxflags);
+		list_extend(&words, unit->language == LANGUAGE_C ? &plan->config.host.cflags
+		                                                 : &plan->config.host.cxxflags);
 		host_words_add_runtimes(&words, &binary->link.runtime_words);
 		host_words_add_runtimes(&unit->try_flags, &binary->link.tried_runtime_words);
 	}
@@ -227,7 +237,7 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 	host_words_add_runtimes(&library->link.tried_runtime_words,
 	                        &binary->link.tried_runtime_words);
 	binary->flags.lto |= library->flags.lto;
-	if (!binary->link.cudart && library->link.cudart && equal(library->link.cudart, "shared"))
+	if (!binary->link.cudart && library->link.cudart == CUDART_SHARED)
 		binary->link.cudart = library->link.cudart;
 	binary->outside.has_torch |= library->outside.has_torch;
 }
@@ -319,11 +329,11 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 	flags_extend(&binary->flags, &own);
 	list_extend(&outside->folders, &folders);
 	if (!binary->link.cudart)
-		binary->link.cudart = flags_value(&own, MEANS_RUNTIME);
+		binary->link.cudart = cudart_named(flags_value(&own, MEANS_RUNTIME));
 	binary_add_linked(plan, binary, &own);
 	/* With a runtime of its own, a binary would not see torch's errors, nor torch see its. */
 	if (!binary->link.cudart && outside->has_torch)
-		binary->link.cudart = "shared";
+		binary->link.cudart = CUDART_SHARED;
 	binary_add_runtime_words(plan, binary);
 	binary->link.own_lib_count = outside->count;
 	for (size_t i = 0; i < binary->sibling_count; i++)
@@ -336,10 +346,9 @@ void binary_finish_libs(struct plan *plan, struct binary *binary)
 		binary_find_device_archives(plan, binary);
 	if (binary->device.linked && !(device_runtime && equal(device_runtime, "none")))
 		binary_report(plan, binary, "libs", outside_add(outside, "cudadevrt"));
-	if (!binary->link.cudart || !equal(binary->link.cudart, "none"))
+	if (binary->link.cudart != CUDART_NONE)
 		binary_report(plan, binary, "libs",
-		              outside_add(outside, binary->link.cudart && equal(binary->link.cudart,
-		                                                                "shared")
+		              outside_add(outside, binary->link.cudart == CUDART_SHARED
 		                                           ? "cudart"
 		                                           : "cudart_static"));
 	/* A recipe plans one member alone, so no member's compile may depend on another's flags. */

@@ -15,5 +15,7 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
  * flags ask of the link, and the runtime.
  */
 void binary_finish_libs(struct plan *plan, struct binary *binary);
+/* From "static", "shared" or "none". Any other word, or NULL, chooses nothing. */
+enum cudart cudart_named(const char *word);
 
 #endif

@@ -33,18 +33,20 @@ static void declare(struct plan *plan, const char *subject, bool is_source, enum
 }
 
 /* Among programs, a word is either a name or it stands for sources. */
-static bool stands_for_sources(const struct rule *rule, const char *word)
+static bool stands_for_sources(const struct request *request, const struct rule *rule,
+                               const char *word)
 {
-	return rule->program &&
-	       (is_cuda_source(word) || is_host_source(word) || is_glob(word) ||
-	        (*path_extension(word) && !request_variable(concat(word, ".sources", NULL))));
+	return rule->program && (is_cuda_source(word) || is_host_source(word) || is_glob(word) ||
+	                         (*path_extension(word) &&
+	                          !request_variable(request, concat(word, ".sources", NULL))));
 }
 
 /* Declares the names in a kind's list, and returns its other words. */
 static struct list declare_names(struct plan *plan, enum job_kind kind)
 {
 	const struct rule *rule = plan->rules[kind];
-	struct list words = declared_words(rule->variable, &plan->notices), others = {0};
+	struct list words = declared_words(plan->config.request, rule->variable, &plan->notices),
+		    others = {0};
 	struct map dropped = {0};
 
 	for (size_t i = 0; i < words.count; i++)
@@ -53,7 +55,7 @@ static struct list declare_names(struct plan *plan, enum job_kind kind)
 	for (size_t i = 0; i < words.count; i++) {
 		const char *word = words.items[i] + (*words.items[i] == '!');
 
-		if (stands_for_sources(rule, word) ||
+		if (stands_for_sources(plan->config.request, rule, word) ||
 		    (word != words.items[i] && rule->program && is_folder(word)))
 			list_add(&others, words.items[i]);
 		else if (!map_get(&dropped, word))
@@ -71,7 +73,8 @@ static void declare_focused(struct plan *plan)
 			if (plan->rules[kind]->binary &&
 			    list_has(&focused->lists, plan->rules[kind]->variable))
 				declare(plan, focused->name,
-				        stands_for_sources(plan->rules[kind], focused->name),
+				        stands_for_sources(plan->config.request, plan->rules[kind],
+				                           focused->name),
 				        (enum job_kind)kind);
 	}
 }
@@ -108,7 +111,7 @@ void declarations_load(struct plan *plan)
 	for (size_t i = 0; i < plan->declaration_count; i++)
 		if (!plan->declarations[i]->is_source)
 			list_add(&names, plan->declarations[i]->subject);
-	settings_load(&plan->settings, &names, &plan->notices);
+	settings_load(plan->config.request, &plan->settings, &names, &plan->notices);
 	plan->sources = sources_begin(&plan->config, &plan->settings);
 	for (size_t kind = 0; kind < JOB_KIND_COUNT; kind++) {
 		struct list sources =
@@ -122,9 +125,9 @@ void declarations_load(struct plan *plan)
 		      declaration_order);
 }
 
-static const char *nearest_source_list(const char *wanted)
+static const char *nearest_source_list(const struct request *request, const char *wanted)
 {
-	struct list names = list_split(request.make.names ? request.make.names : "", BLANKS);
+	struct list names = list_split(request->make.names ? request->make.names : "", BLANKS);
 	struct list lists = {0};
 
 	for (size_t i = 0; i < names.count; i++)
@@ -136,8 +139,9 @@ static const char *nearest_source_list(const char *wanted)
 static void report_no_sources(struct plan *plan, const struct declaration *declaration)
 {
 	const char *wanted = concat(declaration->subject, ".sources", NULL);
-	const char *near =
-		notices_are_full(&plan->notices.errors) ? NULL : nearest_source_list(wanted);
+	const char *near = notices_are_full(&plan->notices.errors)
+	                           ? NULL
+	                           : nearest_source_list(plan->config.request, wanted);
 	bool program = declaration->forms[JOB_PROGRAM] || declaration->forms[JOB_TEST];
 
 	notice(&plan->notices.errors, "the %s %s has no sources; set %s before the include%s%s",

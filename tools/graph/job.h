@@ -65,6 +65,9 @@ struct declaration {
 	struct list sources;
 };
 
+/* How the CUDA runtime is linked. Until something chooses, that is statically. */
+enum cudart { CUDART_UNCHOSEN, CUDART_STATIC, CUDART_SHARED, CUDART_NONE };
+
 /* A library of the same makefile, as one binary uses it. */
 struct sibling {
 	struct binary *binary;
@@ -86,7 +89,7 @@ struct host_link {
 	struct list own_words;     /* an archive's own link flags, as link_option has them */
 	struct list runtime_words; /* what its members' host flags ask of the link, as -fopenmp */
 	struct list tried_runtime_words; /* the same for their .try_flags */
-	const char *cudart;              /* "static", "shared", "none", or NULL for the default */
+	enum cudart cudart;
 	size_t own_lib_count;       /* of its libs, those before its siblings' and the runtime */
 	struct list left_out;       /* its .optional_libs that were not found */
 	bool own_run_path;          /* it has a .rpath */

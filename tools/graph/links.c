@@ -165,7 +165,7 @@ void links_add(struct plan *plan, struct binary *binary)
 
 	if (binary->test.script) {
 		binary->jobs.program = job_new(plan, JOB_TEST, binary->name, NULL);
-		binary->jobs.program->path = source_locate(binary->subject);
+		binary->jobs.program->path = source_locate(plan->config.request, binary->subject);
 		binary->jobs.program->binary = binary;
 		return;
 	}

@@ -20,7 +20,7 @@ static bool module_name_is_valid(const char *name)
 
 static void module_check_abi3(struct plan *plan, const struct binary *binary)
 {
-	const struct python *python = python_of_build();
+	const struct python *python = python_of_build(plan->config.request);
 
 	if (python->free_threaded)
 		notice(&plan->notices.errors,
@@ -85,16 +85,17 @@ void module_open(struct plan *plan, struct binary *binary, const struct layers *
 	outside->module = binary->name;
 	outside->toolkit = &plan->toolkit;
 
-	const char *problem =
-		plan->skip_all ? python_of_build()->problem : outside_add_python(outside);
+	const char *problem = plan->skip_all ? python_of_build(plan->config.request)->problem
+	                                     : outside_add_python(outside);
 	if (problem)
 		notice(errors, "%s", problem);
 }
 
 /* In .cpython-312-x86_64-linux-gnu.so, the CPU must be the one that the module is built for. */
-static const char *module_suffix(const struct toolkit *toolkit)
+static const char *module_suffix(struct request *request, const struct toolkit *toolkit)
 {
-	const char *suffix = python_of_build()->suffix ? python_of_build()->suffix : ".so";
+	const char *suffix =
+		python_of_build(request)->suffix ? python_of_build(request)->suffix : ".so";
 	const char *system = strstr(suffix, "-linux"), *cpu = system;
 
 	if (!toolkit->cross || !system)
@@ -107,7 +108,9 @@ static const char *module_suffix(const struct toolkit *toolkit)
 char *module_file(const struct binary *binary)
 {
 	return concat(MODULE_FOLDER "/", replaced(binary->name, ".", "/"),
-	              binary->outside.abi3 ? ".abi3.so" : module_suffix(binary->outside.toolkit),
+	              binary->outside.abi3
+	                      ? ".abi3.so"
+	                      : module_suffix(binary->outside.request, binary->outside.toolkit),
 	              NULL);
 }
 

@@ -331,7 +331,7 @@ static struct jobs add_signatures(struct plan *plan)
 
 void outputs_add_bindings(struct plan *plan)
 {
-	unsigned languages = plan->config.bindings;
+	unsigned languages = plan->config.generate.bindings;
 	struct jobs sources = languages ? add_signatures(plan) : (struct jobs){0};
 
 	if (!languages || plan->focus)

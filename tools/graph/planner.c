@@ -44,15 +44,15 @@ static void plan_toolkit(struct plan *plan)
 
 	toolkit->ccbin = config->ccbin;
 	toolkit->target_folder = config->target_folder;
-	toolkit_find(toolkit, request_value);
+	toolkit_find(toolkit, toolkit->variables);
 	if (!toolkit->problem)
 		toolkit_query(toolkit, &config->environment,
 		              config->first_flags.any_host || config->last_flags.any_host,
 		              layout_path(config->state, PLACE_TOOLKIT, NULL));
 	if (!toolkit->problem)
-		toolkit->problem = target_problem(toolkit, request_value);
-	if (!toolkit->problem && target_warning(toolkit, request_value))
-		notice(&plan->notices.warnings, "%s", target_warning(toolkit, request_value));
+		toolkit->problem = target_problem(toolkit, toolkit->variables);
+	if (!toolkit->problem && target_warning(toolkit, toolkit->variables))
+		notice(&plan->notices.warnings, "%s", target_warning(toolkit, toolkit->variables));
 	if (!toolkit->problem)
 		return;
 	toolkit->archs = (struct archs){0};
@@ -77,15 +77,16 @@ static bool plan_outputs(struct plan *plan)
 	for (size_t kind = 0; kind < JOB_KIND_COUNT; kind++) {
 		const char *name = plan->rules[kind]->variable;
 
-		any |= name && request_variable(name) &&
-		       request_variable(name)->origin != FROM_ENVIRONMENT;
+		any |= name && request_variable(plan->config.request, name) &&
+		       request_variable(plan->config.request, name)->origin != FROM_ENVIRONMENT;
 		if (!rule_lists_sources(plan->rules[kind]))
 			continue;
 		if (focus && list_has(&focus->unit.lists, name)) {
 			outputs_add_one(plan, (enum job_kind)kind, focus->unit.name,
 			                focus->unit.variant);
 		} else if (!focus || (focus->lone_objects && kind == JOB_OBJECT)) {
-			struct list words = declared_words(name, &plan->notices);
+			struct list words =
+				declared_words(plan->config.request, name, &plan->notices);
 
 			outputs_add(plan, (enum job_kind)kind, &words);
 		}
@@ -205,11 +206,12 @@ static void plan_nothing(struct plan *plan)
 	plan->must_fetch = false;
 }
 
-static struct plan *plan_open(bool with_toolkit)
+static struct plan *plan_open(struct request *request, bool with_toolkit)
 {
 	struct plan *plan = allocate(sizeof(*plan));
 
-	configuration_load(&plan->config, &plan->notices);
+	configuration_load(request, &plan->config, &plan->notices);
+	plan->toolkit.variables = &request->values;
 	if (plan->config.skip || !with_toolkit)
 		plan_skipping(plan, with_toolkit);
 	else
@@ -221,9 +223,9 @@ static struct plan *plan_open(bool with_toolkit)
 	return plan;
 }
 
-struct plan *plan_begin(void)
+struct plan *plan_begin(struct request *request)
 {
-	return plan_open(true);
+	return plan_open(request, true);
 }
 
 static struct plan *plan_fill(struct plan *plan, const struct rule *const *rules,
@@ -239,13 +241,13 @@ static struct plan *plan_fill(struct plan *plan, const struct rule *const *rules
 		outputs_add_bindings(plan);
 		return plan;
 	}
-	if (!declared && is_folder(source_locate("kernels")))
+	if (!declared && is_folder(source_locate(plan->config.request, "kernels")))
 		outputs_add(plan, JOB_CUBIN, &preset);
-	if (plan->config.embed_c) {
+	if (plan->config.generate.embed_c) {
 		outputs_add_embedding(plan, "kernels_embed.h");
 		outputs_add_embedding(plan, "kernels_embed.c");
 	}
-	if (plan->config.embed_rust)
+	if (plan->config.generate.embed_rust)
 		outputs_add_embedding(plan, "kernels.rs");
 	outputs_add_bindings(plan);
 	for (size_t i = 0; i < plan->config.goals.count; i++)
@@ -266,12 +268,13 @@ static struct plan *plan_fill(struct plan *plan, const struct rule *const *rules
 	return plan;
 }
 
-struct plan *plan_make(const struct rule *const *rules, const struct focus *focus)
+struct plan *plan_make(struct request *request, const struct rule *const *rules,
+                       const struct focus *focus)
 {
-	return plan_fill(plan_open(true), rules, focus);
+	return plan_fill(plan_open(request, true), rules, focus);
 }
 
-struct plan *plan_without_toolkit(const struct rule *const *rules)
+struct plan *plan_without_toolkit(struct request *request, const struct rule *const *rules)
 {
-	return plan_fill(plan_open(false), rules, NULL);
+	return plan_fill(plan_open(request, false), rules, NULL);
 }

@@ -181,8 +181,8 @@ static void unit_find_flag_files(struct plan *plan, struct unit *unit)
 		flags_add_files(&unit->flags, false, &unit->flag_files);
 		list_extend(&unit->flag_files, &plan->config.step_files);
 	}
-	list_extend(&words,
-	            unit->language == LANGUAGE_C ? &plan->config.cflags : &plan->config.cxxflags);
+	list_extend(&words, unit->language == LANGUAGE_C ? &plan->config.host.cflags
+	                                                 : &plan->config.host.cxxflags);
 	list_extend(&words, &unit->host_flags);
 	list_extend(&words, &unit->try_flags);
 	words = tool_words_opened(&words, &unit->flag_files);
@@ -192,7 +192,7 @@ static void unit_find_flag_files(struct plan *plan, struct unit *unit)
 		                    "-fmodules-ts -fmodule-mapper -fmodule-header") ||
 		    equal(words.items[i], "-remap") ||
 		    (equal(words.items[i], "-fmodules") && !plan->toolkit.problem &&
-		     starts_with(plan->toolkit.host_version, "gcc")))
+		     plan->toolkit.host_family == HOST_GCC))
 			notice(&plan->notices.errors,
 			       "%s has the flag %s, with which the compiler reads files that it "
 			       "does not "
@@ -273,7 +273,7 @@ struct unit *unit_make(struct plan *plan, const char *source, struct binary *bin
 
 	list_add(&plan->sources.names, source);
 	unit->source = source;
-	unit->path = source_locate(source);
+	unit->path = source_locate(plan->config.request, source);
 	unit->binary = binary;
 	unit->variant = variant_at(setting_variants(&own), variant);
 	unit->name = concat(unit_output_name(plan, &own), unit->variant.suffix, NULL);

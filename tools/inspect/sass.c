@@ -24,12 +24,7 @@ struct sass_run {
 	bool failed;
 };
 
-static const char *sass_environment(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
+static const struct variables sass_environment = {.or_environment = true};
 
 static const char *sass_nvdisasm(struct sass_run *run)
 {
@@ -37,8 +32,8 @@ static const char *sass_nvdisasm(struct sass_run *run)
 
 	if (run->ptx || run->nvdisasm)
 		return run->nvdisasm;
-	toolkit_find(&toolkit, sass_environment);
-	return run->nvdisasm = disassembler_find(sass_environment,
+	toolkit_find(&toolkit, &sass_environment);
+	return run->nvdisasm = disassembler_find(&sass_environment,
 	                                         toolkit.nvcc.count ? toolkit.nvcc.items[0] : NULL);
 }
 

@@ -18,12 +18,7 @@ enum { TIME_SCHEMA = 1, TIME_MOST_ROWS = 100 };
 static char *time_folder;
 static volatile sig_atomic_t time_child;
 
-static const char *time_variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
+static const struct variables time_environment = {.or_environment = true};
 
 static void time_remove_folder(void)
 {
@@ -32,7 +27,9 @@ static void time_remove_folder(void)
 
 static const char *time_make_folder(void)
 {
-	const char *parent = time_variable("TMPDIR") ? time_variable("TMPDIR") : "/tmp";
+	const char *parent = variable_value(&time_environment, "TMPDIR")
+	                             ? variable_value(&time_environment, "TMPDIR")
+	                             : "/tmp";
 
 	time_folder = path_join(path_absolute(parent), "kmk-time-XXXXXX");
 	if (!mkdtemp(time_folder))
@@ -208,10 +205,10 @@ int time_command(struct arguments arguments)
 		complain("timing needs a GPU: %s", gpus.reason);
 		return EXIT_CHECK_FAILED;
 	}
-	toolkit_find(&toolkit, time_variable);
+	toolkit_find(&toolkit, &time_environment);
 
-	struct tracer *tracer = tracer_new((struct tracer_request){&gpus, &toolkit, time_variable,
-	                                                           program, time_make_folder()});
+	struct tracer *tracer = tracer_new((struct tracer_request){
+		&gpus, &toolkit, &time_environment, program, time_make_folder()});
 	struct list variables = tracer_start(tracer);
 	int status = time_run(command, &variables, as_json);
 	struct trace trace = tracer_stop(tracer);

@@ -18,7 +18,6 @@
 #include "base/words.h"
 #include "compiler/nvcc.h"
 #include "config/layout.h"
-#include "config/request.h"
 #include "run/work.h"
 #include "state/record.h"
 
@@ -94,19 +93,13 @@ const struct input *lined_copy(const struct job *compile, struct arch arch)
 enum { CODE_NAMES_SHOWN = 12 };
 
 /* Make passes what is set on its command line to recipes in the environment. */
-static const char *code_variable(const char *name)
-{
-	const char *value = request_value(name) ? request_value(name) : getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
 struct selection code_selection(void)
 {
 	struct selection wanted = {0};
+	const char *glob = getenv("KERNEL");
 
-	if (code_variable("KERNEL"))
-		list_add(&wanted.globs, code_variable("KERNEL"));
+	if (glob && *glob)
+		list_add(&wanted.globs, glob);
 	return wanted;
 }
 
@@ -139,8 +132,10 @@ static const struct listings *code_list_image(const struct input *file, const st
 		if (selection_has_kernel(&wanted, image->kernels[i].name))
 			part.kernels[part.kernel_count++] = image->kernels[i];
 	if (!nvdisasm && image->kind == IMAGE_CUBIN)
-		nvdisasm = disassembler_find(code_variable,
-		                             toolkit->nvcc.count ? toolkit->nvcc.items[0] : NULL);
+		nvdisasm =
+			disassembler_find(&(struct variables){.values = toolkit->variables->values,
+		                                              .or_environment = true},
+		                          toolkit->nvcc.count ? toolkit->nvcc.items[0] : NULL);
 	if (!disassemble(nvdisasm, &(struct input){.path = file->path, .images = &part, .count = 1},
 	                 listings_keep, listings))
 		exit(EXIT_CHECK_FAILED);

@@ -172,15 +172,16 @@ static void join_source(struct joined *joined, const struct signatures *copy,
 		list_add(&joined->unknown, unit->name);
 }
 
-static const char *copy_path(void)
+static const char *copy_path(const struct request *request)
 {
-	return source_locate(SIGNATURES_FILE);
+	return source_locate(request, SIGNATURES_FILE);
 }
 
 /* With BUILD_DIR=. the output is its own copy, and is brought up to date without a word. */
 static bool is_own_copy(const struct job *job)
 {
-	return equal(path_real_folder(copy_path()), path_real_folder(job->path));
+	return equal(path_real_folder(copy_path(job->config->request)),
+	             path_real_folder(job->path));
 }
 
 static bool signatures_join(struct work *work, struct joined *joined)
@@ -189,7 +190,9 @@ static bool signatures_join(struct work *work, struct joined *joined)
 	struct signatures copy = {0};
 	struct map declared = {0};
 
-	joined->copy = file_exists(copy_path()) ? copy_path() : NULL;
+	joined->copy = file_exists(copy_path(work->job->config->request))
+	                       ? copy_path(work->job->config->request)
+	                       : NULL;
 	joined->unreadable = joined->copy ? signatures_load(&copy, joined->copy) : NULL;
 	if (joined->unreadable)
 		copy = (struct signatures){0};
@@ -232,8 +235,8 @@ static enum result signatures_file_run(struct work *work)
 	work_announce(work, NULL);
 	if (!is_own_copy(work->job)) {
 		list_add(&copies, SIGNATURES_FILE);
-		list_add_new(&copies, copy_path());
-		stamp_take(copy_path());
+		list_add_new(&copies, copy_path(work->job->config->request));
+		stamp_take(copy_path(work->job->config->request));
 	}
 	if (!signatures_join(work, &joined))
 		return RESULT_BROKEN;
@@ -271,8 +274,10 @@ static void signatures_file_check(struct work *work, struct verdict *verdict)
 		return;
 	}
 
-	const char *fix = words_join(&(struct list){
-		(const char *[]){"cp", strict ? job_held_path(job) : job->path, copy_path()}, 3});
+	const char *fix = words_join(
+		&(struct list){(const char *[]){"cp", strict ? job_held_path(job) : job->path,
+	                                        copy_path(work->job->config->request)},
+	                       3});
 	for (size_t i = 0; i < joined.all.count; i++)
 		list_untyped(&joined.all.sets[i], &flaws);
 	if (joined.unreadable && !is_own_copy(job))

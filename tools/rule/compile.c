@@ -310,7 +310,8 @@ static enum result compile_source(struct compile *compile)
 	if (assembler_runs_at_link(job, &work->command))
 		work->record.for_link = assembler_lookups(job);
 	result = record_inputs(compile, NULL, result);
-	if (result == RESULT_MADE && !obstacle && job->rule->image && job->config->bindings)
+	if (result == RESULT_MADE && !obstacle && job->rule->image &&
+	    job->config->generate.bindings)
 		probe_keep_slices(work, work->dry_run);
 	if (result == RESULT_MADE && !obstacle && !work->record.partial &&
 	    !work->record.for_link.count)

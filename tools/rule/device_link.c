@@ -15,7 +15,7 @@
 static struct command device_link_command(const struct job *job)
 {
 	const struct binary *binary = job->binary;
-	struct list flags = nvcc_host_flags(&job->config->cxxflags), archs = {0};
+	struct list flags = nvcc_host_flags(&job->config->host.cxxflags), archs = {0};
 	struct list nvlink = flags_values(&binary->flags, MEANS_FOR_NVLINK);
 	struct command command = {0};
 
@@ -107,7 +107,7 @@ static enum result device_link_step(struct work *work, struct list *files)
 	list_extend(files, &binary->device.archives);
 	list_extend(files, &work->job->config->step_files);
 	flags_add_files(&binary->flags, true, files);
-	tool_words_opened(&work->job->config->cxxflags, files);
+	tool_words_opened(&work->job->config->host.cxxflags, files);
 
 	enum result result = run_device_linker(work, files);
 	const char *error = first_error(buffer_text(&work->log));

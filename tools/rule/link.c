@@ -62,7 +62,7 @@ void instrumented_call(struct work *work, const char *function, const struct lis
 	list_add_all(&argv, toolkit->host, source, "-o", program, "-ldl", "-Wl,--no-as-needed",
 	             "-lstdc++", NULL);
 	list_extend(&argv, &sanitizers);
-	if (starts_with(toolkit->host_version, "clang"))
+	if (toolkit->host_family == HOST_CLANG)
 		list_add(&argv, "-fsanitize-link-c++-runtime");
 	if (!file_write(source, loader_source, strlen(loader_source)) ||
 	    work_run(work, &argv) != RESULT_MADE) {
@@ -368,7 +368,7 @@ static const char *chosen_need(const struct job *job, const struct list *options
 {
 	struct list said = {0};
 
-	list_extend(&said, &job->config->ldflags);
+	list_extend(&said, &job->config->host.ldflags);
 	list_extend(&said, options);
 	return link_final_need(&said);
 }
@@ -388,8 +388,8 @@ struct command host_link_command(const struct job *job, const struct list *form)
 	/* A sibling's own link has shown it whole, and what it needs may be only a stub here. */
 	if (binary_has_shared_sibling(binary))
 		command_add(&command, WORD_FLAG, "-Wl,--allow-shlib-undefined", NULL);
-	command_extend(&command, WORD_FLAG, &job->config->cxxflags);
-	command_extend(&command, WORD_FLAG, &job->config->ldflags);
+	command_extend(&command, WORD_FLAG, &job->config->host.cxxflags);
+	command_extend(&command, WORD_FLAG, &job->config->host.ldflags);
 	/* What the user's flags choose holds for the siblings and the .libs too. */
 	const char *need = chosen_need(job, &options);
 	command_add(&command, WORD_FLAG, need, NULL);

@@ -207,7 +207,8 @@ static const char *module_entry_problem(const struct work *work)
 {
 	const struct binary *binary = work->job->binary;
 	const char *name = module_base_name(binary->name);
-	int oldest = binary->outside.abi3 ? binary->outside.abi3 : python_of_build()->minor;
+	int oldest = binary->outside.abi3 ? binary->outside.abi3
+	                                  : python_of_build(work->job->config->request)->minor;
 
 	if (module_defines(work, "PyInit_"))
 		return NULL;
@@ -236,7 +237,8 @@ static void module_check(struct work *work, struct verdict *verdict)
 	if (job->toolkit->cross)
 		list_add(&verdict->unchecked, "it was not imported: it is for another processor");
 	else if (!verdict->failures.count)
-		gate_import(&(struct module_trial){python_of_build(), work->product, job->name,
+		gate_import(&(struct module_trial){python_of_build(work->job->config->request),
+		                                   work->product, job->name,
 		                                   module_imports(job->binary),
 		                                   module_libraries(job->binary),
 		                                   job->config->build},
@@ -245,7 +247,7 @@ static void module_check(struct work *work, struct verdict *verdict)
 
 static uint64_t module_checks_key(const struct job *job)
 {
-	const char *identity = python_of_build()->identity;
+	const char *identity = python_of_build(job->config->request)->identity;
 
 	return hash_text(binary_checks_key(job), identity ? identity : "");
 }

@@ -13,11 +13,11 @@ static bool leaves_sanitizer_undefined(const struct job *job)
 	struct list said = binary_link_options(job->binary);
 
 	list_extend(&said, &job->binary->link.tried_runtime_words);
-	list_extend(&said, &job->config->cxxflags);
-	list_extend(&said, &job->config->ldflags);
+	list_extend(&said, &job->config->host.cxxflags);
+	list_extend(&said, &job->config->host.ldflags);
 	if (!host_words_last(&said, "-fsanitize="))
 		return false;
-	if (starts_with(job->toolkit->host_version, "clang"))
+	if (job->toolkit->host_family == HOST_CLANG)
 		return !host_words_last(&said, "-shared-lib");
 	return host_words_last(&said, "-static-libasan") ||
 	       host_words_last(&said, "-static-libtsan");

@@ -29,7 +29,8 @@ static enum result static_step(struct work *work, struct list *files)
 	const char *chosen = flags_value(&work->job->binary->flags, MEANS_ARCHIVER);
 	struct list words = command_words(&work->command, WORD_FLAG);
 
-	if (chosen && (chosen = find_program(chosen, request_value("PATH"))))
+	if (chosen &&
+	    (chosen = find_program(chosen, request_value(work->job->config->request, "PATH"))))
 		list_add(files, chosen);
 	tool_words_opened(&words, files);
 	return link_is_empty(work) ? RESULT_SKIPPED : work_run_command(work);

@@ -290,7 +290,7 @@ static bool work_begin(struct work *work)
 
 static uint64_t memory_budget(const struct job *job)
 {
-	uint64_t at_start = request.planned.memory;
+	uint64_t at_start = job->config->request->planned.memory;
 
 	return job->config->memory ? job->config->memory
 	       : at_start          ? at_start
@@ -325,7 +325,7 @@ bool job_execute(struct job *job, const struct jobs *all)
 	if (job->extra && owner_is_foreign(job->path, &claim))
 		return yield_to_foreign_file(job);
 
-	history_note_work(job->config->state);
+	history_note_work(job->config->request, job->config->state);
 	bool heavy = job_runs_tools(job);
 	if (job->config->verbose > 1)
 		job->why = invocation_why(job);

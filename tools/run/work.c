@@ -13,9 +13,16 @@
 #include "base/words.h"
 #include "run/slots.h"
 
+static const struct request *progress_request;
+
+void progress_open(const struct request *request)
+{
+	progress_request = request;
+}
+
 static char *progress_path(void)
 {
-	return concat(request.path, ".progress", NULL);
+	return concat(progress_request->path, ".progress", NULL);
 }
 
 static size_t count_events(enum event event, size_t within)
@@ -52,7 +59,7 @@ void progress_remove(void)
 
 int take_spare_slots(int wanted, int width)
 {
-	size_t planned = request.planned.compiles, ended = progress_count(EVENT_COMPILED);
+	size_t planned = progress_request->planned.compiles, ended = progress_count(EVENT_COMPILED);
 	int left = planned > ended ? (int)(planned - ended) : 1;
 	int share = ((width < slots_width() ? width : slots_width()) - 1) / left;
 
@@ -64,13 +71,14 @@ void progress_say(const char *pattern, ...)
 	struct buffer line = {0};
 	va_list args;
 
-	if (make_has_option("s"))
+	if (request_has_option(progress_request, "s"))
 		return;
 	va_start(args, pattern);
 	buffer_vprintf(&line, pattern, args);
 	va_end(args);
 	buffer_add(&line, "\n");
-	write_all(goal_prints_result() ? STDERR_FILENO : STDOUT_FILENO, line.data, line.size);
+	write_all(goal_prints_result(progress_request) ? STDERR_FILENO : STDOUT_FILENO, line.data,
+	          line.size);
 }
 
 void progress_announce(const struct job *job, const char *verb, const char *note)
@@ -79,7 +87,8 @@ void progress_announce(const struct job *job, const char *verb, const char *note
 		return;
 
 	/* A generated header can make more jobs stale than were planned. */
-	size_t number = progress_add(EVENT_ANNOUNCED), planned = request.planned.announced;
+	size_t number = progress_add(EVENT_ANNOUNCED),
+	       planned = progress_request->planned.announced;
 	progress_say("[%zu/%zu] %s %s%s%s", number, planned > number ? planned : number,
 	             verb ? verb : job->rule->verb, job_title(job),
 	             note ? format(" [%s]", note) : "",

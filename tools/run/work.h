@@ -23,6 +23,8 @@ enum event {
 	EVENT_SUMMED_UP = 'u',
 };
 
+/* Once, before any of the rest. */
+void progress_open(const struct request *request);
 /* Returns how many of that event there have been, this one included. */
 size_t progress_add(enum event event);
 size_t progress_count(enum event event);

@@ -173,7 +173,8 @@ static void cargo_add_paths(struct cargo *cargo)
 		if (!plan->jobs.items[i]->extra && !plan->jobs.items[i]->dormant)
 			cargo_watch_job(cargo, plan->jobs.items[i]);
 	for (size_t i = 0; i < plan->sources.names.count; i++)
-		cargo_watch_input(cargo, source_locate(plan->sources.names.items[i]));
+		cargo_watch_input(cargo, source_locate(cargo->plan->config.request,
+		                                       plan->sources.names.items[i]));
 	for (size_t i = 0; i < plan->sources.searched.count; i++)
 		cargo_watch_for_sources(cargo, plan->sources.searched.items[i]);
 	for (size_t i = 0; i < plan->absent.count; i++) {
@@ -191,7 +192,7 @@ static void cargo_add_variables(struct cargo *cargo)
 {
 	const struct toolkit *toolkit = &cargo->plan->toolkit;
 	struct list names = makefile_variables(&cargo->makefiles), known = known_variables();
-	struct list inputs = request.make.inputs;
+	struct list inputs = cargo->plan->config.request->make.inputs;
 	bool named = !toolkit->problem && toolkit->origin &&
 	             one_of(toolkit->origin, "NVCC CUDACXX CUDA_HOME CUDA_PATH CUDA_ROOT");
 
@@ -259,7 +260,8 @@ static void cargo_watch_linked(struct cargo *cargo, const struct usage *usage)
 	struct list folders = link_values(&usage->link_flags, LINK_FOLDER);
 	struct list names = link_values(&usage->link_flags, LINK_LIBRARY);
 	struct list inputs = link_values(&usage->link_flags, LINK_INPUT);
-	struct list defaults = library_default_folders(toolkit, request_value);
+	struct list defaults =
+		library_default_folders(toolkit, &cargo->plan->config.request->values);
 	struct found_library found;
 
 	for (size_t i = 0; i < names.count; i++)
@@ -365,7 +367,7 @@ static void cargo_add_warnings(struct cargo *cargo, const struct list *warnings)
 
 int cargo_goal(struct plan *plan)
 {
-	struct cargo cargo = {.plan = plan, .makefiles = makefiles_read()};
+	struct cargo cargo = {.plan = plan, .makefiles = makefiles_read(plan->config.request)};
 
 	if (cargo_check_other_calls(plan))
 		cargo_say(&cargo, "rustc-env",

@@ -143,9 +143,10 @@ struct compdb {
 };
 
 /* An editor is seldom started from the shell that has the variable. */
-static void add_folders_of(struct list *argv, const char *variable, const char *flag)
+static void add_folders_of(const struct request *request, struct list *argv, const char *variable,
+                           const char *flag)
 {
-	struct list folders = request_list(variable, ":");
+	struct list folders = request_list(request, variable, ":");
 
 	for (size_t i = 0; i < folders.count; i++)
 		list_add_all(argv, flag, folders.items[i], NULL);
@@ -162,8 +163,8 @@ static void compdb_add(struct compdb *compdb, const struct job *job, const char 
 	struct command command = job->rule->by_host ? job->rule->command(job) : (struct command){0};
 	struct list argv = job->rule->by_host ? command_words(&command, WORDS_OF_COMPILER)
 	                                      : clang_cuda_command(&compdb->cuda_base, job);
-	add_folders_of(&argv, "CPATH", "-I");
-	add_folders_of(&argv,
+	add_folders_of(job->config->request, &argv, "CPATH", "-I");
+	add_folders_of(job->config->request, &argv,
 	               job->unit->language == LANGUAGE_C ? "C_INCLUDE_PATH" : "CPLUS_INCLUDE_PATH",
 	               "-isystem");
 	if (!equal(path, job->unit->path))

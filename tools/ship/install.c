@@ -49,9 +49,9 @@ static const char *install_folder_name(const char *folder)
 	return name;
 }
 
-static const char *install_package(void)
+static const char *install_package(const struct request *request)
 {
-	const char *name = request_value("KERNELS_PACKAGE");
+	const char *name = request_value(request, "KERNELS_PACKAGE");
 
 	if (!name) {
 		const char *parent = install_folder_name(path_folder(working_folder()));
@@ -66,10 +66,10 @@ static const char *install_package(void)
 	return name;
 }
 
-static struct install_dirs install_dirs_load(void)
+static struct install_dirs install_dirs_load(const struct request *request)
 {
 	struct install_dirs dirs = {.destdir = install_variable("DESTDIR"),
-	                            .package = install_package()};
+	                            .package = install_package(request)};
 
 	dirs.destdir = dirs.destdir ? path_clean(dirs.destdir) : "";
 	dirs.prefix = install_folder("PREFIX", working_folder(), "/usr/local");
@@ -110,18 +110,20 @@ static void install_note_declared(struct install *install, const char *path)
 /* With the project's own folder as PREFIX, a file can be both declared and a destination. */
 static struct install install_begin(struct plan *plan)
 {
-	struct install install = {.plan = plan, .dirs = install_dirs_load()};
+	struct install install = {.plan = plan, .dirs = install_dirs_load(plan->config.request)};
 	const char *receipt = install_receipt_path(&install.dirs);
 
 	install.old_is_damaged = !receipt_load(receipt, &install.old) && file_exists(receipt);
 	for (size_t i = 0; i < plan->jobs.count; i++)
 		install_note_declared(&install, plan->jobs.items[i]->path);
 	for (size_t i = 0; i < plan->sources.names.count; i++)
-		install_note_declared(&install, source_locate(plan->sources.names.items[i]));
+		install_note_declared(&install, source_locate(plan->config.request,
+		                                              plan->sources.names.items[i]));
 	for (size_t i = 0; i < plan->binary_count; i++)
 		for (size_t j = 0; j < plan->binaries[i]->headers.count; j++)
 			install_note_declared(&install,
-			                      source_locate(plan->binaries[i]->headers.items[j]));
+			                      source_locate(plan->config.request,
+			                                    plan->binaries[i]->headers.items[j]));
 	return install;
 }
 
@@ -188,7 +190,8 @@ static const char *install_mark_path(const struct install *install)
 /* A name that was only guessed may be another project's too. */
 static void install_check_package(const struct install *install, const struct receipt *old)
 {
-	if (old->paths.count > 1 && !request_value("KERNELS_PACKAGE") &&
+	if (old->paths.count > 1 &&
+	    !request_value(install->plan->config.request, "KERNELS_PACKAGE") &&
 	    !install_shared_file(install, old) && !file_exists(install_mark_path(install)))
 		die("%s holds a package that has no file in common with this one; give this one "
 		    "its own name with KERNELS_PACKAGE, or set that to %s to replace it",

@@ -21,10 +21,10 @@ struct make_scan {
 };
 
 /* Make's list does not mark a space in a name, so words are added until they name a file. */
-struct list makefiles_read(void)
+struct list makefiles_read(const struct request *request)
 {
 	const char *all = getenv("KMK_MAKEFILES");
-	struct list words = all ? list_split(all, BLANKS) : request.make.makefiles;
+	struct list words = all ? list_split(all, BLANKS) : request->make.makefiles;
 	struct list parts = {0}, files = {0};
 
 	for (size_t i = 0; i < words.count; i++) {

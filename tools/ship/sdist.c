@@ -117,7 +117,8 @@ static bool sdist_is_of_machine(struct sdist *sdist, const char *path)
 	for (char **pair = environ; *pair; pair++) {
 		const char *name = copy_span(*pair, strcspn(*pair, "="));
 
-		if (strstr(*pair, branch) && (strstr(text, name) || request_variable(name)) &&
+		if (strstr(*pair, branch) &&
+		    (strstr(text, name) || request_variable(sdist->plan->config.request, name)) &&
 		    !one_of(name, "PATH PYTHONPATH"))
 			return true;
 	}
@@ -161,7 +162,8 @@ static void sdist_need(struct sdist *sdist, const char *path, bool declared)
 static void sdist_need_all(struct sdist *sdist, const struct list *paths, bool declared)
 {
 	for (size_t i = 0; i < paths->count; i++)
-		sdist_need(sdist, source_locate(paths->items[i]), declared);
+		sdist_need(sdist, source_locate(sdist->plan->config.request, paths->items[i]),
+		           declared);
 }
 
 /* What follows that directive on each of the file's lines that has it. */
@@ -299,13 +301,13 @@ static void sdist_need_makefile(struct sdist *sdist, const char *path)
 }
 
 /* Only Make knows its rules, and which makefiles it could do without. */
-static char *make_says(const char *option, const struct list *goals)
+static char *make_says(const struct request *request, const char *option, const struct list *goals)
 {
 	struct list argv = {0}, environment = list_split("LC_ALL=C", " ");
 	struct outcome outcome;
 
 	list_add_all(&argv, getenv("MAKE") ? getenv("MAKE") : "make", "-qk", option, "-f",
-	             request.make.makefile, NULL);
+	             request->make.makefile, NULL);
 	list_extend(&argv, goals);
 	process_run(&argv, &environment, &outcome);
 	if (outcome.status == 127)
@@ -316,8 +318,9 @@ static char *make_says(const char *option, const struct list *goals)
 /* One that is -included may be private, and so is one that only such a makefile names. */
 static void sdist_need_makefiles(struct sdist *sdist)
 {
-	struct list all = makefiles_read(), goals = list_split("kernels-help", " "), kept = {0};
-	char *said = make_says("--debug=v", &goals);
+	struct list all = makefiles_read(sdist->plan->config.request),
+		    goals = list_split("kernels-help", " "), kept = {0};
+	char *said = make_says(sdist->plan->config.request, "--debug=v", &goals);
 	struct buffer private = {0};
 	struct map optional = {0};
 
@@ -344,7 +347,7 @@ static void sdist_need_makefiles(struct sdist *sdist)
 }
 
 /* Those among the files that a rule of the project makes, under either spelling. */
-static struct map generated_among(const struct list *files)
+static struct map generated_among(const struct request *request, const struct list *files)
 {
 	struct list goals = {0};
 	struct map generated = {0};
@@ -357,7 +360,7 @@ static struct map generated_among(const struct list *files)
 			list_add(&goals, path_absolute(files->items[i]));
 	}
 
-	char *said = goals.count ? make_says("-p", &goals) : NULL;
+	char *said = goals.count ? make_says(request, "-p", &goals) : NULL;
 	for (const char *line; said && (line = next_line(&said));) {
 		if (!strchr("#\t", *line))
 			target = copy_span(line, strcspn(line, ":"));
@@ -376,7 +379,7 @@ static void sdist_need_targets(struct sdist *sdist)
 	for (size_t i = 0; i < sdist->targets.count; i++)
 		if (!one_of(path_extension(sdist->targets.items[i]), SOURCE_EXTENSIONS))
 			list_add(&others, sdist->targets.items[i]);
-	sdist->has_generator = generated_among(&others).count;
+	sdist->has_generator = generated_among(sdist->plan->config.request, &others).count;
 	sdist_need_all(sdist, &sdist->targets, false);
 }
 
@@ -407,7 +410,7 @@ static struct list sdist_choose(struct sdist *sdist)
 		list_add(map_get(&tracked, path) ? &needed : &unsure, path);
 	}
 
-	struct map generated = generated_among(&unsure);
+	struct map generated = generated_among(sdist->plan->config.request, &unsure);
 	for (size_t i = 0; i < unsure.count; i++) {
 		const char *path = unsure.items[i];
 
@@ -428,7 +431,7 @@ static struct list sdist_choose(struct sdist *sdist)
 
 int sdist_goal(struct plan *plan)
 {
-	plan = plan_without_toolkit(plan->rules);
+	plan = plan_without_toolkit(plan->config.request, plan->rules);
 	/* A glob that waits for a generator will be filled when the sdist is built. */
 	if (plan->notices.errors.count == plan->sources.awaited.count)
 		plan->notices.errors.count = 0;

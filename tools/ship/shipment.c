@@ -222,8 +222,10 @@ static void shipment_add_interface(struct shipment *shipment, const struct job *
 		const char *header = binary->headers.items[i];
 		const char *path = path_join(dirs->includedir, usage_header_name(binary, header));
 
-		shipment_add(shipment,
-		             (struct shipped_file){.path = path, .from = source_locate(header)});
+		shipment_add(
+			shipment,
+			(struct shipped_file){.path = path,
+		                              .from = source_locate(job->config->request, header)});
 	}
 	if (!job->rule->library || job->rule->module || (dirs->in_wheel && !binary->headers.count))
 		return;

@@ -32,9 +32,10 @@ static bool names_folder(struct cpp_option option)
 }
 
 /* The header's name for a search of that folder, or NULL. */
-static const char *header_below(const char *header, const char *folder)
+static const char *header_below(const struct request *request, const char *header,
+                                const char *folder)
 {
-	return path_below(path_fold(path_absolute(source_locate(header))),
+	return path_below(path_fold(path_absolute(source_locate(request, header))),
 	                  path_fold(path_absolute(folder)));
 }
 
@@ -51,8 +52,9 @@ const char *usage_header_name(const struct binary *binary, const char *header)
 	struct list words = flag_words_for_host(&flags, "c");
 	for (size_t i = 0; i < words.count; i++) {
 		struct cpp_option option = cpp_option_at(&words, i);
-		const char *below =
-			names_folder(option) ? header_below(header, option.value) : NULL;
+		const char *below = names_folder(option) ? header_below(binary->outside.request,
+		                                                        header, option.value)
+		                                         : NULL;
 
 		if (below && (!name || strlen(below) < strlen(name)))
 			name = below;
@@ -72,6 +74,7 @@ const char *usage_header_name(const struct binary *binary, const char *header)
 
 /* What is known while a usage is worked out. */
 struct usage_draft {
+	const struct request *request;
 	struct usage usage;
 	const struct toolkit *toolkit;
 	struct list headers, names; /* side by side: those of the library and of its siblings */
@@ -102,7 +105,8 @@ static const char *folder_for_name(const char *path, const char *name)
 static void usage_add_headers(struct usage_draft *draft, const struct binary *binary)
 {
 	for (size_t i = 0; i < binary->headers.count; i++) {
-		const char *header = binary->headers.items[i], *path = source_locate(header);
+		const char *header = binary->headers.items[i],
+			   *path = source_locate(draft->request, header);
 		const char *name = usage_header_name(binary, header);
 		const char *whole = ends_with(path, name) ? path : path_fold(path_absolute(path));
 
@@ -142,9 +146,11 @@ static void usage_add_public_path(struct usage_draft *draft, struct cpp_option o
 
 	for (size_t i = 0; installed && i < draft->headers.count; i++) {
 		const char *name = draft->names.items[i];
-		const char *below = header_below(draft->headers.items[i], path);
+		const char *below = header_below(draft->request, draft->headers.items[i], path);
 
-		if (!folder && equal(path_resolved(source_locate(draft->headers.items[i])), real)) {
+		if (!folder &&
+		    equal(path_resolved(source_locate(draft->request, draft->headers.items[i])),
+		          real)) {
 			usage_add_option(draft, option, name);
 			return;
 		}
@@ -209,7 +215,7 @@ static bool usage_may_include(const struct usage_draft *draft, const struct list
 	list_extend(&searched, folders);
 	list_extend(&searched, &draft->project_dirs);
 	for (size_t i = 0; i < draft->headers.count; i++) {
-		const char *path = source_locate(draft->headers.items[i]);
+		const char *path = source_locate(draft->request, draft->headers.items[i]);
 		const struct includes *includes = includes_of(path, false);
 
 		for (size_t j = 0; j < includes->count; j++) {
@@ -359,7 +365,8 @@ struct usage usage_of(const struct plan *plan, const struct job *job,
 {
 	const struct binary *library = job->binary;
 	struct flags public = public_flags_of(library);
-	struct usage_draft draft = {.usage.dirs = dirs, .toolkit = &plan->toolkit};
+	struct usage_draft draft = {
+		.request = plan->config.request, .usage.dirs = dirs, .toolkit = &plan->toolkit};
 	struct usage *usage = &draft.usage;
 
 	for (size_t i = 0; i <= library->sibling_count; i++)

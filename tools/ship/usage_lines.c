@@ -91,8 +91,8 @@ int usage_goal(struct plan *plan)
 {
 	const struct configuration *config = &plan->config;
 	const char *embedded =
-		concat(config->embed_c ? usage_paragraph(OF_EMBEDDED_C) : "",
-	               config->embed_rust ? usage_paragraph(OF_EMBEDDED_RUST) : "", NULL);
+		concat(config->generate.embed_c ? usage_paragraph(OF_EMBEDDED_C) : "",
+	               config->generate.embed_rust ? usage_paragraph(OF_EMBEDDED_RUST) : "", NULL);
 	struct list sections = {0};
 	struct buffer out = {0};
 

@@ -38,14 +38,14 @@ int answer_print(struct json *answer)
 }
 
 /* The names that the build may take from the environment, and a hash of all that it was told. */
-static void outline_add_variables(struct json *answer)
+static void outline_add_variables(const struct request *request, struct json *answer)
 {
-	struct list read = makefile_variables(&request.make.makefiles), names = {0}, told = {0};
+	struct list read = makefile_variables(&request->make.makefiles), names = {0}, told = {0};
 
-	list_extend(&read, &request.make.inputs);
-	list_add_all(&told, request.make.build, request.make.debug, NULL);
-	for (size_t i = 0; i < request.count; i++) {
-		const struct variable *variable = request.variables[i];
+	list_extend(&read, &request->make.inputs);
+	list_add_all(&told, request->make.build, request->make.debug, NULL);
+	for (size_t i = 0; i < request->count; i++) {
+		const struct variable *variable = request->variables[i];
 
 		list_add(&told, concat(variable->name, "=", variable->value, NULL));
 		if (variable->origin == FROM_ENVIRONMENT)
@@ -79,12 +79,12 @@ int outline_goal(struct plan *plan)
 		else if (job->rule->library)
 			has_headers |= job->binary->headers.count > 0;
 	}
-	json_text(&answer, "package", wheel_package());
-	json_bool(&answer, "chosen", request_value("KERNELS_PACKAGE"));
+	json_text(&answer, "package", wheel_package(plan->config.request));
+	json_bool(&answer, "chosen", request_value(plan->config.request, "KERNELS_PACKAGE"));
 	json_texts(&answer, "modules", &modules);
 	json_texts(&answer, "programs", &programs);
 	json_bool(&answer, "has_headers", has_headers);
-	outline_add_variables(&answer);
+	outline_add_variables(plan->config.request, &answer);
 	return answer_print(&answer);
 }
 

@@ -23,17 +23,17 @@ char *history_path(const char *state, const char *id)
 }
 
 /* A run of Make goes by the time of its request, since process numbers repeat. */
-static char *history_run(void)
+static char *history_run(const struct request *request)
 {
-	return hash_name((uint64_t)stat_cached(request.path)->modified);
+	return hash_name((uint64_t)stat_cached(request->path)->modified);
 }
 
-void history_note_work(const char *state)
+void history_note_work(const struct request *request, const char *state)
 {
 	struct list runs = folder_names(layout_path(state, PLACE_CHANGED, NULL));
 
 	for (size_t i = 0; i < runs.count; i++)
-		if (!equal(runs.items[i], history_run()))
+		if (!equal(runs.items[i], history_run(request)))
 			remove_tree(layout_path(state, PLACE_CHANGED, runs.items[i]));
 }
 
@@ -53,7 +53,8 @@ void history_keep(const struct job *job, const struct record *record)
 
 void history_note_change(const struct job *job)
 {
-	const char *folder = layout_path(job->config->state, PLACE_CHANGED, history_run());
+	const char *folder =
+		layout_path(job->config->state, PLACE_CHANGED, history_run(job->config->request));
 
 	if (history_follows(job) && make_folders(folder))
 		file_write(path_join(folder, job->id), "", 0);

@@ -10,7 +10,7 @@
 #include "state/record.h"
 
 /* Called by each job that has work to do. It makes this run of Make the last build. */
-void history_note_work(const char *state);
+void history_note_work(const struct request *request, const char *state);
 /* Keeps the job's output, which `record` describes, just before it is replaced or removed. */
 void history_keep(const struct job *job, const struct record *record);
 /* Notes that this build gave the job's output new content. */

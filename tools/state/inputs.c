@@ -247,7 +247,7 @@ struct forecast inputs_prepare(const struct job *job, struct command *command,
 	if (reports && (suspect || !cached))
 		assembler_request_report(job, command);
 	forecast.assembled_unseen = suspect && !reports && !assembler_ask(job, command);
-	forecast.precompiled = precompiled && starts_with(job->toolkit->host_version, "gcc");
+	forecast.precompiled = precompiled && job->toolkit->host_family == HOST_GCC;
 	if (forecast.precompiled)
 		command_add(command, WORD_PLUMBING, "-fpch-deps", NULL);
 	return forecast;

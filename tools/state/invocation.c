@@ -43,14 +43,15 @@ static void add_given(struct list *given, const char *name, const char *value)
 }
 
 /* Even the hash of a short password would give it away, so one that is not ours has none. */
-static struct list given_on_command_line(void)
+static struct list given_on_command_line(const struct request *request)
 {
 	struct list given = {0};
 
-	for (size_t i = 0; i < request.make.assigned.count; i++) {
-		const char *name = request.make.assigned.items[i];
+	for (size_t i = 0; i < request->make.assigned.count; i++) {
+		const char *name = request->make.assigned.items[i];
 
-		add_given(&given, name, request_value(name) ? request_value(name) : "given");
+		add_given(&given, name,
+		          request_value(request, name) ? request_value(request, name) : "given");
 	}
 	return given;
 }
@@ -59,10 +60,12 @@ static struct invocation invocation_now(const struct job *job, const char *gpus)
 {
 	const struct toolkit *toolkit = job->toolkit;
 	struct list archs = archs_names(&job->archs);
-	struct invocation now = {.nvcc = "no nvcc", .gpus = gpus, .given = given_on_command_line()};
+	struct invocation now = {.nvcc = "no nvcc",
+	                         .gpus = gpus,
+	                         .given = given_on_command_line(job->config->request)};
 
-	for (size_t i = 0; i < request.count; i++) {
-		const struct variable *variable = request.variables[i];
+	for (size_t i = 0; i < job->config->request->count; i++) {
+		const struct variable *variable = job->config->request->variables[i];
 
 		if (variable->origin == FROM_ENVIRONMENT)
 			add_given(&now.given, variable->name, variable->value);
@@ -89,7 +92,7 @@ static char *invocation_tie(const uint64_t keys[BY_COUNT])
 
 void invocation_save(const struct job *job)
 {
-	struct invocation now = invocation_now(job, request.planned.gpus);
+	struct invocation now = invocation_now(job, job->config->request->planned.gpus);
 	struct buffer lines = {0};
 	uint64_t keys[BY_COUNT];
 
@@ -216,9 +219,10 @@ const char *invocation_why(struct job *job)
 }
 
 /* Whether a new assignment on the command line accounts for the keys that differ. */
-static bool change_is_asked_for(const struct invocation *old, const bool differs[BY_COUNT])
+static bool change_is_asked_for(const struct request *request, const struct invocation *old,
+                                const bool differs[BY_COUNT])
 {
-	struct list assigned = given_on_command_line(),
+	struct list assigned = given_on_command_line(request),
 		    fresh = words_not_in(&assigned, &old->given);
 	bool toolkit = false, archs = false;
 
@@ -275,7 +279,8 @@ struct list invocation_drift(struct job *job, const char *gpus)
 		for (size_t i = 0; i < BY_MEMBERS; i++)
 			any |= differs[i] = keys[i] != record->keys[i];
 	}
-	if (!any || !invocation_load(job, &old) || change_is_asked_for(&old, differs))
+	if (!any || !invocation_load(job, &old) ||
+	    change_is_asked_for(job->config->request, &old, differs))
 		return none;
 
 	struct invocation now = invocation_now(job, gpus);

@@ -65,7 +65,9 @@ static const char *skip_to_retry(const struct job *job)
 		return "it was skipped, and is no longer optional";
 	if (job->record->retry)
 		return "it was skipped, and the cause may have gone";
-	return goal_that_retries() ? concat(goal_that_retries(), " asks for it", NULL) : NULL;
+	return goal_that_retries(job->config->request)
+	               ? concat(goal_that_retries(job->config->request), " asks for it", NULL)
+	               : NULL;
 }
 
 /* Why the job must run whatever its record holds, or NULL. */

@@ -322,7 +322,7 @@ const char *stepwise_compile(struct work *work, uint64_t needed, struct list *fi
 	pipeline.toolchain = toolchain_digest(work);
 	/* clang names a lambda by its position, and has warnings that go by the layout of the code.
 	 */
-	pipeline.steps.leaks.host_lines |= !starts_with(job->toolkit->host_version, "gcc");
+	pipeline.steps.leaks.host_lines |= job->toolkit->host_family != HOST_GCC;
 	pipeline.stages = allocate(pipeline.steps.count * sizeof(*pipeline.stages));
 	for (size_t i = 0; i < pipeline.steps.count; i++)
 		pipeline.stages[i] =

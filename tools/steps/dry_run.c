@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/words.h"
+#include "config/flags.h"
 #include "config/tool_words.h"
 
 /* Parts of the names of options that have to do with files, or with the machine that compiles. */
@@ -13,9 +14,6 @@
 	"file dump trace time src dir path keep list output log plugin profil coverage temps "     \
 	"stack-usage callgraph opt-info save- split-dwarf native control specs optf olto record "  \
 	"aux-info pch module report stats wrapper"
-
-/* Options of the host compiler whose next word is their value. */
-#define HOST_PAIRS "-D -U -I -x -include -imacros -isystem -iquote -idirafter --sysroot -isysroot"
 
 /*
  * Beginnings of host flags, apart from a "no-" after -f, that are known to keep positions and file
@@ -52,11 +50,12 @@ static const char *unknown_flag(const struct list *settings, const char *word)
 }
 
 /* The preprocessor always runs, and reports what it read, so its search and macros are free. */
-static bool is_for_preprocessor(const char *word)
+static bool is_for_preprocessor(const char *word, struct cpp_option option)
 {
-	return starts_with_any(word,
-	                       "-D -U -I -isystem -iquote -idirafter --sysroot= -Wp,-D -Wp,-U "
-	                       "-fmacro-prefix-map= -nostdinc");
+	/* clang's -include-pch only looks like -include. */
+	return (option.kind != CPP_OTHER && option.kind != CPP_INCLUDE &&
+	        option.kind != CPP_MACROS) ||
+	       starts_with_any(word, "-Wp,-D -Wp,-U -fmacro-prefix-map= -nostdinc");
 }
 
 const char *host_step_flags_examine(const struct list *settings, struct leaks *leaks)
@@ -65,13 +64,14 @@ const char *host_step_flags_examine(const struct list *settings, struct leaks *l
 		return format("%s is to write more files than its output", settings->items[0]);
 	for (size_t i = 1; i < settings->count; i++) {
 		const char *word = settings->items[i];
+		struct cpp_option option = cpp_option_at(settings, i);
 
-		if (one_of(word, HOST_PAIRS)) {
+		if (option.words == 2 || equal(word, "-x")) {
 			i++;
 			continue;
 		}
 		/* The last are keyed by what they resolve to: see toolchain_digest. */
-		if (one_of(word, "-E -c " NATIVE_FLAGS) || is_for_preprocessor(word) ||
+		if (one_of(word, "-E -c " NATIVE_FLAGS) || is_for_preprocessor(word, option) ||
 		    starts_with(word, "-frandom-seed="))
 			continue;
 

@@ -24,11 +24,11 @@ struct output_entries {
 
 struct store job_store(const struct job *job)
 {
-	struct store store = store_open(job->config->store, job->config->store_size);
+	struct store store = store_open(job->config->store.folder, job->config->store.size);
 
 	store.job = job;
 	if (job->config->always)
-		store.not_before = stat_cached(request.path)->modified;
+		store.not_before = stat_cached(job->config->request->path)->modified;
 	return store;
 }
 
