@@ -46,9 +46,10 @@ static bool flags_are_plain(const struct list *words)
 	for (size_t i = 0; i < words->count; i++) {
 		const char *word = words->items[i];
 		bool warns = starts_with(word, "-W") && !starts_with_any(word, "-Wa, -Wp,");
+		struct cpp_option option = cpp_option_at(words, i);
 		/* clang takes a file there for a map of headers. */
-		bool searches =
-			starts_with(word, "-I") && (!file_exists(word + 2) || is_folder(word + 2));
+		bool searches = option.kind == CPP_FOLDER &&
+		                (!file_exists(option.value) || is_folder(option.value));
 
 		if (strchr("-@", *word) && !warns && !searches &&
 		    !starts_with_any(word, PLAIN_FLAGS))

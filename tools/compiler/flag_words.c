@@ -36,11 +36,11 @@ static char *backslashed(const char *text, const char *special)
 {
 	struct buffer result = {0};
 
-	for (; *text; text++) {
-		if (strchr(special, *text))
-			buffer_add(&result, "\\");
-		buffer_add_bytes(&result, text, 1);
+	for (size_t plain; text[plain = strcspn(text, special)]; text += plain + 1) {
+		buffer_add_bytes(&result, text, plain);
+		buffer_add(&result, (char[]){'\\', text[plain], '\0'});
 	}
+	buffer_add(&result, text);
 	return buffer_text(&result);
 }
 

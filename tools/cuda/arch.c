@@ -34,7 +34,15 @@ bool arch_parse(const char *word, struct arch *arch)
 
 char *arch_name(const char *prefix, struct arch arch)
 {
-	return format("%s%d%.1s", prefix, arch.number, &arch.suffix);
+	/* Planning asks this for every job, and printf would be a tenth of its time. */
+	char name[16] = {0}, *start = name + sizeof(name) - 2;
+	unsigned rest = (unsigned)arch.number;
+
+	*start = arch.suffix;
+	do
+		*--start = (char)('0' + rest % 10);
+	while (rest /= 10);
+	return concat(prefix, start, NULL);
 }
 
 static int suffix_rank(char suffix)
