@@ -40,7 +40,7 @@ comes_and_goes() {
 	done
 	rm "${asked[0]}"
 	assert_exits $((value - 1)) "$@"
-	rm "${asked[@]:1}"
+	rm -f "${asked[@]}"
 }
 
 @test "__has_include is watched by whatever macros it is reached" {
@@ -79,8 +79,14 @@ comes_and_goes() {
 		'enum { VALUE = 0' "$(asks 'SYSTEM_HAS(<direct.h>)' 1)" "$(asks 'SYSTEM_NEXT(<outer.h>)' 2)" '};'
 	mkdir ../later
 	put p.c '#include <outer.h>' 'int main(void) { return VALUE; }'
-	program p.c 'p.host_flags = -isystem $(abspath ../system) -isystem $(abspath ../later)'
+	program p.c
+	# With the second variable, they are among the compiler's own folders.
+	export C_INCLUDE_PATH=$BATS_TEST_TMPDIR/system:$BATS_TEST_TMPDIR/later
+	export CPLUS_INCLUDE_PATH=$C_INCLUDE_PATH
 	comes_and_goes KERNELS_LAUNCHER=ccache
+	sed -i '1i #define direct renamed' ../system/outer.h
+	asked=(../system/renamed.h)
+	comes_and_goes
 	put p.c '#define HAS(x) __has_include(x)' '#define NAME "é 1.h"' 'int main(void) { return 0' "$(asks 'HAS(NAME)' 1)" \
 		"$(asks 'HAS(<new/b.h>)' 2)" '; }'
 	asked=('é 1.h' ../later/new/b.h)
@@ -263,6 +269,28 @@ embeds() {
 	[[ ! -e ../edit ]]
 	put n.txt 1
 	assert_exits 1
+}
+
+@test "nor under that of a compiler that was replaced as it ran, nor of a response file" {
+	put ../bin/as '#!/bin/sh' '[ ! -e ../edit ] || { . ../edit; rm ../edit; exec as "$@"; }' \
+		"exec $(command -v as) --defsym N=1 \"\$@\""
+	chmod +x ../bin/as
+	cp ../bin/as ../first-as
+	PATH=$PWD/../bin:$PATH
+	embeds p.c '.byte N + M'
+	sed -i '1i __asm__(".ifndef M\\n.set M, 0\\n.endif");' p.c
+	program p.c
+	put ../edit 'sed -i s/N=1/N=2/ ../bin/as'
+	make &>log || true
+	[[ ! -e ../edit ]]
+	cp ../first-as ../bin/as
+	assert_exits 1
+	need_tool ccache
+	put as.rsp --defsym M=10
+	put ../edit 'echo --defsym M=20 >as.rsp'
+	make p.host_flags=-Wa,@as.rsp KERNELS_LAUNCHER=ccache &>log || true
+	put as.rsp --defsym M=10
+	assert_exits 11 p.host_flags=-Wa,@as.rsp KERNELS_LAUNCHER=ccache
 }
 
 @test "nor does ccache give back what it stored meanwhile" {

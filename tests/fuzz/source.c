@@ -16,6 +16,9 @@ static void fuzz_header(const char *text)
 		require(!includes->items[i].name ||
 		        (strstr(code_of(path), includes->items[i].name) &&
 		         !strchr(includes->items[i].name, '\n')));
+	for (size_t i = 0; i < includes->directive_count; i++)
+		require(!strchr(includes->directives[i].text, '\n') &&
+		        (!i || includes->directives[i].line > includes->directives[i - 1].line));
 	private_add_intrinsics(&declarations, scratch);
 }
 

@@ -36,7 +36,8 @@ struct probing {
 	struct map noted;
 	struct prober *probers;
 	size_t prober_count;
-	bool by_macro; /* the text does not show every name */
+	struct map name_words; /* the identifiers in each <NAME> that went through a macro */
+	bool by_macro;         /* the text does not show every name */
 };
 
 static bool in_identifier(char c)
@@ -134,6 +135,13 @@ static void probing_take_use(struct probing *probing, struct prober prober, cons
 		return;
 	if (include.name)
 		probing_note(probing, from, &include);
+	if (include.name && !include.quoted &&
+	    (in_macro || !starts_with(prober.name, OPERATOR_PREFIX))) {
+		struct list words = list_split(include.name, "/.-+ ");
+
+		for (size_t i = 0; i < words.count; i++)
+			map_mark(&probing->name_words, words.items[i]);
+	}
 	if (system && (macro = forwarding_macro(directive, operand)))
 		probing_add(probing, (struct prober){macro, prober.kind});
 	/* A macro expands the words in <NAME>, and seeks "NAME" beside the file that uses it. */
@@ -176,6 +184,34 @@ static void probing_read_file(struct probing *probing, size_t index, const char 
 		if (!index && !system && !starts_with(text, "pragma"))
 			probing->by_macro |= hides_operator(text);
 	}
+}
+
+static bool defines_name_word(const struct probing *probing, const char *definition)
+{
+	char *name = copy_span(definition, strcspn(definition, " \t(="));
+	bool found = map_get(&probing->name_words, name);
+
+	free(name);
+	return found;
+}
+
+/* Whether a word in one of those names is a macro itself, as in HAS(<FOLDER/a.h>). */
+static bool name_word_is_macro(const struct probing *probing, const struct list *files)
+{
+	for (const char *at = probing->search->words; (at = strstr(at, "-D")); at++)
+		if (defines_name_word(probing, past_blanks(at + strlen("-D"))))
+			return true;
+	for (size_t i = 0; i < files->count; i++) {
+		const struct includes *includes = includes_of(files->items[i], true);
+
+		for (size_t j = 0; j < includes->directive_count; j++) {
+			const char *rest = after_prefix(includes->directives[j].text, "define");
+
+			if (rest && defines_name_word(probing, past_blanks(rest)))
+				return true;
+		}
+	}
+	return false;
 }
 
 /* What a compiler writes to standard output. Its messages must not land in the middle of that. */
@@ -426,6 +462,7 @@ struct probes probes_of(const struct job *job, const struct search *search,
 		probing.by_macro |=
 			strstr(search->words, i ? probing.probers[i].name : "__has") != NULL;
 	}
+	probing.by_macro |= probing.name_words.count && name_word_is_macro(&probing, files);
 	if (probing.by_macro && asking != ASK_NEVER && job->unit->language != LANGUAGE_PTX)
 		probing_ask(&probing, job);
 	map_free(&probing.noted);
