@@ -319,3 +319,16 @@ plays() {
 	assert_line "tests: 1 passed, 0 skipped, 0 failed"
 	assert [ ! -e build/libops-0.a ]
 }
+
+@test "a script is timed, and an edit of a kernel that it runs is other code" {
+	put k.cu '__global__ void transpose(float *out, const float *in) { *out = *in; }' 'int main() {}'
+	put run.sh 'replay transpose-32-0.0'
+	makefile 'KERNELS_PROGRAM = k.cu' 'KERNELS_TEST = run.sh'
+	build kernels-time
+	assert_line "To recompile only the kernels that ran: KERNELS_ONLY=transpose"
+	sed -i 's/= \*in/= -*in/' k.cu
+	build kernels-report
+	assert grep -q "has changed since" build/report.html
+	build kernels-time
+	assert_line --regexp " 88.13 µs +tie "
+}

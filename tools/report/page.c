@@ -263,15 +263,15 @@ static struct estimate page_spread(const struct timing *timing, const struct sel
 	return spread;
 }
 
-static bool page_timing_is_outdated(const struct timing *timing, const struct inventory *inventory)
+static bool page_timing_is_outdated(const struct timing *timing, const struct survey *survey)
 {
 	struct timing now = *timing;
 
-	for (size_t i = 0; i < inventory->output_count; i++) {
-		struct job *job = inventory->outputs[i].job;
+	for (size_t i = 0; i < survey->plan->binary_count; i++) {
+		struct job *job = survey->plan->binaries[i]->jobs.program;
 
-		if (job->rule->program && equal(job->name, timing->name))
-			timing_identify(&now, job, inventory);
+		if (job && equal(job->name, timing->name))
+			timing_identify(&now, job, &survey->inventory);
 	}
 	return !equal(now.code, timing->code);
 }
@@ -310,7 +310,7 @@ static void page_add_timing(struct buffer *page, const struct timing *timing,
 }
 
 static void page_add_ranking(struct buffer *page, const struct timings *variants,
-                             const struct selection *wanted, const struct inventory *inventory)
+                             const struct selection *wanted, const struct survey *survey)
 {
 	const struct timing *best = variants->items, *end = best + variants->count;
 	bool outdated = false;
@@ -322,7 +322,7 @@ static void page_add_ranking(struct buffer *page, const struct timings *variants
 
 		for (size_t i = 0; i < COUNT_OF(ends); i++)
 			longest = ends[i] > longest ? ends[i] : longest;
-		outdated |= page_timing_is_outdated(timing, inventory);
+		outdated |= page_timing_is_outdated(timing, survey);
 	}
 	buffer_printf(page, "<p class=\"caption\">%s%s</p>\n",
 	              page_escaped(timings_title(variants)),
@@ -364,7 +364,7 @@ static void page_add_times(struct buffer *page, const struct survey *survey)
 		for (; next < times.last.count && equal(all[next].test, all[first].test); next++)
 			timing_compare(&all[next], &times);
 		page_add_ranking(page, &(struct timings){all + first, next - first}, &wanted,
-		                 &survey->inventory);
+		                 survey);
 	}
 }
 

@@ -137,8 +137,9 @@ struct inventory timing_inventory(const struct timing *timing, const struct job 
 	for (size_t i = 0; i < build->kernel_count; i++) {
 		const struct inventory_kernel *entry = &build->kernels[i];
 
-		/* A test may load any library or image, but no other program. */
-		if ((entry->output->job != test && entry->output->job->rule->program) ||
+		/* A test may load any library or image, and a script may also run any program. */
+		if ((entry->output->job != test && entry->output->job->rule->program &&
+		     !test->binary->test.script) ||
 		    !map_get(&symbols, entry->kernel->name))
 			continue;
 		ran.kernels = grow(ran.kernels, ran.kernel_count, sizeof(*entry));
