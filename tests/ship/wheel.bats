@@ -28,6 +28,15 @@ run_path() {
 	assert_output 42
 }
 
+@test "a wheel leaves out what has .install = 0" {
+	put tool.c 'int main(void) { return 0; }'
+	package_makefile "${MODULE[@]}" 'KERNELS_PROGRAM = tool.c' 'tool.c.install = 0' \
+		'KERNELS_SHARED = ops' 'ops.sources = csrc/value.cu' 'ops.install = 0'
+	backend -0 wheel
+	assert_packed pkg/{__init__.py,"_C$SUFFIX"}
+	run -1 grep -r tool ../out --include=entry_points.txt
+}
+
 @test "a setup.py builds its own modules, but not one that the Makefile has taken over" {
 	package_makefile "${MODULE[@]}"
 	module_source csrc/other.c other 'int value(void) { return 7; }'

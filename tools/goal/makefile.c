@@ -459,31 +459,6 @@ static void emit_cleaning(struct makefile *makefile)
 	emit_delegation(makefile, &outputs);
 }
 
-/* Whether a goal is known to build kernels. One of the host's may well do so too. */
-static bool goals_surely_build(const struct plan *plan)
-{
-	const struct list *goals = &plan->config.goals;
-
-	for (size_t i = 0; i < goals->count; i++) {
-		if (one_of(goals->items[i], "kernels all kernels-retry") ||
-		    path_below(goals->items[i], plan->config.build))
-			return true;
-		for (const struct goal *goal = goal_table; goal->name; goal++)
-			if (goal->after >= AFTER_BUILDING &&
-			    equal(goals->items[i], concat("kernels-", goal->name, NULL)))
-				return true;
-	}
-	return !goals->count;
-}
-
-static bool goals_only_inform(const struct plan *plan)
-{
-	for (size_t i = 0; i < plan->config.goals.count; i++)
-		if (!starts_with(plan->config.goals.items[i], "kernels-"))
-			return false;
-	return !goals_surely_build(plan);
-}
-
 char *rescan_path(const struct request *request)
 {
 	/* Makefiles that end in .d are not taken for the project's own. */
@@ -536,10 +511,8 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 {
 	struct plan *plan = makefile->plan = plan_make(makefile->request, all_rules, NULL);
 	struct list outputs = paths_of_jobs(plan, true);
-	struct prerequisites generators = prerequisites_of_plan(plan, goals_surely_build(plan));
-	bool generates = generators.files.count &&
-	                 makefile->request->make.restarts < MOST_RESTARTS &&
-	                 !goals_only_inform(plan);
+	struct prerequisites generators = prerequisites_of_plan(plan);
+	bool generates = generators.files.count && makefile->request->make.restarts < MOST_RESTARTS;
 	bool awaits = generates && plan->notices.errors.count == plan->sources.awaited.count &&
 	              (plan->sources.awaited.count || plan->sources.missing.count);
 

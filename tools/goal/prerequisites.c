@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "compiler/search.h"
+#include "goal/catalog.h"
 #include "state/stale.h"
 
 struct ranked_job {
@@ -93,12 +94,38 @@ struct prerequisites prerequisites_of(struct job *job)
 	return all;
 }
 
-struct prerequisites prerequisites_of_plan(const struct plan *plan, bool surely_wanted)
+bool goals_surely_build(const struct plan *plan)
 {
+	const struct list *goals = &plan->config.goals;
+
+	for (size_t i = 0; i < goals->count; i++) {
+		if (one_of(goals->items[i], "kernels all kernels-retry") ||
+		    path_below(goals->items[i], plan->config.build))
+			return true;
+		for (const struct goal *goal = goal_table; goal->name; goal++)
+			if (goal->after >= AFTER_BUILDING &&
+			    equal(goals->items[i], concat("kernels-", goal->name, NULL)))
+				return true;
+	}
+	return !goals->count;
+}
+
+static bool goals_only_inform(const struct plan *plan)
+{
+	for (size_t i = 0; i < plan->config.goals.count; i++)
+		if (!starts_with(plan->config.goals.items[i], "kernels-"))
+			return false;
+	return !goals_surely_build(plan);
+}
+
+struct prerequisites prerequisites_of_plan(const struct plan *plan)
+{
+	bool surely_wanted = goals_surely_build(plan),
+	     wanted = !plan->skip_all && !goals_only_inform(plan);
 	struct prerequisites all = {0};
 	struct map seen = {0};
 
-	for (size_t i = 0; i < plan->sources.generators.count && !plan->skip_all; i++) {
+	for (size_t i = 0; i < plan->sources.generators.count && wanted; i++) {
 		const char *need = plan->sources.generators.items[i];
 		/* A host's goal should not wait for what is most likely just a header. */
 		bool header = one_of(path_extension(need), ".h .hh .hpp .hxx .cuh .inc .inl");

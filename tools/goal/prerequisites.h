@@ -15,6 +15,8 @@ struct prerequisites prerequisites_of(struct job *job);
 /* Last run's failures, then the longest first, then what needs no work. */
 struct jobs jobs_in_start_order(const struct jobs *jobs);
 /* The generators of sources (see config/sources.h) that the goals may depend on. */
-struct prerequisites prerequisites_of_plan(const struct plan *plan, bool surely_wanted);
+struct prerequisites prerequisites_of_plan(const struct plan *plan);
+/* Whether a goal is known to build kernels. One of the host's may well do so too. */
+bool goals_surely_build(const struct plan *plan);
 
 #endif
