@@ -157,8 +157,9 @@ static const uint64_t blake2b_orders[12] = {
 
 /* Macros and plain variables, since a compiler that does not optimise inlines nothing. */
 #define BLAKE2B_HALF(a, b, c, d, first, second)                                                    \
-	(a += b + block[order >> 60], order <<= 4, d ^= a, d = ROTATE64(d, 64 - (first)), c += d,  \
-	 b ^= c, b = ROTATE64(b, 64 - (second)))
+	((a) += (b) + block[order >> 60], order <<= 4, (d) ^= (a),                                 \
+	 (d) = ROTATE64(d, 64 - (first)), (c) += (d), (b) ^= (c),                                  \
+	 (b) = ROTATE64(b, 64 - (second)))
 #define BLAKE2B_MIX(a, b, c, d) (BLAKE2B_HALF(a, b, c, d, 32, 24), BLAKE2B_HALF(a, b, c, d, 16, 63))
 
 /* `total` counts the bytes up to the end of this block. */
