@@ -46,9 +46,8 @@ static struct link_words link_words_of(const struct job *job, const struct comma
 			sorted.linker = concat("ld.", value, NULL);
 		else if (starts_with_any(word, "-fuse-ld= --ld-path="))
 			sorted.linker = value;
-		else if (starts_with_any(word, "-T -Wl,-T"))
-			list_add(&sorted.files, path_clean(value));
-		else if (role == LINK_INPUT && stat_cached(value)->exists)
+		else if (starts_with_any(word, "-T -Wl,-T") ||
+		         (role == LINK_INPUT && stat_cached(value)->exists))
 			list_add(&sorted.files, path_clean(value));
 		else if (role != LINK_NAME)
 			add_named_file(job, value, &sorted.files);

@@ -140,24 +140,28 @@ static bool is_for_link(const struct flag *flag)
 }
 
 /* Members share the flags of a library or pattern, so the address of each tells a repeat. */
+static bool holds_same_flag(const struct flags *flags, const struct flag *flag)
+{
+	for (size_t i = 0; i < flags->count; i++)
+		if (flags->items[i] == flag)
+			return true;
+	return false;
+}
+
 static struct flags members_link_flags(const struct binary *binary)
 {
 	struct flags own = {0};
-	struct map seen = {0};
 
-	for (size_t i = 0; i < binary->flags.count; i++)
-		if (is_for_link(binary->flags.items[i]))
-			map_mark(&seen, format("%p", (const void *)binary->flags.items[i]));
 	for (size_t i = 0; i < binary->own_members.count; i++) {
 		const struct flags *flags = &binary->own_members.items[i]->unit->flags;
 
 		for (size_t j = 0; j < flags->count; j++)
 			if (is_for_link(flags->items[j]) &&
-			    map_mark(&seen, format("%p", (const void *)flags->items[j])))
+			    !holds_same_flag(&binary->flags, flags->items[j]) &&
+			    !holds_same_flag(&own, flags->items[j]))
 				flags_extend(&own, &(struct flags){.items = &flags->items[j],
 				                                   .count = 1});
 	}
-	map_free(&seen);
 	return own;
 }
 
