@@ -223,4 +223,8 @@ library() {
 	assert_output --partial other/libnccl.so
 	versioned mine/lib cublas 20
 	refuses "the loader cannot take both" NCCL_HOME=mine
+
+	sed -i 's|"PATH=$PATH"|& "INCLUDES=\\"-I$here/../include\\""|' "$FAKE/bin/nvcc"
+	put "$FAKE/include/nccl.h" '// old' && put static/include/nccl.h '// new' && touch static/include/cuda_runtime.h
+	refuses "nccl.h would hide" NCCL_HOME=static
 }

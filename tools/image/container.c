@@ -71,8 +71,9 @@ const char *container_identify(struct span bytes, enum container_format *format)
 		return "the file is empty" IF_SKIPPED;
 	if (span_starts(bytes, ELFMAG))
 		return container_identify_elf(bytes, format);
-	if (wide_encoding(bytes))
-		return wide_encoding(bytes);
+	const char *encoding = wide_encoding(bytes);
+	if (encoding)
+		return encoding;
 	if (span_starts(bytes, "!<thin>\n"))
 		return "a thin archive holds only the names of its members; name those files "
 		       "instead";

@@ -12,8 +12,7 @@
 extern const struct rule cubin_rule, ptx_rule, fatbin_rule, object_rule, c_rule, cxx_rule,
 	assembler_rule, foreign_rule, device_link_rule, static_rule, shared_rule, module_rule,
 	embed_rule, copy_rule, soname_rule, program_rule, test_rule, open_archive_rule,
-	signatures_rule, signatures_file_rule, bindings_rule, signatures_rule, signatures_file_rule,
-	bindings_rule;
+	signatures_rule, signatures_file_rule, bindings_rule;
 
 extern const struct rule *const all_rules[JOB_KIND_COUNT];
 
