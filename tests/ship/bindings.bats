@@ -48,7 +48,7 @@ probes() {
 		#pragma pack(push, 1)
 		struct Tight { char a; int b; };
 		#pragma pack(pop)
-		struct Loose { char a; int b; };
+		struct Loose { char a; int : 0; int b : 32, : 0; };
 		using namespace n;
 		extern "C" __global__ void k(Wide<char>::type a, Pick<2>::type b, decltype(pick(Tag())) c,
 		                             Pick<(one | two)>::type d, Callback e, Tight f, Loose g) {}
@@ -56,7 +56,7 @@ probes() {
 	makefile 'KERNELS_PTX = k.cu' 'KERNELS_BINDINGS = c'
 	build ARCH=80 V=2
 	assert_equal "$(probes) $(signatures)" '1 k.k(a: u32, b: i32, c: i32, d: i32, e: *mut void, f: Tight, g: Loose)'
-	assert_equal "$(jq -c '[.types[].size]' build/kernels_bindings.json)" '[5,8]'
+	assert_equal "$(jq -c '[.types[] | .size, .fields[1:][][]]' build/kernels_bindings.json)" '[5,"b","i32",1,8,"b","i32",4]'
 	build ARCH=80 BUILD_DIR=plain KERNELS_STEPS=0 KERNELS_FLAGS='-G -Xcompiler=-march=native'
 	cmp {build,plain}/kernels_bindings.json
 }
@@ -181,4 +181,34 @@ probes() {
 	build_driver
 	LD_LIBRARY_PATH=$PWD MOCK_GPUS=80 installed -0 'from pkg.kernels_bindings import k; k.k(None, grid=1, block=1)'
 	assert_line 'k 0000000000000000'
+}
+
+@test "every word of the runtimes can name a type, a field, a kernel and a parameter" {
+	need_tool rustc
+	need_python
+	grep -ohE '\b[A-Za-z][A-Za-z0-9_]*' "$ROOT"/tools/assets/kernels_bindings.{h,c,rs,py} |
+		sed 's/^kernels_//; s/_$//' | grep -xE '[A-Za-z][A-Za-z0-9]*' | sort -u >words
+	# No source could have C's own keywords, or the type names that a parameter's type may need.
+	grep -vxE 'bool|case|char|const|default|double|else|enum|extern|false|float|for|if|int|long|return|sizeof|static|struct|true|typedef|union|unsigned|void|while|do|break|short|signed|continue' words >inner
+	jq -n --rawfile words words --rawfile inner inner '($inner | split("\n")[:-1]) as $inner | {schema: 1,
+		types: ([{key: "t", name: "t", kind: "struct", size: ($inner | length),
+			fields: ($inner | to_entries | map({name: .value, type: "u8", offset: .key}))}] +
+			($words | split("\n")[:-1] | map({key: "t\(.)", name: ., kind: "struct", size: 1, fields: []}))),
+		images: [{name: "k", kernels: ([{name: "all", symbol: "all", params: ([{name: "", type: "t"}] +
+			($words | split("\n")[:-1] | map({name: (if IN($inner[]) then . else "" end), type: "*mut t\(.)"})))}] +
+			($inner | map({name: ., symbol: "k\(.)", params: []})))}]}' >kernels_bindings.json
+	put k.cu ''
+	makefile 'KERNELS_PTX = k.cu' 'KERNELS_BINDINGS = c rust python' 'KERNELS_SKIP = 1'
+	build
+	refute_output --partial 'cannot read'
+	cc -fsyntax-only "${STRICT_C[@]}" build/kernels_bindings.c
+	rustc --edition 2021 -D warnings --crate-type lib --emit metadata build/kernels_bindings.rs
+	"$PYTHON" -B - <<-'END'
+		import ast, builtins, build.kernels_bindings as gpu
+		tree = ast.parse(open(gpu.__file__).read().partition("# fmt: off")[0])
+		used = {node.id for node in ast.walk(tree) if isinstance(node, ast.Name)}
+		made = {of.kind.__name__ for of in gpu._TYPES.values() if hasattr(of, "kind")}
+		ours = {*dir(builtins), *(node.name for node in ast.walk(tree) if isinstance(node, (ast.alias, ast.ClassDef)))}
+		assert len(made) > 500 and not made & used & ours, made & used & ours
+	END
 }

@@ -10,7 +10,7 @@
 
 /* clang-format off */
 /* @BYTES@ */
-static const struct kernels_image_ {
+static const struct kernels_row_ {
 	const char *name, *file, *kind, *archs, *skipped;
 	const unsigned char *data;
 	size_t size;
@@ -20,8 +20,8 @@ static const struct kernels_image_ {
 };
 
 /* The GPUs that each image runs on, best image first. */
-static const struct kernels_offer_ {
-	const struct kernels_image_ *image;
+static const struct kernels_choice_ {
+	const struct kernels_row_ *image;
 	int first, last;
 } kernels_offers[] = {
 	/* @OFFERS@ */
@@ -172,10 +172,10 @@ static int kernels_device_(void *stream, int *device)
 }
 
 /* The best image for a compute capability, or for any if that is 0. Else NULL, with a message. */
-static const struct kernels_image_ *kernels_choose_(const struct kernels_kernel_ *kernel, int gpu)
+static const struct kernels_row_ *kernels_choose_(const struct kernels_kernel_ *kernel, int gpu)
 {
-	const struct kernels_image_ *image = kernels_images;
-	const struct kernels_offer_ *offer = kernels_offers;
+	const struct kernels_row_ *image = kernels_images;
+	const struct kernels_choice_ *offer = kernels_offers;
 
 	for (; offer->image; offer++)
 		if ((!gpu || (offer->first <= gpu && gpu <= offer->last)) &&
@@ -192,7 +192,7 @@ static const struct kernels_image_ *kernels_choose_(const struct kernels_kernel_
 
 static int kernels_load_(struct kernels_kernel_ *kernel, int device)
 {
-	const struct kernels_image_ *image;
+	const struct kernels_row_ *image;
 	struct kernels_loaded_ *loaded;
 	int major = 0, minor = 0, shared = 0, status = 0;
 	void **library, *handle = NULL;

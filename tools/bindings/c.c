@@ -13,7 +13,7 @@ ASSET(bindings_c_definitions, "kernels_bindings.c");
 	"restrict typeof typeof_unqual asm complex imaginary I linux unix errno noreturn "         \
 	"stdin stdout stderr NULL EOF major minor"
 #define C_RESERVED_OUTER                                                                           \
-	"kernels_launch kernels_error kernels_images kernels_offers kernels_image kernels_offer "  \
+	"kernels_launch kernels_error kernels_images kernels_offers kernels_image "                \
 	"kernels_find kernels_file kernels_skipped kernels_at"
 
 /* Its name in C, and another type whose pointers do for its own. */

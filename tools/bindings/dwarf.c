@@ -18,6 +18,7 @@ enum {
 	DW_TAG_STRUCT = 0x13,
 	DW_TAG_TYPEDEF = 0x16,
 	DW_TAG_UNION = 0x17,
+	DW_TAG_INHERITANCE = 0x1c,
 	DW_TAG_BASE = 0x24,
 	DW_TAG_CONST = 0x26,
 	DW_TAG_FUNCTION = 0x2e,
@@ -36,12 +37,17 @@ enum {
 	DW_AT_MEMBER_LOCATION = 0x38,
 	DW_AT_ENCODING = 0x3e,
 	DW_AT_TYPE = 0x49,
+	DW_AT_DATA_BIT_OFFSET = 0x6b,
 	DW_AT_LINKAGE_NAME = 0x6e,
 	DW_AT_MIPS_LINKAGE_NAME = 0x2007,
 };
 
 enum { DW_ATE_BOOL = 2, DW_ATE_FLOAT = 4, DW_ATE_SIGNED = 5, DW_ATE_SIGNED_CHAR = 6 };
 enum { DW_UNIT_HEADER = 11, DW_MOST_ABBREVIATIONS = 4096, DW_MOST_LEVELS = 1000 };
+
+#define PLAIN_ARGUMENTS                                                                            \
+	"true false void bool char short int long signed unsigned float double "                   \
+	"__half __nv_bfloat16 __nv_fp8_e4m3 __nv_fp8_e5m2"
 
 /* A debugging information entry. Its children follow it, one level deeper. */
 struct die {
@@ -162,6 +168,7 @@ static void die_set(struct die *die, uint64_t attribute, uint64_t value, const c
 		die->size = value;
 		break;
 	case DW_AT_BIT_OFFSET:
+	case DW_AT_DATA_BIT_OFFSET:
 		die->bit_offset = (int64_t)value;
 		break;
 	case DW_AT_BIT_SIZE:
@@ -279,6 +286,25 @@ static const char *die_plain_name(const struct die *die)
 	                                                                                     : last;
 }
 
+/* Toolkits spell a template's arguments in different ways, so only the plainest are kept. */
+static const char *portable_name(const char *name)
+{
+	const char *bare = copy_span(name, strcspn(name, "<"));
+	struct list arguments = list_split(name + strlen(bare), "<,>");
+
+	for (size_t i = 0; i < arguments.count; i++) {
+		const char *argument = trimmed(arguments.items[i]);
+		size_t digits = strspn(argument, "-0123456789");
+		struct list words = list_split(argument, " *");
+
+		for (size_t j = 0; !digits && j < words.count; j++)
+			if (!one_of(words.items[j], PLAIN_ARGUMENTS))
+				return bare;
+		arguments.items[i] = digits ? copy_span(argument, digits) : argument;
+	}
+	return arguments.count ? concat(bare, "<", list_join(&arguments, ","), ">", NULL) : bare;
+}
+
 static struct type *dwarf_type(struct dwarf *dwarf, struct die *die, const char *otherwise);
 
 static struct type *type_named(enum type_kind kind, const char *name, size_t size)
@@ -371,26 +397,31 @@ static void fields_part(struct type *type)
 		fields_part(type);
 }
 
+/* Older toolkits write a base class as a member. */
 static void dwarf_add_field(struct dwarf *dwarf, struct type *type, struct die *die)
 {
-	bool is_base = starts_with(die->name, "__b_");
-	const char *name = *die->name ? die->name : "anonymous";
+	bool is_base = die->tag == DW_TAG_INHERITANCE || starts_with(die->name, "__b_");
+	const char *name = is_base ? "base" : *die->name ? die->name : "anonymous";
 	struct type *held =
 		dwarf_type(dwarf, die_referent(dwarf, die), concat(type->name, "_", name, NULL));
 	struct member field = {name, held, die->location, .bits = (unsigned)die->bit_size};
+	bool is_record = held->kind == TYPE_STRUCT || held->kind == TYPE_UNION;
 
-	/* A bit offset counts from the top of the unit that holds the field. */
+	/* A bit offset counts from the top of a unit of `size` bytes, or else from the struct's
+	 * start. */
 	if (field.bits) {
-		size_t start = (die->location + die->size) * 8 - die->bit_offset - field.bits;
+		size_t start =
+			die->size ? (die->location + die->size) * 8 - die->bit_offset - field.bits
+				  : (size_t)die->bit_offset;
 
 		field.offset = start / 8;
 		field.bit = start % 8;
+		field.bits = !field.bit && field.bits >= held->size * 8 ? 0 : field.bits;
 	}
 	if (held->kind == TYPE_STRUCT && type->kind == TYPE_STRUCT && (is_base || !*die->name))
 		fields_splice(&type->members, &field);
-	else if (held->size && !(field.bits && !*die->name) &&
-	         !starts_with(die->name, "__nv_no_debug_dummy") &&
-	         (held->kind != TYPE_STRUCT || held->members.count))
+	else if (held->size && (is_record ? held->members.count : *die->name || is_base) &&
+	         !starts_with(die->name, "__nv_no_debug_dummy"))
 		*member_add(&type->members, NULL, NULL) = field;
 }
 
@@ -430,7 +461,7 @@ static struct type *dwarf_record(struct dwarf *dwarf, struct die *die, const cha
 	die->type = type_named(die->size ? kind : TYPE_OPAQUE, name, die->size);
 	die->type->align = vector_align(name, die->size);
 	for (struct die *member = die; die->size && (member = die_next(dwarf, die, member));)
-		if (member->tag == DW_TAG_MEMBER)
+		if (member->tag == DW_TAG_MEMBER || member->tag == DW_TAG_INHERITANCE)
 			dwarf_add_field(dwarf, die->type, member);
 	if (kind == TYPE_STRUCT)
 		fields_part(die->type);
@@ -462,7 +493,7 @@ static struct type *dwarf_array(struct dwarf *dwarf, const struct die *die, stru
 
 static struct type *dwarf_new_type(struct dwarf *dwarf, struct die *die, const char *otherwise)
 {
-	const char *name = *die_plain_name(die) ? die_plain_name(die) : otherwise;
+	const char *name = *die_plain_name(die) ? portable_name(die_plain_name(die)) : otherwise;
 	struct type *type;
 
 	switch (die->tag) {

@@ -79,9 +79,8 @@ static bool lexer_ended(const struct lexer *lexer)
 
 HOT_LOOP static bool lexer_is(const struct lexer *lexer, const char *word)
 {
-	size_t size = (size_t)(lexer->end - lexer->start);
-
-	return *lexer->start == *word && strncmp(lexer->start, word, size) == 0 && !word[size];
+	return *lexer->start == *word && starts_with(lexer->start, word) &&
+	       lexer->start + strlen(word) == lexer->end;
 }
 
 /* From an opening bracket to the one that closes it. */
@@ -153,8 +152,6 @@ static enum word_class class_of(struct map *names, const struct lexer *lexer)
 
 	return entry ? entry->class : CLASS_NAME;
 }
-
-/* Making the slice. */
 
 /* One at the scope of a namespace. The brace that opens or closes a namespace counts as one too. */
 struct outer_declaration {
@@ -480,8 +477,7 @@ struct buffer text_slice(const struct buffer *text)
 	return slice;
 }
 
-/* Making the kernels use their parameters. */
-
+/* For making the kernels use their parameters. */
 struct hollower {
 	struct map names;
 	struct buffer text, uses;
@@ -509,6 +505,7 @@ static void hollower_parameter(struct hollower *hollower, struct lexer *lexer)
 
 	for (long angle = 0; !strchr(angle ? ");" : ",);", lexer->sign); lexer_next(lexer)) {
 		enum word_class class = class_of(&hollower->names, lexer);
+		bool is_wide = lexer_is(lexer, "__int128");
 		char sign = lexer->sign;
 
 		has_default |= sign == '=' && !angle;
@@ -516,10 +513,11 @@ static void hollower_parameter(struct hollower *hollower, struct lexer *lexer)
 			if (sign == 'a' && class == CLASS_NAME && typed && previous != '@')
 				name = copy_span(lexer->start, (size_t)(lexer->end - lexer->start));
 			typed |= (sign == 'a' && class == CLASS_NAME) || class == CLASS_TYPE_OF ||
-			         lexer_is(lexer, "auto");
+			         lexer_is(lexer, "auto") || is_wide;
 			is_pack |= sign == '.';
 			by_value &= class != CLASS_BUILT_IN && sign != '*' && sign != '&' &&
 			            (!strchr("([", sign) || previous == 'k');
+			by_value |= is_wide;
 		}
 		angle += (sign == '<' && previous == 'a') - (sign == '>' && angle);
 		if (strchr("([{", sign))

@@ -435,6 +435,16 @@ static void typing_image(struct typing *typing, struct job *job, struct device_p
 	free(kernels);
 }
 
+static bool image_inputs_changed(struct job *image)
+{
+	struct stamped *inputs = &job_record(image)->inputs;
+	bool renewed = false;
+
+	for (size_t i = 0; i < inputs->count; i++)
+		stat_again(inputs->items[i].path);
+	return stamped_changed(inputs, &renewed);
+}
+
 enum result probe_images(struct work *work, struct kernel_set *set)
 {
 	struct typing typing = {work, set, .result = RESULT_MADE};
@@ -456,6 +466,10 @@ enum result probe_images(struct work *work, struct kernel_set *set)
 		for (size_t j = 0; j < input.count; j++)
 			typing_image(&typing, job, &passes, &input.images[j]);
 		input_close(&input);
+		/* Types from a text that was edited after the compile must not pass for the
+		 * image's. */
+		if (passes.preprocessed && image_inputs_changed(job))
+			work->record.keys[BY_COMMAND]++;
 		for (size_t j = 0; j < passes.count; j++)
 			buffer_free(&passes.items[j].text);
 	}

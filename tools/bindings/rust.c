@@ -17,6 +17,7 @@ ASSET(bindings_rust_template, "kernels_bindings.rs");
 #define RUST_RESERVED_OUTER                                                                        \
 	"Launch Size Error Ptr PtrMut F16 Bf16 F8E4M3 F8E5M2 TensorMap Kernel Default c_void std " \
 	"kernels_images kernels_runtime kernels_generated kernels_argument kernels_set_bits "      \
+	"rustfmt clippy "                                                                          \
 	"bool i8 u8 i16 u16 i32 u32 i64 u64 i128 u128 isize usize f32 f64 " RUST_KEYWORDS
 
 /* `path` leads to the module that has the types. */
