@@ -174,7 +174,7 @@ kmk-late-request = $(call kmk-first-half,$(filter $(kmk-inputs),$(kmk-watched)))
 kmk-refuse = $(if $(filter-out 0,$(kmk-status)),$(error kernels.mk: $1))
 kmk-judge = $(call kmk-write,$(kmk-request)-early,$(kmk-text))$(call \
 	kmk-write,$(kmk-request)-late,$(call kmk-late-request,$1))$(call kmk-refuse,$(call \
-	kmk-shell,$(kmk-tool) make late $(call kmk-quote,$(kmk-request)-early) $(call \
+	kmk-shell,$(kmk-exec) $(kmk-tool) make late $(call kmk-quote,$(kmk-request)-early) $(call \
 	kmk-quote,$(kmk-request)-late) $(kmk-planned) $(kmk-exports) -- $(kmk-find-exports)))
 
 # Recipes. If a clean took the request away in mid-run, a sub-make starts over.
@@ -188,7 +188,8 @@ kmk-makefiles = KMK_MAKEFILES=$(call kmk-quote,$(filter-out %.d,$(MAKEFILE_LIST)
 kmk-run = @$(if $(filter %install,$1),$(kmk-places) )$(if $(filter cargo sdist,$1),$(strip \
 	$(kmk-makefiles)) )$(kmk-tool) make $1 $(call kmk-quote,$(kmk-request))
 kmk-do = $(kmk-check)$(if $(kmk-has-request),$(call kmk-run,$2),$(kmk-again) $1)
-kmk-job = $(kmk-check)$(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')
+kmk-worked :=
+kmk-job = $(eval kmk-worked := 1)$(kmk-check)$(if $(kmk-has-request),$(call kmk-run,job) '$1' $2,$(kmk-again) '$1')
 .PHONY: $(kmk-own-targets) .kmk-force
 
 ifeq ($(or $(if $(kmk-goals),,all),$(filter-out clean kernels-clean,$(kmk-goals)),$(call \
@@ -211,11 +212,19 @@ kmk-problem := $(kmk-program) is missing; install kernels.mk with `make install`
 endif
 kmk-tool := $(call kmk-quote,$(kmk-program))
 # Runs kmk, and evaluates the lines that it prints. Unless there is a problem, which it then sets.
-kmk-evaluate = $(eval kmk-answer := $$(call kmk-shell,$$(kmk-tool) make $$1))$(if $(filter \
+kmk-evaluate = $(eval kmk-answer := $$(call kmk-shell,$$(kmk-exec) $$(kmk-tool) make $$1))$(if $(filter \
 	0,$(kmk-status)),$(eval $(subst <NL>,$(kmk-newline),$(kmk-answer))),$(eval kmk-problem := \
 	$$(or $$(subst kernels.mk: error: ,,$$(kmk-answer)),$$(kmk-program) crashed)))
-$(if $(kmk-problem),,$(call kmk-evaluate,start $(call kmk-quote,$(kmk-state)) $(call \
+kmk-start = $(if $(kmk-problem),,$(call kmk-evaluate,start $(call kmk-quote,$(kmk-state)) $(call \
 	kmk-quote,$(filter-out %.d,$(MAKEFILE_LIST)))))
+# kmk takes its parent for Make. If a shell came between them, as it does when IFS is set, it must go.
+kmk-exec :=
+kmk-pid :=
+$(kmk-start)
+ifneq ($(kmk-pid),$(notdir $(realpath /proc/self)))
+kmk-exec := exec
+$(kmk-start)
+endif
 
 ifeq ($(kmk-problem),)
 kmk-request := $(kmk-state)/run-$(kmk-pid)
@@ -231,7 +240,7 @@ kmk-asked :=
 kmk-fact = $(if $(filter %ARCHS,$1),sm_80,$(if $(filter %ARCH,$1),80,13.0))$(eval kmk-asked := 1)
 kmk-setup := $(call kmk-first-half,)
 kmk-ask = $(if $(call kmk-exists,$(kmk-state)),$(call kmk-write,$(kmk-request)-fact,$(kmk-setup))$(call \
-	kmk-shell,$(kmk-tool) make fact $(call kmk-quote,$(kmk-request)-fact) $1 $(kmk-exports)))
+	kmk-shell,$(kmk-exec) $(kmk-tool) make fact $(call kmk-quote,$(kmk-request)-fact) $1 $(kmk-exports)))
 kmk-fact = $(if $(filter undefined,$(origin kmk-$1)),$(eval kmk-$1 := $$(call kmk-ask,$1)))$(kmk-$1)
 kmk-setup := $(if $(kmk-asked),$(call kmk-first-half,),$(kmk-setup))
 

@@ -37,6 +37,8 @@ lives_with() {
 @test "another SHELL, even one that is no shell, changes nothing" {
 	lives_with 'SHELL = /bin/bash' '.SHELLFLAGS = -euo pipefail -c'
 	lives_with 'SHELL = /bin/false' '.SHELLFLAGS = -x'
+	# Make then runs every command through the shell. A lost request would start sub-makes without end.
+	lives_with 'IFS = :' '$(if $(filter 2,$(MAKELEVEL)),$(error too deep))'
 }
 
 @test "-r, -R, -e, -O and --warn-undefined-variables change nothing" {

@@ -374,12 +374,12 @@ static void gather_plan_facts(struct makefile *makefile)
 
 /* Make runs the command `:` without a process, and then does not say that there is nothing to do.
  */
-static void emit_summary(struct makefile *makefile)
+static const char *summary_recipe(struct makefile *makefile)
 {
 	leftovers_sweep_work(&makefile->plan->config, false);
-	buffer_printf(&makefile->text, "kmk-summary := %s" NL "kernels: ; @$(kmk-check)%s:" NL,
-	              replaced(replaced(makefile->facts.summary, "$", "$$"), "#", "\\#"),
-	              request_has_option(makefile->request, "s") ? "" : "$(info $(kmk-summary))");
+	buffer_printf(&makefile->text, "kmk-summary := %s" NL,
+	              replaced(replaced(makefile->facts.summary, "$", "$$"), "#", "\\#"));
+	return request_has_option(makefile->request, "s") ? "@:" : "@$(info $(kmk-summary)):";
 }
 
 static void emit_build(struct makefile *makefile)
@@ -401,10 +401,13 @@ static void emit_build(struct makefile *makefile)
 	makefile->facts.tidy = tidies;
 
 	emit_outputs(makefile, &outputs);
-	makefile->idle = !makefile->dry && !makefile->begins && !makefile->facts.stale &&
-	                 nothing_can_become_stale(plan);
+
+	bool settled = !makefile->dry && !makefile->begins && !makefile->facts.stale &&
+	               !plan->config.only.count;
+	const char *summary = settled ? summary_recipe(makefile) : "";
+	makefile->idle = settled && nothing_can_become_stale(plan);
 	if (makefile->idle) {
-		emit_summary(makefile);
+		buffer_printf(&makefile->text, "kernels: ; $(kmk-check)%s" NL, summary);
 		return;
 	}
 	if (makefile->begins)
@@ -422,8 +425,11 @@ static void emit_build(struct makefile *makefile)
 		if (!ordered.items[i]->extra && !ordered.items[i]->dormant)
 			add_make_path(&makefile->text, ordered.items[i]->path);
 	/* Under -k, a second double-colon rule runs even though the first one failed. */
-	buffer_add(&makefile->text,
-	           makefile->dry ? NL : NL ".kmk-all:: ; +$(call kmk-do,kernels,finish)" NL);
+	buffer_add(&makefile->text, NL);
+	if (!makefile->dry)
+		buffer_printf(&makefile->text,
+		              ".kmk-all:: ; +$(if %s,$(call kmk-do,kernels,finish),%s)" NL,
+		              settled ? "$(kmk-worked)" : "always", summary);
 	emit_source_rules(makefile);
 	emit_goals(makefile, false);
 }
@@ -498,10 +504,20 @@ static void emit_rescan(struct makefile *makefile, const struct prerequisites *g
 static void emit_watch(struct makefile *makefile)
 {
 	struct rusage children;
+	struct list unread = {0};
 
 	buffer_printf(&makefile->text, "kmk-check = $(kmk-check-once)" NL "kmk-planned := %s" NL,
 	              makefile->facts.summary ? hash_name(plan_fingerprint(makefile->plan))
 	                                      : "none");
+	/* A variable that planning never looked at cannot have changed it. */
+	for (const struct variable_name *row = variable_names; row->name; row++)
+		if (!starts_with(row->name, "KERNELS_") && !(row->traits & VAR_IN_MAKE) &&
+		    !map_get(makefile->request->values.asked, row->name))
+			list_add(&unread, row->name);
+	buffer_printf(
+		&makefile->text,
+		"kmk-watched := $(filter-out $(filter-out $(kmk-referred),%s),$(kmk-watched))" NL,
+		list_join(&unread, " "));
 	/* Other exports can matter only to a program that planning asks, such as a wrapper. */
 	if (getrusage(RUSAGE_CHILDREN, &children) != 0 || children.ru_maxrss)
 		buffer_add(&makefile->text, "kmk-watched += $(kmk-exported)" NL);
