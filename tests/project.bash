@@ -142,7 +142,7 @@ assert_outputs() {
 
 # steps_run: the names of the steps that the last run, with V=2, started, with repeats counted.
 steps_run() {
-	sed -nE -e 's/^  [^ ]*cicc .* -lto$/front-end/p' -e 's/^  [^ ]*(cicc|ptxas|cudafe\+\+) .*/\1/p' \
+	sed -nE -e 's/^  sccache /  /' -e 's/^  [^ ]*cicc .* -lto [^ ]*kmk-.*/front-end/p' -e 's/^  [^ ]*(cicc|ptxas|cudafe\+\+) .*/\1/p' \
 		-e 's/^  [^ ]+ .* -[Sc] -x c\+\+ .*/host/p' <<<"$output" | sort | xargs
 }
 

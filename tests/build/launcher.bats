@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# ccache and sccache in front of the compiler: hits where it is safe, and never a wrong result.
+# ccache in front of the compiler: hits where it is safe, and never a wrong result.
 
 load ../helper
 
@@ -89,23 +89,6 @@ every_kind() {
 	put earlier/h.h '#define NAME shadowing'
 	age
 	build k.cu.entries=shadowing
-}
-
-@test "sccache caches every kind of output" {
-	need_tool sccache
-	export KERNELS_LAUNCHER=sccache SCCACHE_DIR=$BATS_TEST_TMPDIR/sccache SCCACHE_CONF=/dev/null \
-		SCCACHE_SERVER_UDS=$BATS_TEST_TMPDIR/socket
-	SCCACHE_START_SERVER=1 SCCACHE_NO_DAEMON=1 sccache >server.log 2>&1 3>&- &
-	server=$!
-	for _ in {1..100}; do [[ -S $SCCACHE_SERVER_UDS ]] || sleep 0.05; done
-	every_kind
-	build
-	cp build/kernels.json first.json
-	sccache --zero-stats
-	build -B
-	cmp first.json build/kernels.json
-	assert_equal "$(sccache --show-stats --stats-format=json | jq -c '.stats | [.cache_misses.counts, (.cache_hits.counts | add >= 5)]')" '[{},true]'
-	assert_settled
 }
 
 @test "a launcher that is not there is an error" {

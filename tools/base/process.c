@@ -172,8 +172,11 @@ static _Noreturn void become(const struct list *argv, const struct list *environ
 void process_catch_signals(bool on)
 {
 	static struct sigaction before[COUNT_OF(stop_signals)];
+	static int depth;
 	struct sigaction pass = {.sa_handler = pass_signal_on};
 
+	if (on ? depth++ : --depth)
+		return;
 	for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
 		sigaction(stop_signals[i], on ? NULL : &before[i], on ? &before[i] : NULL);
 		if (on && before[i].sa_handler != SIG_IGN)

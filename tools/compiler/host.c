@@ -5,6 +5,7 @@
 #include "base/path.h"
 #include "base/text.h"
 #include "compiler/flag_words.h"
+#include "compiler/launcher.h"
 #include "config/link_options.h"
 #include "config/tool_words.h"
 
@@ -43,7 +44,7 @@ struct command host_compile_command(const struct job *job)
 	struct list flags = flag_words_for_host(&unit->flags, host_language(unit));
 	struct command command = {0};
 
-	command_extend(&command, WORD_LAUNCHER, &job->config->launcher);
+	launcher_begin(&command, job->config);
 	command_add(&command, WORD_PROGRAM, toolkit->host, NULL);
 	if (!unit->assembler)
 		command_add(&command, WORD_FLAG, "-x", host_language(unit), NULL);

@@ -22,9 +22,20 @@ static const char *real_nvcc_path(const struct toolkit *toolkit)
 	return real;
 }
 
+bool launcher_takes_steps(const struct configuration *config)
+{
+	return config->launcher.count && equal(path_base(config->launcher.items[0]), "sccache");
+}
+
+void launcher_begin(struct command *command, const struct configuration *config)
+{
+	if (!launcher_takes_steps(config))
+		command_extend(command, WORD_LAUNCHER, &config->launcher);
+}
+
 const char *launcher_name(const struct job *job)
 {
-	if (job->config->launcher.count)
+	if (job->config->launcher.count && !launcher_takes_steps(job->config))
 		return path_base(job->config->launcher.items[0]);
 	if (job->rule->by_host || !job->rule->compiles || !job->toolkit->nvcc.count)
 		return NULL;
@@ -59,6 +70,7 @@ void launcher_add_script(const struct job *job, struct list *files)
 bool launcher_may_cache(const struct job *job)
 {
 	return launcher_name(job) || job->toolkit->host_wrapped ||
+	       (job->rule->by_host && launcher_takes_steps(job->config)) ||
 	       is_compiler_cache(path_real(job->toolkit->host)) ||
 	       (!job->rule->by_host && nvcc_is_wrapped(job->toolkit));
 }
@@ -67,6 +79,18 @@ void launcher_bypass(struct list *environment)
 {
 	list_add_all(environment, "CCACHE_DISABLE=1", "CCACHE_NODISABLE", "SCCACHE_RECACHE=1",
 	             NULL);
+}
+
+bool launcher_is_bypassed(const struct list *environment)
+{
+	return list_has(environment, "CCACHE_DISABLE=1");
+}
+
+void launcher_key_sccache(uint64_t key, struct list *environment)
+{
+	list_add(environment,
+	         concat(SCCACHE_KEY "=", getenv(SCCACHE_KEY) ? getenv(SCCACHE_KEY) : "",
+	                hash_name(key), NULL));
 }
 
 void launcher_configure(const struct job *job, const struct list *files, uint64_t needed,
@@ -99,9 +123,7 @@ void launcher_configure(const struct job *job, const struct list *files, uint64_
 	             concat("CCACHE_COMPILERCHECK=string:", hash_name(key), NULL), NULL);
 	/* For C and C++, sccache too may go by the files that it knows. */
 	if (job->rule->by_host)
-		list_add(environment,
-		         concat(SCCACHE_KEY "=", getenv(SCCACHE_KEY) ? getenv(SCCACHE_KEY) : "",
-		                hash_name(key), NULL));
+		launcher_key_sccache(key, environment);
 	if (!job->rule->by_host && launcher_is(job, "ccache"))
 		list_add(environment, "CCACHE_COMPILERTYPE=nvcc");
 }

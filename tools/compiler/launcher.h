@@ -4,8 +4,12 @@
 
 #include "graph/job.h"
 
+/* Whether KERNELS_LAUNCHER is sccache, which goes before single steps: see run/sccache.h. */
+bool launcher_takes_steps(const struct configuration *config);
+/* Adds any other KERNELS_LAUNCHER, as the start of a command. */
+void launcher_begin(struct command *command, const struct configuration *config);
 /*
- * The program before the job's compiler, as "ccache", or NULL. It is KERNELS_LAUNCHER, or a cache
+ * The program before the job's compiler, as "ccache", or NULL. It is that launcher, or a cache
  * that NVCC leads to: as its first word, or through a link named nvcc.
  */
 const char *launcher_name(const struct job *job);
@@ -19,6 +23,9 @@ void launcher_add_script(const struct job *job, struct list *files);
 bool launcher_may_cache(const struct job *job);
 /* Adds the variables that keep ccache and sccache from answering. */
 void launcher_bypass(struct list *environment);
+bool launcher_is_bypassed(const struct list *environment);
+/* Adds the variable that puts `key` into sccache's own. */
+void launcher_key_sccache(uint64_t key, struct list *environment);
 /*
  * Adds the variables that they need to give right results. `files` are those that the compile will
  * find, and `needed` is a hash of the content of its .needs.

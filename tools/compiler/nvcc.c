@@ -154,7 +154,7 @@ struct command nvcc_compile_command(const struct job *job)
 	struct list archs = {0}, dependencies = nvcc_dependency_flags(job);
 	struct command command = {0};
 
-	command_extend(&command, WORD_LAUNCHER, &config->launcher);
+	launcher_begin(&command, config);
 	nvcc_begin_with(&command, job->toolkit, unit_flag_words(job));
 	add_compile_flags(job, &command);
 	for (size_t i = 0; i < job->archs.count; i++)

@@ -31,7 +31,7 @@ char *layout_path(const char *state, enum place place, const char *name)
 		[PLACE_WHEEL] = "wheel",     [PLACE_TOOLKIT] = "toolkit",
 		[PLACE_GPUS] = "gpus",       [PLACE_INVOCATIONS] = "invocations",
 		[PLACE_SLOTS] = "slots",     [PLACE_MACROS] = "macros",
-		[PLACE_SPOILED] = "spoiled",
+		[PLACE_SPOILED] = "spoiled", [PLACE_ABANDONED] = "abandoned",
 	};
 
 	if (caches_aside && (place == PLACE_TOOLKIT || place == PLACE_GPUS))

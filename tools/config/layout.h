@@ -20,6 +20,7 @@ enum place {
 	PLACE_CLANGD,      /* stand-ins for headers that clang asks for */
 	PLACE_MACROS,      /* headers that each define one macro of a variant */
 	PLACE_WHEEL,       /* binaries as they go into a wheel */
+	PLACE_ABANDONED,   /* notes of steps that sccache may still be running */
 	PLACE_SPOILED,     /* keys under which a cache may hold a wrong result */
 	PLACE_TOOLKIT,     /* from here on each is one file: nvcc's answers */
 	PLACE_GPUS,        /* the driver's answers */

@@ -5,10 +5,12 @@
 #include "base/path.h"
 #include "base/version.h"
 #include "base/words.h"
+#include "compiler/launcher.h"
 #include "cuda/fetch.h"
 #include "goal/drift.h"
 #include "goal/summary.h"
 #include "run/machine.h"
+#include "run/sccache.h"
 #include "run/slots.h"
 
 static void doctor_row(const char *label, const char *text)
@@ -109,6 +111,16 @@ static void doctor_archs(struct plan *plan, const struct gpus *gpus)
 	}
 }
 
+static void doctor_sccache(struct plan *plan)
+{
+	const char *cache, *cluster, *problem = sccache_describe(&plan->config, &cache, &cluster);
+
+	doctor_row("sccache", cache);
+	doctor_row("cluster", cluster);
+	if (problem)
+		notice(&plan->notices.warnings, "%s", problem);
+}
+
 int doctor_goal(struct plan *plan)
 {
 	/* A remembered answer would hide what is wrong with the driver now. */
@@ -122,6 +134,8 @@ int doctor_goal(struct plan *plan)
 	doctor_libraries(plan);
 	doctor_row("build folder", plan->config.build);
 	doctor_machine();
+	if (launcher_takes_steps(&plan->config))
+		doctor_sccache(plan);
 	drift_warn(plan);
 	fflush(stdout);
 	if (plan->must_fetch && fetch_obstacle())

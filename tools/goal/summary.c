@@ -4,6 +4,7 @@
 
 #include "analysis/selection.h"
 #include "graph/outputs.h"
+#include "run/sccache.h"
 #include "run/work.h"
 #include "state/stale.h"
 
@@ -53,10 +54,10 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t
 	*undone = untried;
 	list_sort(&failures);
 	return format(
-		"kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s%s%s", built,
+		"kernels: %zu built, %zu up to date, %zu skipped, %s%zu failed%s%s%s%s%s", built,
 		good > built ? good - built : 0, skipped,
 		untried ? format("%zu left to do, ", untried) : "", *failed, *failed ? ": " : "",
-		list_join(&failures, " "), summary_left_out(plan),
+		list_join(&failures, " "), summary_left_out(plan), sccache_summary(&plan->config),
 		partial ? format("; %zu partial, until make runs without KERNELS_ONLY", partial)
 			: "");
 }

@@ -168,9 +168,10 @@ struct job {
 	const char *name;
 	const char *file; /* relative to the build folder */
 	const char *path;
-	const char *id;        /* see job_id */
-	struct unit *unit;     /* or NULL */
-	struct binary *binary; /* or NULL */
+	const char *id;          /* see job_id */
+	const char *folder_name; /* of its temporary folder, if that is not the id */
+	struct unit *unit;       /* or NULL */
+	struct binary *binary;   /* or NULL */
 	struct archs archs;
 	struct jobs parts;        /* the jobs whose outputs it is made from */
 	struct jobs absent_parts; /* those that would be, if their sources were there */

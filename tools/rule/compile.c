@@ -127,7 +127,9 @@ static enum result run_compiler(struct compile *compile, const char *reason)
 		     job->unit->source, reason);
 	add_threads(job, &argv);
 
-	enum result result = work_run(work, &argv);
+	enum result result = job->rule->by_host && launcher_takes_steps(job->config)
+	                             ? host_compile_as_step(work, &argv)
+	                             : work_run(work, &argv);
 	read_dependencies(compile);
 	/* Only the steps show which of them the line table names. */
 	if (command_provenance(&work->command) == PROVENANCE_DATES && job->kind != JOB_PTX)
@@ -150,7 +152,7 @@ static enum result blame_source(struct work *work)
 		return work_cannot_write(work, path);
 	flags_extend(&flags, &job->config->first_flags);
 	flags_extend(&flags, &job->config->last_flags);
-	command_extend(&command, WORD_LAUNCHER, &job->config->launcher);
+	launcher_begin(&command, job->config);
 	nvcc_begin(&command, job->toolkit, &flags);
 
 	struct list argv = command_words(&command, WORDS_ALL);

@@ -12,6 +12,7 @@
 #include "compiler/launcher.h"
 #include "cuda/arch.h"
 #include "run/machine.h"
+#include "run/sccache.h"
 #include "run/slots.h"
 #include "run/work.h"
 #include "state/history.h"
@@ -329,6 +330,9 @@ bool job_execute(struct job *job, const struct jobs *all)
 	bool heavy = job_runs_tools(job);
 	if (job->config->verbose > 1)
 		job->why = invocation_why(job);
+	if (job->rule->compiles)
+		sccache_choose_folder(job);
+	sccache_admit(job);
 	if (heavy)
 		slots_enter(job->record->peak, memory_budget(job));
 
@@ -340,6 +344,8 @@ bool job_execute(struct job *job, const struct jobs *all)
 	if (work.spared && work.record.duration < job->record->duration)
 		work.record.duration = job->record->duration;
 	if (work.spared && work.record.peak < job->record->peak)
+		work.record.peak = job->record->peak;
+	if (work.unmeasured)
 		work.record.peak = job->record->peak;
 	if (heavy)
 		slots_leave(job->rule->compiles && result == RESULT_MADE ? work.record.peak : 0);

@@ -96,13 +96,16 @@ void jobserver_return(struct jobserver *server)
 	server->taken = 0;
 }
 
-/* The file is an array of 64-bit numbers: these three, then the bytes that each slot reserves. */
-enum { CELL_NEXT_TICKET, CELL_LARGEST_PEAK, CELL_SLOTS_USED, CELL_FIRST_SLOT };
+/* The file is an array of 64-bit numbers: these four, then the bytes that each slot reserves. */
+enum { CELL_NEXT_TICKET, CELL_LARGEST_PEAK, CELL_SLOTS_USED, CELL_NEXT_ADMISSION, CELL_FIRST_SLOT };
 
 /* Locks lie far apart, and need no data under them. */
 #define LOCK_CELLS ((off_t)0)
 #define LOCK_SLOTS ((off_t)1 << 10)
+#define LOCK_ADMITTED ((off_t)1 << 14)
+#define LOCK_REMOTE ((off_t)1 << 16)
 #define LOCK_TICKETS ((off_t)1 << 24)
+#define LOCK_ADMISSION_TICKETS ((off_t)1 << 36)
 #define LOCK_OUTPUTS ((off_t)1 << 40)
 #define MOST_SLOTS 4096
 #define FIRST_GUESS ((uint64_t)512 << 20)
@@ -112,7 +115,8 @@ static struct {
 	struct jobserver server;
 	uint64_t peak, budget;
 	int most; /* slots in all; Make counts them itself when it has a jobserver */
-	bool held[MOST_SLOTS];
+	int most_admitted;
+	bool held[MOST_SLOTS], held_remote[MOST_SLOTS];
 } slots = {.fd = -1};
 
 static bool slots_lock(off_t at, short type, bool wait)
@@ -212,21 +216,62 @@ static bool slot_take(void)
 }
 
 /* Each sleeps on the ticket before its own, so only the head of the queue polls. */
+static void wait_in_line(int counter, off_t tickets, bool (*take)(void))
+{
+	slots_lock(LOCK_CELLS, F_WRLCK, true);
+	off_t ticket = (off_t)(cell_read(counter) & 0xffffffff);
+	cell_write(counter, (uint64_t)ticket + 1);
+	slots_lock(tickets + ticket, F_WRLCK, false);
+	slots_lock(LOCK_CELLS, F_UNLCK, false);
+
+	slots_lock(tickets + ticket - 1, F_WRLCK, true);
+	slots_lock(tickets + ticket - 1, F_UNLCK, false);
+	while (!take())
+		sleep_ms(4);
+	slots_lock(tickets + ticket, F_UNLCK, false);
+}
+
 void slots_enter(uint64_t peak, uint64_t budget)
 {
 	slots.peak = peak;
 	slots.budget = budget;
-	slots_lock(LOCK_CELLS, F_WRLCK, true);
-	off_t ticket = (off_t)(cell_read(CELL_NEXT_TICKET) & 0xffffffff);
-	cell_write(CELL_NEXT_TICKET, (uint64_t)ticket + 1);
-	slots_lock(LOCK_TICKETS + ticket, F_WRLCK, false);
-	slots_lock(LOCK_CELLS, F_UNLCK, false);
+	wait_in_line(CELL_NEXT_TICKET, LOCK_TICKETS, slot_take);
+}
 
-	slots_lock(LOCK_TICKETS + ticket - 1, F_WRLCK, true);
-	slots_lock(LOCK_TICKETS + ticket - 1, F_UNLCK, false);
-	while (!slot_take())
-		sleep_ms(4);
-	slots_lock(LOCK_TICKETS + ticket, F_UNLCK, false);
+bool slots_resume(void)
+{
+	return slot_take();
+}
+
+static bool admission_take(void)
+{
+	for (int i = 0; i < slots.most_admitted; i++)
+		if (slots_lock(LOCK_ADMITTED + i, F_WRLCK, false))
+			return true;
+	return false;
+}
+
+void slots_admit(int most)
+{
+	slots.most = machine_cores();
+	slots.most_admitted = most < MOST_SLOTS ? most : MOST_SLOTS;
+	wait_in_line(CELL_NEXT_ADMISSION, LOCK_ADMISSION_TICKETS, admission_take);
+}
+
+int slots_take_remote(int cores)
+{
+	for (int i = 0; i < cores && i < MOST_SLOTS; i++) {
+		if (!slots.held_remote[i] && slots_lock(LOCK_REMOTE + i, F_WRLCK, false)) {
+			slots.held_remote[i] = true;
+			return i;
+		}
+	}
+	return -1;
+}
+
+void slots_return_remote(int core)
+{
+	slots.held_remote[core] = !slots_lock(LOCK_REMOTE + core, F_UNLCK, false);
 }
 
 int slots_widen(int wanted)

@@ -39,6 +39,16 @@ void slots_enter(uint64_t peak, uint64_t budget);
 int slots_widen(int wanted);
 /* Gives back one of those. */
 void slots_narrow(void);
+/* Takes a slot again, if one is free, after slots_narrow gave back even the first. */
+bool slots_resume(void);
+/*
+ * With a cluster, jobs hold slots only while they work here. This waits, in order of arrival,
+ * until fewer than `most` are at work anywhere, and then keeps slots to the number of cores.
+ */
+void slots_admit(int most);
+/* Takes one of the cluster's cores. Returns its number, or -1 if none is free. */
+int slots_take_remote(int cores);
+void slots_return_remote(int core);
 /* `peak` is what the job used, as a guess for jobs that have never run. */
 void slots_leave(uint64_t peak);
 const struct jobserver *slots_jobserver(void);

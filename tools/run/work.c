@@ -55,6 +55,7 @@ size_t progress_add(enum event event)
 void progress_remove(void)
 {
 	unlink(progress_path());
+	unlink(concat(progress_request->path, SCCACHE_RUN_SUFFIX, NULL));
 }
 
 int take_spare_slots(int wanted, int width)

@@ -21,7 +21,14 @@ enum event {
 	EVENT_LOAD_CHECKED = 'l',
 	EVENT_ONLY_CHECKED = 'o',
 	EVENT_SUMMED_UP = 'u',
+	EVENT_STEP = 'p', /* under sccache, a step that compiles has ended, there or not */
+	EVENT_SCCACHE_WARNED = 'W',
+	EVENT_SCCACHE_FAILED = 'F',
+	EVENT_CLUSTER_FAILED = 'C',
 };
+
+/* Beside the request too: see run/sccache.c. */
+#define SCCACHE_RUN_SUFFIX ".sccache"
 
 /* Once, before any of the rest. */
 void progress_open(const struct request *request);
@@ -57,6 +64,7 @@ struct work {
 	bool excused;        /* if its checks fail, it is skipped and the build goes on */
 	bool announced;
 	bool spared;        /* the slowest step did not run, so its time and memory say little */
+	bool unmeasured;    /* a step ran in sccache's server, where its memory cannot be seen */
 	bool only_restored; /* nothing was compiled: all came from the store */
 	bool holds_paths;   /* the product names the folders that it was made in */
 	bool whole;         /* KERNELS_ONLY is to leave nothing out of it */

@@ -96,6 +96,13 @@ static struct list cicc_argv(const struct device_side *side, const char *module_
 	return argv;
 }
 
+static void share_cicc(struct task *task, const char *input)
+{
+	const struct pipeline *pipeline = ((const struct device_side *)task->context)->pipeline;
+
+	task_share(task, pipeline->work, input, pipeline->steps.leaks.device_lines);
+}
+
 /* With -lto cicc stops after its front end. That IR is only compared, and never compiled. */
 static bool begin_front_end(struct task *task, const char *run, const struct buffer *text,
                             const char *arch, const struct buffer *module_id)
@@ -108,7 +115,9 @@ static bool begin_front_end(struct task *task, const char *run, const struct buf
 		const char *word = argv.items[i], *option = i ? argv.items[i - 1] : "";
 
 		if (word == step->input)
-			word = run_file(side, run, ".ii");
+			list_add(&task->argv, "-lto");
+		if (word == step->input)
+			word = run_file(side, run, ".cpp1.ii");
 		else if (word == step->output)
 			word = run_file(side, run, ".ir");
 		else if (word == step->stub)
@@ -119,8 +128,8 @@ static bool begin_front_end(struct task *task, const char *run, const struct buf
 			word = concat("compute_", arch, NULL);
 		list_add(&task->argv, word);
 	}
-	list_add(&task->argv, "-lto");
-	return pipeline_write(side->pipeline, run_file(side, run, ".ii"), text) &&
+	share_cicc(task, run_file(side, run, ".cpp1.ii"));
+	return pipeline_write(side->pipeline, run_file(side, run, ".cpp1.ii"), text) &&
 	       (!reads_module_id(side) ||
 	        pipeline_write(side->pipeline, run_file(side, run, ".id"), module_id));
 }
@@ -210,7 +219,7 @@ static bool old_ir_begin(struct task *task)
 	struct buffer text = {0}, module_id = {0};
 	struct digest result;
 	bool is_needed =
-		side->new_ir->state == TASK_RUNNING ||
+		side->new_ir->state != TASK_ENDED ||
 		(digest_is_set(side->ir) && !store_find(store, side->ir, &result, sizeof(result)));
 
 	if (!is_needed || !store_fetch(store, baseline->module_id, &module_id) ||
@@ -500,6 +509,7 @@ static bool cicc_begin(struct task *task)
 		keep_compiled(side, side->early_cicc);
 	} else {
 		task->argv = cicc_argv(side, own_module_id(side));
+		share_cicc(task, side->step->input);
 	}
 	return true;
 }
@@ -524,20 +534,26 @@ static struct device_side *device_side_of(struct stage *stage)
 	static const struct task_kind new_ir = {.ready = new_ir_is_ready,
 	                                        .begin = new_ir_begin,
 	                                        .passed = new_ir_passed,
+	                                        .compiles = true,
 	                                        .may_fail = true};
 	static const struct task_kind old_ir = {.ready = old_ir_is_ready,
 	                                        .begin = old_ir_begin,
 	                                        .passed = old_ir_passed,
+	                                        .compiles = true,
 	                                        .may_fail = true};
 	static const struct task_kind early_cicc = {.ready = early_cicc_is_ready,
 	                                            .begin = early_cicc_begin,
 	                                            .may_fail = true,
 	                                            .speculative = true};
 	static const struct task_kind stub = {.ready = stub_is_ready, .begin = stub_begin};
-	static const struct task_kind lookup = {
-		.ready = lookup_is_ready, .begin = lookup_begin, .may_fail = true};
-	static const struct task_kind cicc = {
-		.ready = cicc_is_ready, .begin = cicc_begin, .passed = cicc_passed};
+	static const struct task_kind lookup = {.ready = lookup_is_ready,
+	                                        .begin = lookup_begin,
+	                                        .compiles = true,
+	                                        .may_fail = true};
+	static const struct task_kind cicc = {.ready = cicc_is_ready,
+	                                      .begin = cicc_begin,
+	                                      .compiles = true,
+	                                      .passed = cicc_passed};
 	struct device_side *side = allocate(sizeof(*side));
 
 	*side = (struct device_side){stage->pipeline, stage->step, .query = query_for(stage)};
@@ -551,27 +567,12 @@ static struct device_side *device_side_of(struct stage *stage)
 	return side;
 }
 
-/* The device stage with the lowest arch among those that have no tasks yet. */
-static struct stage *next_device_stage(const struct pipeline *pipeline)
-{
-	struct stage *lowest = NULL;
-
-	for (size_t i = 0; i < pipeline->steps.count; i++) {
-		struct stage *stage = &pipeline->stages[i];
-
-		if (stage->step->kind == STEP_DEVICE && !stage->task &&
-		    (!lowest || strverscmp(stage->step->arch, lowest->step->arch) < 0))
-			lowest = stage;
-	}
-	return lowest;
-}
-
 void device_side_add(struct pipeline *pipeline)
 {
 	struct device_side *sides[pipeline->steps.count];
 	size_t count = 0;
 
-	for (struct stage *stage; (stage = next_device_stage(pipeline)); count++) {
+	for (struct stage *stage; (stage = pipeline_next_device_stage(pipeline)); count++) {
 		struct device_side *side = sides[count] = device_side_of(stage);
 
 		for (size_t i = 0; i < count && !side->leader; i++)

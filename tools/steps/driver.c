@@ -51,6 +51,38 @@ const char *stepwise_obstacle(struct work *work)
 	return NULL;
 }
 
+static bool is_always_ready(const struct task *task)
+{
+	(void)task;
+	return true;
+}
+
+static bool host_step_begin(struct task *task)
+{
+	task->argv = *(const struct list *)task->context;
+	return true;
+}
+
+enum result host_compile_as_step(struct work *work, const struct list *argv)
+{
+	static const struct task_kind kind = {
+		.ready = is_always_ready, .begin = host_step_begin, .compiles = true};
+	enum language language = work->job->unit->language;
+	struct tasks tasks = {0};
+	struct list words = *argv;
+	struct task *task = tasks_add(&tasks, &kind, &words, "host compile");
+
+	task->has_children = true;
+	if ((language == LANGUAGE_C || language == LANGUAGE_CXX) &&
+	    !job_writes_byproducts(work->job) && !host_obstacle(work) &&
+	    !launcher_is_bypassed(&work->environment))
+		task_share_host(task, work, argv, work->holds_paths, 0);
+
+	enum result result = tasks_run(&tasks, work, &(struct list){0});
+	buffer_add(&work->log, buffer_text(&task->log));
+	return result;
+}
+
 static const char *ask_for_steps(struct pipeline *pipeline)
 {
 	struct work *work = pipeline->work;
@@ -76,12 +108,6 @@ static const char *ask_for_steps(struct pipeline *pipeline)
 static char *stage_depfile(const struct stage *stage)
 {
 	return concat(stage->step->output, ".d", NULL);
-}
-
-static bool preprocess_is_ready(const struct task *task)
-{
-	(void)task;
-	return true;
 }
 
 static bool preprocess_begin(struct task *task)
@@ -141,9 +167,8 @@ static const char *preprocess_name(const struct step *step)
 
 static enum result preprocess_all(struct pipeline *pipeline, struct list *files)
 {
-	static const struct task_kind preprocess = {.ready = preprocess_is_ready,
-	                                            .begin = preprocess_begin,
-	                                            .passed = preprocess_passed};
+	static const struct task_kind preprocess = {
+		.ready = is_always_ready, .begin = preprocess_begin, .passed = preprocess_passed};
 	const struct steps *steps = &pipeline->steps;
 
 	for (size_t i = 0; i < steps->count; i++) {

@@ -15,5 +15,7 @@ const char *stepwise_obstacle(struct work *work);
  */
 const char *stepwise_compile(struct work *work, uint64_t needed, struct list *files,
                              enum result *result);
+/* Runs the compile of a C or C++ source through sccache, if that is safe. */
+enum result host_compile_as_step(struct work *work, const struct list *argv);
 
 #endif

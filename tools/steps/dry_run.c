@@ -219,16 +219,29 @@ static bool is_overridden_path(const struct step *step, size_t index)
 	return false;
 }
 
+/* It would keep two checkouts from sharing results. */
+static void drop_overridden_path(struct step *step)
+{
+	struct list kept = {0};
+
+	for (size_t i = 0; i < step->argv.count; i++)
+		if (is_overridden_path(step, i))
+			i++;
+		else
+			list_add(&kept, step->argv.items[i]);
+	step->argv = kept;
+}
+
 static const char *read_step_words(const struct dry_run *run, struct step *step)
 {
 	const struct list *argv = &step->argv;
 
+	drop_overridden_path(step);
 	list_add(&step->settings, path_base(argv->items[0]));
 	for (size_t i = 1; i < argv->count; i++) {
 		const char *word = argv->items[i];
 
-		if (i + 1 < argv->count &&
-		    (take_pair(run, step, word, argv->items[i + 1]) || is_overridden_path(step, i)))
+		if (i + 1 < argv->count && take_pair(run, step, word, argv->items[i + 1]))
 			i++;
 		else if (take_word(run, step, word))
 			continue;

@@ -18,6 +18,8 @@
 #include "base/path.h"
 #include "compiler/assembler.h"
 #include "compiler/depfile.h"
+#include "compiler/search.h"
+#include "run/sccache.h"
 #include "steps/preprocessed.h"
 #include "steps/stages.h"
 
@@ -68,8 +70,10 @@ static bool split_begin(struct task *task)
 	               pipeline_fetch_named(pipeline, entry.code, step->output, step->stub) &&
 	               store_fetch_file(&pipeline->store, entry.module_id, step->module_id) &&
 	               store_fetch(&pipeline->store, entry.log, &task->log);
-	if (!task->reused)
+	if (!task->reused) {
 		task->argv = step->argv;
+		task_share(task, pipeline->work, step->input, false);
+	}
 	return true;
 }
 
@@ -89,8 +93,10 @@ static bool split_passed(struct task *task)
 
 void host_side_add_split(struct pipeline *pipeline)
 {
-	static const struct task_kind split = {
-		.ready = split_is_ready, .begin = split_begin, .passed = split_passed};
+	static const struct task_kind split = {.ready = split_is_ready,
+	                                       .begin = split_begin,
+	                                       .passed = split_passed,
+	                                       .compiles = true};
 	struct stage *stage = pipeline_stage(pipeline, steps_find(&pipeline->steps, STEP_SPLIT));
 
 	if (stage)
@@ -234,7 +240,8 @@ static bool host_compile_begin(struct task *task)
 	/* The object names its source, and so may the function that constructs its globals. */
 	host->stage->key = digest_text(stage_key(host->stage, "assembly"),
 	                               path_stem(pipeline->work->job->unit->path));
-	host->stage->key = digest_join(host->stage->key, text_tokens(&host->text));
+	struct digest tokens = text_tokens(&host->text);
+	host->stage->key = digest_join(host->stage->key, tokens);
 	task->reused = store_find(&pipeline->store, host->stage->key, &entry, sizeof(entry)) &&
 	               store_fetch(&pipeline->store, entry.log, &task->log) &&
 	               digest_equal(entry.positions, host_positions(host, &task->log)) &&
@@ -244,6 +251,11 @@ static bool host_compile_begin(struct task *task)
 		return true;
 	buffer_free(&task->log);
 	task->argv = host_argv(host, "-S", host_file(host, code), assembly);
+	task_share_host(task, pipeline->work, &task->argv, false,
+	                hash_text(0, digest_name(tokens)));
+	/* sccache takes only a command with -c, and gcc obeys the earlier phase. */
+	if (task->shared)
+		list_add(&task->argv, "-c");
 	pipeline->compiled_host = true;
 	pipeline_announce(pipeline);
 	return true;
@@ -325,6 +337,8 @@ static bool host_whole_is_ready(const struct task *task)
 static bool host_whole_begin(struct task *task)
 {
 	struct host_side *host = task->context;
+	const struct stage *split =
+		pipeline_stage(host->pipeline, steps_find(&host->pipeline->steps, STEP_SPLIT));
 
 	if (task_passed(host->assemble) && !host->assemble->child.outcome.output.size &&
 	    !host->preprocess->child.outcome.output.size)
@@ -332,7 +346,13 @@ static bool host_whole_begin(struct task *task)
 	buffer_free(&host->compile->log);
 	list_extend(&task->argv, &host->stage->step->argv);
 	ask_for_headers(host, &task->argv);
-	ask_for_assembled_files(host, &task->argv);
+	/* sccache would neither see nor list a file that the assembler reads. */
+	if (sccache_serves(host->pipeline->work->job) &&
+	    !mentions_assembler_input(buffer_text(&stage_source(split)->text)))
+		task_share_host(task, host->pipeline->work, &task->argv, true,
+		                hash_text(0, digest_name(stage_source(split)->tokens)));
+	if (!task->shared)
+		ask_for_assembled_files(host, &task->argv);
 	host->pipeline->compiled_host = true;
 	pipeline_announce(host->pipeline);
 	return true;
@@ -357,11 +377,14 @@ void host_side_add_compile(struct pipeline *pipeline)
 	                                            .may_fail = true};
 	static const struct task_kind compile = {.ready = host_compile_is_ready,
 	                                         .begin = host_compile_begin,
-	                                         .passed = host_compile_passed};
+	                                         .passed = host_compile_passed,
+	                                         .compiles = true};
 	static const struct task_kind assemble = {
 		.ready = host_assemble_is_ready, .begin = host_assemble_begin, .may_fail = true};
-	static const struct task_kind whole = {
-		.ready = host_whole_is_ready, .begin = host_whole_begin, .passed = note_headers};
+	static const struct task_kind whole = {.ready = host_whole_is_ready,
+	                                       .begin = host_whole_begin,
+	                                       .passed = note_headers,
+	                                       .compiles = true};
 	struct stage *stage = pipeline_stage(pipeline, steps_find(&pipeline->steps, STEP_HOST));
 
 	if (!stage)

@@ -28,6 +28,20 @@ bool pipeline_ended(const struct pipeline *pipeline, enum step_kind kind)
 	return true;
 }
 
+struct stage *pipeline_next_device_stage(const struct pipeline *pipeline)
+{
+	struct stage *lowest = NULL;
+
+	for (size_t i = 0; i < pipeline->steps.count; i++) {
+		struct stage *stage = &pipeline->stages[i];
+
+		if (stage->step->kind == STEP_DEVICE && !stage->task &&
+		    (!lowest || strverscmp(stage->step->arch, lowest->step->arch) < 0))
+			lowest = stage;
+	}
+	return lowest;
+}
+
 struct digest stage_key(const struct stage *stage, const char *purpose)
 {
 	const struct pipeline *pipeline = stage->pipeline;

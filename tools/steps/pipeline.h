@@ -43,6 +43,8 @@ struct stage *pipeline_stage(const struct pipeline *pipeline, const struct step 
 struct stage *stage_source(const struct stage *stage);
 /* Whether every stage of that kind has ended. */
 bool pipeline_ended(const struct pipeline *pipeline, enum step_kind kind);
+/* The device stage with the lowest arch among those that have no tasks yet. */
+struct stage *pipeline_next_device_stage(const struct pipeline *pipeline);
 /* The start of a key: the toolchain, what the entry is for, and the step's flags. */
 struct digest stage_key(const struct stage *stage, const char *purpose);
 /* The host side works in a folder of its own, on files with the names that nvcc gave them. */

@@ -57,12 +57,15 @@ static bool ptxas_begin(struct task *task)
 
 	file_read(stage->step->input, &ptx);
 	stage->key = cubin_key(stage, &ptx);
+	bool reads_sources = line_table_files(&ptx).count;
 	buffer_free(&ptx);
 	task->reused = store_find(&pipeline->store, stage->key, &entry, sizeof(entry)) &&
 	               (!output || store_fetch_file(&pipeline->store, entry.cubin, output)) &&
 	               store_fetch(&pipeline->store, entry.log, &task->log);
 	if (!task->reused) {
 		task->argv = stage->step->argv;
+		if (output && !reads_sources)
+			task_share(task, pipeline->work, stage->step->input, false);
 		pipeline->assembled = true;
 		pipeline_announce(pipeline);
 	}
@@ -83,8 +86,10 @@ static bool ptxas_passed(struct task *task)
 
 void ptxas_add(struct pipeline *pipeline)
 {
-	static const struct task_kind kind = {
-		.ready = ptxas_is_ready, .begin = ptxas_begin, .passed = ptxas_passed};
+	static const struct task_kind kind = {.ready = ptxas_is_ready,
+	                                      .begin = ptxas_begin,
+	                                      .passed = ptxas_passed,
+	                                      .compiles = true};
 
 	for (size_t i = 0; i < pipeline->steps.count; i++) {
 		struct stage *stage = &pipeline->stages[i];
