@@ -68,6 +68,21 @@ setup() {
 	refuses "app.c.libs has ops, which has variants; name one, as ops-3" app.c.libs=ops
 }
 
+@test "an .arch or .min_arch that names an axis builds each variant for its own value" {
+	use_fake_nvcc
+	kernel k.cu
+	kernel m.cu
+	makefile 'KERNELS_FATBIN = k.cu' 'k.cu.variants = SMS=2 SM=75,90a' 'k.cu.arch = SM' \
+		'KERNELS_STATIC = ops' 'ops.sources = m.cu' 'ops.variants = MIN=80,90' 'ops.arch = MIN'
+	build
+	assert_compiled 'fatbin k.cu '{'sm_75 compute_75',sm_90a} 'c m.cu '{'sm_80 compute_80','sm_90 compute_90'}
+	assert_settled
+	build ARCH='80-real 90-real' ops.arch= m.cu.min_arch=MIN
+	assert_compiled 'c m.cu '{'sm_80 sm_90',sm_90}
+	refuses "k.cu.arch has '2', which is not an arch" k.cu.arch=SMS
+	refuses "ops.arch has 'SM', which is not an arch" ops.arch=SM
+}
+
 @test "an optional variant that does not compile or breaks its budget is skipped" {
 	put k.cu 'static_assert(N != 3, "not three");' \
 		'extern "C" __global__ void k(int *p) { __shared__ int s[N]; s[*p] = 1; *p = s[p[1]]; }'

@@ -73,13 +73,32 @@ static void unit_cannot_build(struct plan *plan, struct unit *unit, const char *
 		notice(&plan->notices.errors, "%s: %s", variable, problem);
 }
 
+static const char *variant_value(const struct variant *variant, const char *macro)
+{
+	for (size_t i = 0; i < variant->choices.count; i++)
+		if (starts_with(variant->choices.items[i], concat(macro, "=", NULL)))
+			return variant->choices.items[i] + strlen(macro) + 1;
+	return NULL;
+}
+
+/* An .arch or .min_arch that names an axis of .variants stands for this variant's value. */
+static const char *unit_arch_text(const struct unit *unit, const struct setting *setting)
+{
+	const char *value = variant_value(&unit->variant, setting->value);
+
+	if (!value && unit->binary)
+		value = variant_value(&unit->binary->variant, setting->value);
+	return value ? value : setting->value;
+}
+
 static void unit_apply_min_arch(struct plan *plan, struct unit *unit, const struct setting *least)
 {
+	const char *text = unit_arch_text(unit, least);
 	struct arch arch;
 
-	if (!arch_parse(least->value, &arch)) {
+	if (!arch_parse(text, &arch)) {
 		notice(&plan->notices.errors, "%s is '%s'; write one arch, such as sm_80 or sm_90a",
-		       least->variable, least->value);
+		       least->variable, text);
 		return;
 	}
 	struct list asked = archs_names(&unit->archs);
@@ -100,7 +119,8 @@ static void unit_choose_archs(struct plan *plan, struct unit *unit, const struct
 	const char *problem;
 
 	if (own) {
-		unit->archs = choice_parse(&plan->choice, own->variable, own->value, GRAMMAR_OWN);
+		unit->archs = choice_parse(&plan->choice, own->variable, unit_arch_text(unit, own),
+		                           GRAMMAR_OWN);
 	} else {
 		choice_make(&plan->choice);
 		unit->archs = plan->choice.archs;
