@@ -332,3 +332,26 @@ sanitized_library() {
 	assert_settled k.ptx.optional=1
 	refuses "k.ptx in KERNELS_OBJECT is PTX already" KERNELS_OBJECT=k.ptx
 }
+
+@test "make -n V=1 shows the commands that V=1 runs, whatever their flags hold, and builds nothing" {
+	use_fake_nvcc
+	kernel k.cu
+	put main.c 'int main(void) { return 0; }'
+	put f.c 'int f;'
+	makefile 'KERNELS_PROGRAM = app' 'app.sources = main.c k.cu' 'app.libs = ops' 'KERNELS_STATIC = ops' \
+		'ops.sources = f.c' "KERNELS_FLAGS = -DA='\") \$\$(error x) ; \\# <NL>a=b \\\\ ((\"'"
+	commands() { grep -E '^[^ ]*/(nvcc|gcc|g\+\+|ar) ' <<<"$output" | sed 's/ -Wa,--MD=.*//' | sort; }
+	build -n ARCH=80
+	assert_equal "$(commands)" ""
+	build -n V=1 ARCH=80
+	local planned
+	planned=$(commands)
+	assert_equal "$(grep -cF -- "'-DA=\") \$(error x) ; # <NL>a=b \\\\ ((\"'" <<<"$planned")" 2
+	assert_equal "$(wc -l <<<"$planned")" 5
+	assert_compiled
+	[[ ! -e build/app ]]
+	build V=1 ARCH=80
+	assert_equal "$(commands)" "$planned"
+	build -n V=1 ARCH=80
+	assert_equal "$(commands)" ""
+}

@@ -17,6 +17,7 @@
 #include "goal/leftovers.h"
 #include "goal/prerequisites.h"
 #include "goal/summary.h"
+#include "goal/why.h"
 #include "graph/focus.h"
 #include "graph/planner.h"
 #include "rule/kinds.h"
@@ -229,6 +230,7 @@ static void emit_job(struct makefile *makefile, struct job *job)
 		add_make_path(text, leader->path);
 	buffer_add(text, "; ");
 	buffer_add(text, recipe_mark(makefile));
+	buffer_add(text, command_preview(job));
 	buffer_add(text, "$(call kmk-job,");
 	buffer_add(text, target == job->path ? "$@" : job->path);
 	buffer_add(text, ",");

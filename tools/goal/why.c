@@ -1,8 +1,11 @@
 #include "goal/why.h"
 
 #include <stdio.h>
+#include <string.h>
 
 #include "base/path.h"
+#include "base/words.h"
+#include "compiler/command.h"
 #include "goal/leftovers.h"
 #include "state/history.h"
 #include "state/invocation.h"
@@ -58,4 +61,27 @@ int why_goal(struct plan *plan)
 	if (!count)
 		puts("kernels: nothing would be rebuilt");
 	return 0;
+}
+
+const char *command_preview(const struct job *job)
+{
+	if (!job->config->verbose || !request_has_option(job->config->request, "n") ||
+	    !job_runs_tools(job))
+		return "";
+
+	struct command command = job->rule->command(job);
+	struct list words = command_words(&command, WORDS_ALL);
+	struct buffer text = {0};
+
+	for (const char *c = words_join(&words); *c; c++) {
+		/* kernels.mk would take a <NL> in a flag for a line break. */
+		const char *escape = *c == '$'   ? "$$"
+		                     : *c == '(' ? "$(kmk-open)"
+		                     : *c == ')' ? "$(kmk-close)"
+		                     : *c == '<' ? "<$(kmk-empty)"
+		                                 : NULL;
+
+		buffer_add_bytes(&text, escape ? escape : c, escape ? strlen(escape) : 1);
+	}
+	return concat("$(info ", text.data, ")", NULL);
 }
