@@ -4,16 +4,12 @@
 
 #include "base/map.h"
 
+#define SOURCE_LIST_NAME(name, rule, help) {"KERNELS_" #name, GROUP_PRODUCTS, VAR_LIST, help},
+
 /* One row is one line of help, which the formatter would scatter. */
 /* clang-format off */
 const struct variable_name variable_names[] = {
-	{"KERNELS_CUBIN", GROUP_PRODUCTS, VAR_LIST,
-	 "Sources or globs. Each gives NAME.sm_NN.cubin for every arch, and NAME.cubin for the "
-	 "lowest."},
-	{"KERNELS_PTX", GROUP_PRODUCTS, VAR_LIST,
-	 "Sources. Each gives NAME.ptx, for the lowest arch."},
-	{"KERNELS_FATBIN", GROUP_PRODUCTS, VAR_LIST, "Sources. Each gives NAME.fatbin."},
-	{"KERNELS_OBJECT", GROUP_PRODUCTS, VAR_LIST, "Sources. Each gives NAME.o."},
+	SOURCE_LISTS(SOURCE_LIST_NAME)
 	{"KERNELS_SHARED", GROUP_PRODUCTS, VAR_LIST, "Names of libraries. Each gives libNAME.so."},
 	{"KERNELS_STATIC", GROUP_PRODUCTS, VAR_LIST, "Names of libraries. Each gives libNAME.a."},
 	{"KERNELS_PROGRAM", GROUP_PRODUCTS, VAR_LIST,

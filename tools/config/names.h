@@ -8,6 +8,16 @@
 
 #include "base/arguments.h"
 
+/* Each kind of output that is made from one source: its list, KERNELS_NAME, its rule and its help.
+ */
+#define SOURCE_LISTS(ROW)                                                                          \
+	ROW(CUBIN, cubin_rule,                                                                     \
+	    "Sources or globs. Each gives NAME.sm_NN.cubin for every arch, and NAME.cubin for "    \
+	    "the lowest.")                                                                         \
+	ROW(PTX, ptx_rule, "Sources. Each gives NAME.ptx, for the lowest arch.")                   \
+	ROW(FATBIN, fatbin_rule, "Sources. Each gives NAME.fatbin.")                               \
+	ROW(OBJECT, object_rule, "Sources. Each gives NAME.o.")
+
 /* The headings of kernels-help. */
 enum variable_group { GROUP_PRODUCTS, GROUP_BUILD, GROUP_TO_READ, GROUP_RUN, GROUP_OUTSIDE };
 

@@ -8,16 +8,17 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "config/names.h"
+
 struct command;
 struct job;
 struct verdict;
 struct work;
 
+#define SOURCE_LIST_KIND(name, rule, help) JOB_##name,
+
 enum job_kind {
-	JOB_CUBIN,
-	JOB_PTX,
-	JOB_FATBIN,
-	JOB_OBJECT,
+	SOURCE_LISTS(SOURCE_LIST_KIND) /* JOB_CUBIN and its like */
 	JOB_C,
 	JOB_CXX,
 	JOB_ASSEMBLER,

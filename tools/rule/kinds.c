@@ -1,11 +1,10 @@
 #include "rule/kinds.h"
 
+#define SOURCE_LIST_ROW(name, rule, help) [JOB_##name] = &(rule),
+
 const struct rule *const all_rules[JOB_KIND_COUNT] = {
-	[JOB_CUBIN] = &cubin_rule,
-	[JOB_PTX] = &ptx_rule,
-	[JOB_FATBIN] = &fatbin_rule,
-	[JOB_OBJECT] = &object_rule,
-	[JOB_C] = &c_rule,
+	SOURCE_LISTS(SOURCE_LIST_ROW) /* cubins and their like */
+		[JOB_C] = &c_rule,
 	[JOB_CXX] = &cxx_rule,
 	[JOB_ASSEMBLER] = &assembler_rule,
 	[JOB_FOREIGN] = &foreign_rule,
