@@ -294,7 +294,7 @@ kmk-too-late = $(call kmk-changed,$(kmk-at-include),$(call kmk-snapshot,$(kmk-op
 kmk-at-end :=
 kmk-refuse-late = $(if $1,$(error kernels.mk: $1 is set after the include, where it has no effect; \
 	move it above))
-# For the rules that guard sources: see tools/goal/guard.c.
+# For the rules that guard sources: see tools/goal/prerequisites.c.
 kmk-copy-shell-flags = $(eval kmk-host-shell-flags = $(value .SHELLFLAGS))
 $(kmk-copy-shell-flags)
 -include .kmk-parsed

@@ -1,6 +1,6 @@
 /* Seeds: *.fatbin */
 #include "fuzz.h"
-#include "image/embedded.h"
+#include "image/container.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

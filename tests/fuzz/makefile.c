@@ -2,7 +2,7 @@
 #include <ctype.h>
 
 #include "config/request.h"
-#include "goal/guard.h"
+#include "goal/prerequisites.h"
 #include "ship/make_text.h"
 #include "text.h"
 

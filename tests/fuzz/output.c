@@ -1,5 +1,5 @@
 /* What nvcc, its steps, the host compiler and Python print or write. */
-#include "cuda/toolkit_query.h"
+#include "cuda/toolkit.h"
 #include "deps/python.h"
 #include "harness/private.h"
 #include "rule/link.h"

@@ -1,8 +1,8 @@
 /* What reads CUDA source as text, before the preprocessor and after it. */
 #include "compiler/search.h"
 #include "harness/private.h"
-#include "steps/partial.h"
 #include "steps/preprocessed.h"
+#include "steps/stages.h"
 #include "text.h"
 
 static void fuzz_header(const char *text)

@@ -7,11 +7,11 @@
 #include "base/sealed.h"
 #include "compiler/host.h"
 #include "config/layout.h"
-#include "ship/receipt.h"
+#include "ship/install.h"
 #include "state/history.h"
 #include "state/invocation.h"
+#include "state/manifest.h"
 #include "state/record.h"
-#include "state/side_file.h"
 #include "state/store.h"
 #include "text.h"
 

@@ -2,7 +2,25 @@
 #ifndef KMK_ANALYSIS_LISTING_DIFF_H
 #define KMK_ANALYSIS_LISTING_DIFF_H
 
+#include <stddef.h>
+#include <stdint.h>
+
 #include "analysis/listing.h"
+
+/* Which items two sequences have in common, as diff finds it for lines. */
+
+#define UNALIGNED SIZE_MAX
+
+struct sequence {
+	const uint64_t *items;
+	size_t count;
+};
+
+/*
+ * For each item of `new`, the index of its equal in `old`, or UNALIGNED; allocated. The indices
+ * rise. As many are paired as can be, unless the two differ in more than a thousand items.
+ */
+size_t *align_sequences(struct sequence old, struct sequence new);
 
 struct listing_row {
 	char mark; /* '-' only in the old listing, '+' only in the new, ' ' in both */

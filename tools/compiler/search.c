@@ -15,7 +15,7 @@
 #include "base/words.h"
 #include "compiler/flag_words.h"
 #include "config/tool_words.h"
-#include "cuda/toolkit_query.h"
+#include "cuda/toolkit.h"
 
 enum { LONGEST_RAW_TAG = 16, LONGEST_COMMENT_IN_DIRECTIVE = 4096 };
 

@@ -4,9 +4,9 @@
 
 #include <stdint.h>
 
+#include "base/message.h"
 #include "config/flags.h"
 #include "config/layout.h"
-#include "config/notices.h"
 #include "config/only.h"
 #include "config/request.h"
 

@@ -5,9 +5,9 @@
 #include <stdint.h>
 
 #include "base/map.h"
+#include "base/message.h"
 #include "config/flags.h"
 #include "config/names.h"
-#include "config/notices.h"
 #include "config/request.h"
 #include "config/variants.h"
 

@@ -12,8 +12,8 @@
 #include "base/words.h"
 #include "cuda/limits.h"
 #include "cuda/target.h"
+#include "cuda/toolkit.h"
 #include "cuda/toolkit_find.h"
-#include "cuda/toolkit_query.h"
 
 #define TOOLKIT_HEADING "kmk-toolkit 3"
 

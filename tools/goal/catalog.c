@@ -1,12 +1,9 @@
 #include "goal/catalog.h"
 
 #include "goal/doctor.h"
-#include "goal/testing.h"
-#include "goal/why.h"
 #include "report/changes.h"
 #include "report/code.h"
 #include "report/report.h"
-#include "report/warnings.h"
 #include "ship/goals.h"
 
 const struct goal goal_table[] = {

@@ -20,4 +20,24 @@ struct goal {
 /* Ends with a NULL name. */
 extern const struct goal goal_table[];
 
+/* kernels-why and `make -n V=1`: what a build would remake or remove, why, and how. */
+
+/* Returns the exit status. */
+int why_goal(struct plan *plan);
+/* Make text that prints the command of a job, whose recipe names only kmk; "" if not asked for. */
+const char *command_preview(const struct job *job);
+
+/* Running the programs of KERNELS_TEST: once for kernels-test, and in rounds for kernels-time. */
+
+enum test_result { TEST_PASSED, TEST_SKIPPED, TEST_FAILED };
+
+/* The tests that KERNELS_TEST_FILTER leaves. Exits if there is none, or if none can run here. */
+struct jobs tests_chosen(const struct plan *plan);
+/* Runs one with more NAME=VALUE in its environment, and tells the result; a pass unless `quiet`. */
+enum test_result test_one(struct job *job, const struct list *variables, bool quiet);
+
+/* Each returns the exit status. The second is in timing.c. */
+int test_goal(struct plan *plan);
+int time_goal(struct plan *plan);
+
 #endif

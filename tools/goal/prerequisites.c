@@ -2,12 +2,218 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/file.h"
+#include "base/glob.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "compiler/search.h"
 #include "goal/catalog.h"
+#include "state/record.h"
 #include "state/stale.h"
+
+/*
+ * There are two defences. A pattern rule with neither prerequisites nor a recipe, as "%.cu:", turns
+ * off every match-anything rule for the names that it fits. That includes a host's "%: %.in", so
+ * where such a rule may be wanted, the built-in recipe is handed to the shell with -n instead,
+ * which runs nothing.
+ */
+
+/* NAME is made from NAME plus one of these, directly or through a chain of built-in rules. */
+#define BUILT_IN_SUFFIXES ".o .c .cc .C .cpp .p .f .F .m .r .s .S .mod .sh .y .l .ym .lm .w .web"
+/* No host links a program under such a name, so all files with it can be covered at once. */
+#define SOURCE_SUFFIXES ".cu .CU .cuh .c .cc .cpp .cxx .h .hh .hpp .hxx .inc .inl"
+
+/* Above this many files, Make's search for implicit rules would be most of a no-op. */
+enum { FEW_FILES = 16 };
+
+struct guard {
+	struct list vpath;
+	struct list bait_suffixes; /* the built-in ones that the host has no rule of its own for */
+	bool host_may_match_anything;
+	struct map listed_folders;
+	struct map with_bait;     /* files beside one that a built-in rule would make them from */
+	struct map with_template; /* files beside one with any other suffix, as k.cu.in */
+};
+
+static void guard_note_rule(struct guard *guard, const char *line)
+{
+	struct list words = list_split(line, BLANKS ":|;%"), left = {0};
+
+	guard->host_may_match_anything = true;
+	for (size_t i = 0; i < guard->bait_suffixes.count; i++)
+		if (!list_has(&words, guard->bait_suffixes.items[i]))
+			list_add(&left, guard->bait_suffixes.items[i]);
+	guard->bait_suffixes = left;
+}
+
+/* Only chooses between the defences: a wrong guess never leaves a file without one. */
+static void guard_read_line(struct guard *guard, const char *line)
+{
+	const char *target = trimmed(copy_span(line, strcspn(line, ":")));
+	bool suffix_rule = *target == '.' && target == path_extension(target) &&
+	                   equal(target, lowered(target));
+
+	if (strchr(line, ':') && (equal(target, "%") || suffix_rule))
+		guard_note_rule(guard, line);
+	else if (strstr(line, "$(eval") ||
+	         (strstr(line, "include ") && !strchr(line, '=') && !strstr(line, "kernels.mk")))
+		guard->host_may_match_anything = true;
+}
+
+static void guard_note_neighbours(struct guard *guard, const char *folder, const char *searched)
+{
+	const struct list *names = folder_listing(searched);
+
+	for (size_t i = 0; i < names->count; i++) {
+		const char *name = names->items[i], *suffix = path_extension(name);
+
+		if (*suffix && !one_of(suffix, ".cu .cuh .d"))
+			map_mark(list_has(&guard->bait_suffixes, suffix) ? &guard->with_bait
+			                                                 : &guard->with_template,
+			         path_join(folder, path_stem(name)));
+	}
+}
+
+static void guard_list_folder(struct guard *guard, const char *folder)
+{
+	if (!map_mark(&guard->listed_folders, folder))
+		return;
+
+	struct list vpath = guard->vpath;
+	guard_note_neighbours(guard, folder, folder);
+	for (size_t i = 0; i < vpath.count; i++)
+		guard_note_neighbours(guard, folder, path_join(vpath.items[i], folder));
+}
+
+/* A pattern that fits little but this file: its name, with % for the middle character. */
+static const char *pattern_for_one_file(const char *path)
+{
+	char *pattern = copy_text(path);
+	size_t length = strlen(path_base(path));
+
+	pattern[strlen(path) - 1 - length / 2] = '%';
+	return length < 3 ? NULL : replaced(pattern, " ", "\\ ");
+}
+
+/*
+ * In a match-anything rule the stem is the whole name. SCCS's rule reads s.NAME. The host's flags
+ * come from a copy, since += would leave a space after them that Make 4.4 takes for an argument.
+ */
+static const char *disarming_line(const struct guard *guard, const struct list *targets)
+{
+	return format("%s: private .SHELLFLAGS = $(if $(and $(findstring |$@|,|$*|),"
+	              "$(filter $(addprefix $(lastword $(@F)),%s) s.$(@F),$(notdir $<))),-n "
+	              "-c,$(kmk-host-shell-flags))",
+	              list_join(targets, " "), list_join(&guard->bait_suffixes, " "));
+}
+
+struct list guard_lines(struct request *request, const struct list *files)
+{
+	struct guard guard = {.vpath = vpath_folders(request),
+	                      .bait_suffixes = list_split(BUILT_IN_SUFFIXES, " ")};
+	struct list said = request_makefiles(request)->lines, lines = {0}, templated = {0};
+	struct list suffixes = list_split(SOURCE_SUFFIXES, " "), disarmed = {0};
+	struct map seen = {0};
+
+	for (size_t i = 0; i < said.count; i++)
+		guard_read_line(&guard, said.items[i]);
+	for (size_t i = 0; i < files->count; i++) {
+		const char *path = files->items[i];
+
+		if (!map_mark(&seen, path))
+			continue;
+		guard_list_folder(&guard, path_folder(path));
+		if (map_get(&guard.with_template, path))
+			list_add_new(&templated, path_extension(path));
+		if (map_get(&guard.with_bait, path) && pattern_for_one_file(path) &&
+		    !(map_get(&guard.with_template, path) && guard.host_may_match_anything))
+			list_add(&lines, concat(pattern_for_one_file(path), ":", NULL));
+		if (!list_has(&suffixes, path_extension(path)))
+			list_add(&disarmed, replaced(path, " ", "\\ "));
+	}
+	for (size_t i = 0; i < suffixes.count; i++) {
+		const char *suffix = suffixes.items[i];
+		bool many = seen.count > FEW_FILES && one_of(suffix, ".cu .cuh");
+
+		list_add(&disarmed, concat("%", suffix, NULL));
+		if (!list_has(&templated, suffix) && (many || !guard.host_may_match_anything))
+			list_add(&lines, concat("%", suffix, ":", NULL));
+	}
+	list_add(&lines, disarming_line(&guard, &disarmed));
+	return lines;
+}
+
+static bool may_make_rules(const char *text)
+{
+	return text && (strstr(text, "eval") || strstr(text, "guile") || strstr(text, "-E"));
+}
+
+/* Make tells a makefile nothing of -W, of --eval, or of a -f that is still to come. */
+static bool make_has_plain_arguments(void)
+{
+	struct buffer words = {0};
+	size_t makefiles = 0;
+
+	if (may_make_rules(getenv("MAKEFLAGS")) || may_make_rules(getenv("GNUMAKEFLAGS")) ||
+	    !file_read(format("/proc/%ld/cmdline", (long)getppid()), &words) || !words.size)
+		return false;
+	for (size_t at = 0; at < words.size; at += strlen(words.data + at) + 1) {
+		const char *word = words.data + at;
+
+		makefiles += starts_with(word, "-f");
+		if (may_make_rules(word) ||
+		    (*word == '-' && !starts_with_any(word, "-f -j -l -C -I -O --jobs") &&
+		     !one_of(word, "-k -r -R -s -w --no-print-directory")))
+			return false;
+	}
+	return makefiles <= 1;
+}
+
+/* Apart from the match-anything rules, which guard_lines is there to turn off. */
+static bool built_in_rule_may_make(const struct plan *plan, const char *path)
+{
+	const char *suffix = path_extension(path);
+	struct list from = list_split(equal(suffix, ".c") ? "y l w" : "", " ");
+
+	for (size_t i = 0; i < from.count; i++)
+		if (file_exists(concat(copy_span(path, strlen(path) - 1), from.items[i], NULL)))
+			return true;
+	if (equal(suffix, ".o"))
+		return !plan_job_at(plan, path) &&
+		       !(*path == '/' && strstr(path_base(path), "crt"));
+	return one_of(suffix, ".s .f .m .p .r .tex .out");
+}
+
+bool nothing_can_become_stale(const struct plan *plan)
+{
+	struct map targets = {0}, seen = {0};
+
+	if (vpath_folders(plan->config.request).count || plan->sources.generators.count ||
+	    !makefiles_only_build_kernels(request_makefiles(plan->config.request),
+	                                  &plan->config.goals, &targets))
+		return false;
+	for (size_t i = 0; i < plan->jobs.count; i++) {
+		const struct job *job = plan->jobs.items[i];
+
+		if (job->dormant)
+			continue;
+		if (job->staleness != UP_TO_DATE || (job->unit && job->unit->needs.count) ||
+		    map_get(&targets, path_base(job->path)))
+			return false;
+		for (size_t j = 0; j < job->record->inputs.count; j++) {
+			const char *path = job->record->inputs.items[j].path;
+
+			if (map_get(&targets, path_base(path)) ||
+			    (!one_of(path_extension(path), ".cu .cuh .h") &&
+			     map_mark(&seen, path) && built_in_rule_may_make(plan, path)))
+				return false;
+		}
+	}
+	return make_has_plain_arguments();
+}
 
 struct ranked_job {
 	struct job *job;

@@ -4,10 +4,24 @@
 
 #include "graph/plan.h"
 
+/*
+ * Keeping Make's built-in match-anything rules, such as "%: %.o", away from the files that our
+ * rules list as prerequisites. With k.cu.o beside k.cu, that rule would relink the source, and
+ * the linker would delete it.
+ */
+
+/* Lines of Make that protect these files, and leave the host's own rules able to generate them. */
+struct list guard_lines(struct request *request, const struct list *files);
+/*
+ * For a plan that is up to date: whether it is certain that no rule, the host's or a built-in one,
+ * will run and change an input. Make then needs none of the graph, which is most of a no-op.
+ */
+bool nothing_can_become_stale(const struct plan *plan);
+
 struct prerequisites {
 	struct list files;
 	struct list unmade;  /* those that do not exist, and that a host's rule may make */
-	struct list guarded; /* those that no built-in rule may remake: see goal/guard.h */
+	struct list guarded; /* those that no built-in rule may remake: see goal/prerequisites.h */
 	int64_t newest;      /* the latest time among the files */
 };
 

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "config/help.h"
-#include "cuda/fetch.h"
+#include "cuda/toolkit_find.h"
 #include "goal/catalog.h"
 #include "goal/dropped.h"
 #include "goal/leftovers.h"
@@ -22,7 +22,7 @@
 #include "run/execute.h"
 #include "run/slots.h"
 #include "run/work.h"
-#include "ship/cmake.h"
+#include "ship/goals.h"
 #include "state/manifest.h"
 #include "state/stale.h"
 

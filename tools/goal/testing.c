@@ -1,4 +1,4 @@
-#include "goal/testing.h"
+#include "goal/catalog.h"
 
 #include <errno.h>
 #include <signal.h>

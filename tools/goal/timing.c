@@ -9,11 +9,11 @@
 #include "base/path.h"
 #include "base/process.h"
 #include "base/words.h"
-#include "goal/testing.h"
+#include "goal/catalog.h"
 #include "report/code.h"
 #include "report/times.h"
 #include "run/slots.h"
-#include "state/side_file.h"
+#include "state/manifest.h"
 #include "state/stale.h"
 
 /* The noise is unknown before the first, and its bounds are not sure before the second. */

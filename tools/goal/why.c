@@ -1,4 +1,4 @@
-#include "goal/why.h"
+#include "goal/catalog.h"
 
 #include <stdio.h>
 #include <string.h>

@@ -2,7 +2,13 @@
 #ifndef KMK_IMAGE_CONTAINER_H
 #define KMK_IMAGE_CONTAINER_H
 
+#include "image/fatbin.h"
 #include "image/image.h"
+
+/* Device code that a program keeps among its data, and hands to the driver by itself. */
+
+/* Visits each whole fatbin, cubin and PTX text in the bytes. All else is passed over. */
+void embedded_search(struct span bytes, struct fatbin_walk *walk);
 
 enum container_format {
 	CONTAINER_CUBIN,

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 
-#include "analysis/disassembly.h"
 #include "analysis/kernel_name.h"
+#include "analysis/listing.h"
 #include "analysis/listing_view.h"
 #include "analysis/operand.h"
 #include "analysis/selection.h"

@@ -2,7 +2,7 @@
 #ifndef KMK_REPORT_CHANGES_H
 #define KMK_REPORT_CHANGES_H
 
-#include "analysis/pairing.h"
+#include "analysis/compare.h"
 #include "base/text.h"
 #include "report/inventory.h"
 

@@ -4,10 +4,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "analysis/disassembly.h"
+#include "analysis/compare.h"
 #include "analysis/kernel_name.h"
+#include "analysis/listing.h"
 #include "analysis/listing_view.h"
-#include "analysis/pairing.h"
 #include "base/file.h"
 #include "base/hash.h"
 #include "base/map.h"

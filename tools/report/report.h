@@ -7,4 +7,9 @@
 /* Returns the exit status. */
 int report_goal(struct plan *plan);
 
+/* kernels-warnings: what the tools said of each current output, without compiling. */
+
+/* Returns the exit status, which is 0 whether or not there are warnings. */
+int warnings_goal(struct plan *plan);
+
 #endif

@@ -8,7 +8,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "state/side_file.h"
+#include "state/manifest.h"
 #include "state/stale.h"
 
 enum { TIMES_SCHEMA = 1, TIMES_MOST_EARLIER = 2048, TIMES_MOST_ROWS = 40 };

@@ -1,4 +1,4 @@
-#include "report/warnings.h"
+#include "report/report.h"
 
 #include "base/table.h"
 #include "state/history.h"

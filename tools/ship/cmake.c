@@ -1,4 +1,4 @@
-#include "ship/cmake.h"
+#include "ship/goals.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -7,7 +7,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/words.h"
-#include "state/side_file.h"
+#include "state/manifest.h"
 
 #define CMAKE_FOLDER "cmake"
 

@@ -14,7 +14,7 @@
 #include "config/link_options.h"
 #include "graph/module.h"
 #include "image/linkage.h"
-#include "ship/cmake.h"
+#include "ship/goals.h"
 #include "state/manifest.h"
 #include "state/stale.h"
 

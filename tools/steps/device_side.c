@@ -14,7 +14,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "steps/partial.h"
 #include "steps/preprocessed.h"
 #include "steps/ptx_cache.h"
 #include "steps/stages.h"

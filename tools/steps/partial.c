@@ -1,4 +1,4 @@
-#include "steps/partial.h"
+#include "steps/stages.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,14 +1,15 @@
+#ifndef KMK_SHIP_INSTALL_H
+#define KMK_SHIP_INSTALL_H
+
+#include "base/list.h"
+#include "base/map.h"
+#include "state/owner.h"
+
 /*
  * What an install wrote: a sealed file (base/sealed.h) among the installed ones, so that it
  * outlives the build folder. Lines are "file SHA256 PATH" and "folder PATH". Paths are absolute,
  * without DESTDIR, and a link's hash is that of its target's name.
  */
-#ifndef KMK_SHIP_RECEIPT_H
-#define KMK_SHIP_RECEIPT_H
-
-#include "base/list.h"
-#include "base/map.h"
-#include "state/owner.h"
 
 #define RECEIPT_NAME "installed.txt"
 
