@@ -16,7 +16,7 @@
 #include "goal/leftovers.h"
 #include "goal/prerequisites.h"
 #include "goal/summary.h"
-#include "graph/focus.h"
+#include "graph/plan.h"
 #include "graph/planner.h"
 #include "rule/kinds.h"
 #include "run/machine.h"

@@ -60,4 +60,19 @@ struct job *job_add(struct plan *plan, enum job_kind kind, const char *file, str
 struct job *job_new(struct plan *plan, enum job_kind kind, const char *file, struct unit *unit);
 struct job *job_enter(struct plan *plan, struct job *job);
 
+/*
+ * How a recipe is told its focus. After the output's path come any of these groups:
+ *
+ *     unit SOURCE[:VARIANT] LIST...     the lists are those of a source that is in no binary
+ *     of SUBJECT[:VARIANT] LIST...      a binary: the unit's, or else the one that is linked
+ *     objects                           the link borrows from KERNELS_OBJECT
+ *
+ * Each further "of" is a binary that the link borrows members from.
+ */
+
+/* None if the job needs the whole plan. */
+struct list focus_words(const struct plan *plan, const struct job *job);
+/* Reads those back. NULL for none. */
+const struct focus *focus_parse(int count, char **words);
+
 #endif

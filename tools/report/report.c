@@ -8,7 +8,6 @@
 #include "base/message.h"
 #include "base/path.h"
 #include "base/table.h"
-#include "report/page.h"
 #include "state/manifest.h"
 
 #define REPORT_NAME "report.html"

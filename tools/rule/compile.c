@@ -8,7 +8,6 @@
 #include "base/hash.h"
 #include "base/path.h"
 #include "bindings/probe.h"
-#include "compiler/assembler.h"
 #include "compiler/command.h"
 #include "compiler/depfile.h"
 #include "compiler/host.h"

@@ -2,7 +2,7 @@
 #include "compiler/nvcc.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
-#include "steps/ptx_cache.h"
+#include "steps/stages.h"
 
 const struct rule cubin_rule = {
 	.name = "cubin",

@@ -4,7 +4,7 @@
 #include "compiler/nvcc.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
-#include "steps/ptx_cache.h"
+#include "steps/stages.h"
 
 /* An optional kernel must also pass ptxas: see compile_run. */
 static uint64_t ptx_key(const struct job *job, uint64_t key)

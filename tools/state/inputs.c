@@ -7,7 +7,7 @@
 #include "base/map.h"
 #include "base/path.h"
 #include "base/process.h"
-#include "compiler/assembler.h"
+#include "compiler/depfile.h"
 #include "compiler/launcher.h"
 #include "compiler/lookups.h"
 

@@ -15,7 +15,6 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "steps/preprocessed.h"
-#include "steps/ptx_cache.h"
 #include "steps/stages.h"
 
 struct device_side {

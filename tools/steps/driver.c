@@ -5,7 +5,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "compiler/assembler.h"
 #include "compiler/depfile.h"
 #include "compiler/launcher.h"
 #include "state/inputs.h"

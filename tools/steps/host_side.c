@@ -16,7 +16,6 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "compiler/assembler.h"
 #include "compiler/depfile.h"
 #include "compiler/search.h"
 #include "run/sccache.h"

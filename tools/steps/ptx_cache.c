@@ -1,4 +1,4 @@
-#include "steps/ptx_cache.h"
+#include "steps/stages.h"
 
 #include <stdio.h>
 #include <string.h>
