@@ -51,11 +51,11 @@ probes() {
 		struct Loose { char a; int : 0; int b : 32, : 0; };
 		using namespace n;
 		extern "C" __global__ void k(Wide<char>::type a, Pick<2>::type b, decltype(pick(Tag())) c,
-		                             Pick<(one | two)>::type d, Callback e, Tight f, Loose g) {}
+		                             Pick<(one | two)>::type d, Callback e, Tight f, Loose größe) {}
 	END
 	makefile 'KERNELS_PTX = k.cu' 'KERNELS_BINDINGS = c'
 	build ARCH=80 V=2
-	assert_equal "$(probes) $(signatures)" '1 k.k(a: u32, b: i32, c: i32, d: i32, e: *mut void, f: Tight, g: Loose)'
+	assert_equal "$(probes) $(signatures)" '1 k.k(a: u32, b: i32, c: i32, d: i32, e: *mut void, f: Tight, gr_u00f6_u00dfe: Loose)'
 	assert_equal "$(jq -c '[.types[] | .size, .fields[1:][][]]' build/kernels_bindings.json)" '[5,"b","i32",1,8,"b","i32",4]'
 	build ARCH=80 BUILD_DIR=plain KERNELS_STEPS=0 KERNELS_FLAGS='-G -Xcompiler=-march=native'
 	cmp {build,plain}/kernels_bindings.json
@@ -80,7 +80,8 @@ probes() {
 		'extern "C" __global__ void differs(P p) {}' 'extern "C" __global__ void same(int n) {}'
 	put hand.ptx '.version 7.0' '.target sm_80' '.address_size 64' '.visible .entry written() { ret; }'
 	makefile 'KERNELS_FATBIN = k.cu hand.ptx' 'KERNELS_BINDINGS = c' 'KERNELS_DEFAULT_ARCH = 80 90'
-	for _ in built current; do
+	for state in built current edited; do
+		[[ $state != edited ]] || echo '// a comment' >>k.cu
 		build
 		assert_once 'k has no function for differs: its parameters differ between sm_80 and sm_90'
 		assert_once 'hand has no function for written: its source is PTX, which has no types'

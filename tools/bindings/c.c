@@ -68,10 +68,9 @@ static bool c_goes_by_address(const struct type *type)
 }
 
 /* C has one scope for functions, types and enumerators, so each name holds those around it. */
-static void c_add_name(struct scope *scope, const char **identifier, const char *outer,
-                       const char *suffix)
+static void c_add_name(struct scope *scope, const char **identifier, const char *key)
 {
-	const char *inner = concat(*identifier, suffix, NULL);
+	const char *outer = key + (*key == '_'), *inner = *identifier;
 	const char *apart = concat("kernels_", outer, "__", inner, NULL);
 
 	scope_add(scope, identifier, concat("kernels_", outer, "_", inner, NULL), apart, apart);
@@ -88,13 +87,13 @@ static void c_identify(struct signatures *all)
 		          type->key);
 		members_identify(&type->members, type->kind == TYPE_ENUM ? "" : C_RESERVED);
 		for (size_t j = 0; type->kind == TYPE_ENUM && j < type->members.count; j++)
-			c_add_name(&scope, &type->members.items[j].identifier, type->key, "");
+			c_add_name(&scope, &type->members.items[j].identifier, type->key);
 	}
 	for (struct kernel_set *set = all->sets; set != END_OF(all->sets, all->count); set++) {
 		kernel_set_identify(set, "", "at " C_RESERVED);
 		for (size_t i = 0; i < set->count; i++)
 			if (!set->kernels[i].problem)
-				c_add_name(&scope, &set->kernels[i].identifier, set->key, "");
+				c_add_name(&scope, &set->kernels[i].identifier, set->key);
 	}
 	scope_settle(&scope, C_RESERVED_OUTER);
 }

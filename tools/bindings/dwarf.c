@@ -311,7 +311,7 @@ static struct type *type_named(enum type_kind kind, const char *name, size_t siz
 {
 	struct type *type = allocate(sizeof(*type));
 
-	*type = (struct type){kind, name, .size = size};
+	*type = (struct type){kind, .name = name, .size = size};
 	return type;
 }
 

@@ -36,7 +36,7 @@ HOT_LOOP static void lexer_next(struct lexer *lexer)
 	for (;;) {
 		while (at < lexer->row.end && (*at == ' ' || *at == '\t' || *at == '\r'))
 			at++;
-		if (at && at < lexer->row.end)
+		if (at < lexer->row.end)
 			break;
 		if (!row_next(&lexer->row)) {
 			lexer->start = lexer->end = lexer->row.end = lexer->row.text_end;
@@ -51,9 +51,10 @@ HOT_LOOP static void lexer_next(struct lexer *lexer)
 	}
 	lexer->start = at;
 	lexer->sign = *at;
-	if (is_name_character(*at)) {
+	/* gcc spells a letter outside ASCII as \U000000e9. */
+	if (is_name_character(*at) || *at == '\\') {
 		lexer->sign = *at >= '0' && *at <= '9' ? '0' : 'a';
-		while (is_name_character(*at))
+		while (is_name_character(*at) || *at == '\\')
 			at++;
 	} else if ((at[0] == ':' && at[1] == ':') || (at[0] == '-' && at[1] == '>')) {
 		lexer->sign = '@';
@@ -68,6 +69,7 @@ static struct lexer lexer_of(const struct buffer *text)
 {
 	struct lexer lexer = {.row = row_before(text)};
 
+	lexer.end = lexer.row.end = lexer.row.next;
 	lexer_next(&lexer);
 	return lexer;
 }

@@ -39,7 +39,8 @@ static struct type built_in_types[] = {
 	BUILT_IN(TYPE_BITS, "f8e4m3", 1),
 	BUILT_IN(TYPE_BITS, "f8e5m2", 1),
 	/* The driver asks for 64. CUDA 13 declares 128, which a field under CUDA 12 would miss. */
-	{TYPE_TENSOR_MAP, "tensor_map", .size = 128, .mirror_align = 64, .over_aligned = true},
+	{TYPE_TENSOR_MAP, .name = "tensor_map", .size = 128, .mirror_align = 64,
+         .over_aligned = true},
 };
 
 struct type *type_built_in(const char *name)
@@ -54,9 +55,8 @@ struct type *type_pointer(struct type *element, bool to_const)
 {
 	struct type *type = allocate(sizeof(*type));
 
-	*type = (struct type){TYPE_POINTER,       "",
-	                      .size = 8,          .mirror_align = 8,
-	                      .element = element, .to_const = to_const};
+	*type = (struct type){TYPE_POINTER,      .name = "",         .size = 8,
+	                      .mirror_align = 8, .element = element, .to_const = to_const};
 	return type;
 }
 
@@ -64,8 +64,8 @@ struct type *type_array(struct type *element, size_t count)
 {
 	struct type *type = allocate(sizeof(*type));
 
-	*type = (struct type){TYPE_ARRAY, "", .size = element->size * count, .element = element,
-	                      .count = count};
+	*type = (struct type){TYPE_ARRAY, .name = "", .size = element->size * count,
+	                      .element = element, .count = count};
 	return type;
 }
 
@@ -202,7 +202,7 @@ static const char *outer_identifier(const char *text)
 void scope_add(struct scope *scope, const char **identifier, const char *first, const char *second,
                const char *unique)
 {
-	const char *last = format("%s_%.8s", first, sha256_hex(unique, strlen(unique)));
+	const char *last = format("%s_%.8s", first, digest_name(digest_text(NO_DIGEST, unique)));
 
 	scope->names = grow(scope->names, scope->count, sizeof(*scope->names));
 	scope->names[scope->count++] =

@@ -45,18 +45,19 @@ struct members {
 
 struct type {
 	enum type_kind kind;
+	bool to_const; /* of a pointer */
+	/* Of its mirror, once linked: every gap is spelled out, or it has an attribute to align it.
+	 */
+	bool packed, over_aligned;
 	const char *name;   /* "f32", or the C++ name without namespaces */
 	size_t size, align; /* the alignment of a struct is 0 where the compiler did not show it */
 	struct type *element; /* of a pointer or an array; the integer that holds an enum */
 	size_t count;         /* of an array */
-	bool to_const;        /* of a pointer */
 	struct members members;
 
 	/* Filled in by signatures_link, for a named type. */
 	const char *key;     /* unique, and how the file refers to it */
-	size_t mirror_align; /* of its counterpart in C or Rust */
-	bool packed;         /* that counterpart has every gap spelled out */
-	bool over_aligned;   /* it needs an attribute for its alignment */
+	size_t mirror_align; /* of its mirror, which is its counterpart in C or Rust */
 	struct digest digests[POINTER_DEPTH + 1];
 	const char *identifier;
 };

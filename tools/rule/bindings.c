@@ -214,12 +214,14 @@ static bool signatures_join(struct work *work, struct joined *joined)
 	return true;
 }
 
+/* It runs after any edit, even one that changes no type, so that every build has its warnings. */
 static uint64_t signatures_file_key(const struct job *job, uint64_t key)
 {
 	key = hash_text(key, KMK_VERSION);
 	for (size_t i = 0; i < job->parts.count; i++) {
 		const struct archs *archs = &job->parts.items[i]->unit->archs;
 
+		key = hash_number(key, job_record(job->parts.items[i])->keys[BY_COMMAND]);
 		key = hash_number(key, archs->count ? archs->items[archs->count - 1].number : 0);
 	}
 	for (size_t i = 0; i < job->absent_parts.count; i++)
