@@ -2,7 +2,7 @@
 #include "base/memory.h"
 #include "base/path.h"
 #include "fuzz.h"
-#include "image/linkage.h"
+#include "image/elf.h"
 
 static char *copy_of(const uint8_t *data, size_t size)
 {

@@ -15,7 +15,6 @@
 #include "base/process.h"
 #include "base/text.h"
 #include "image/elf.h"
-#include "image/linkage.h"
 
 #if defined(__x86_64__)
 #define GATE_OWN_CPU EM_X86_64

@@ -1,8 +1,7 @@
 /* A Python extension module. */
-#include "rule/module.h"
-
 #include <stdlib.h>
 
+#include "analysis/gate.h"
 #include "base/asset.h"
 #include "base/dynamic.h"
 #include "base/file.h"
@@ -14,11 +13,20 @@
 #include "compiler/depfile.h"
 #include "compiler/host.h"
 #include "deps/kinds.h"
+#include "deps/python.h"
 #include "graph/module.h"
 #include "image/elf.h"
-#include "image/linkage.h"
 #include "rule/kinds.h"
 #include "rule/link.h"
+
+struct module_trial {
+	const struct python *python;
+	const char *path, *name;
+	struct list imports; /* packages to import first */
+	/* Their libraries, which load much faster, and so are tried in their place first. */
+	struct list libraries;
+	const char *library_folder; /* where the build's own shared libraries are */
+};
 
 #define TRIAL_MARK "kmk-import "
 
@@ -72,7 +80,11 @@ static struct list module_wanted(const char *path)
 	return names;
 }
 
-struct list module_unresolved(const char *path, const struct list *libraries)
+/*
+ * The symbols that the module needs and that neither Python nor one of `libraries` will supply.
+ * Files among those that are not shared libraries are passed over.
+ */
+static struct list module_unresolved(const char *path, const struct list *libraries)
 {
 	struct list names = module_wanted(path), unresolved = {0};
 	bool *found = allocate(names.count + 1);
@@ -136,7 +148,8 @@ static const char *module_try(const struct module_trial *trial, const struct lis
 	return mark ? mark + strlen("\n" TRIAL_MARK) : NULL;
 }
 
-void gate_import(const struct module_trial *trial, struct verdict *verdict)
+/* Imports it in a child. What the machine lacks, such as a driver, makes it unchecked. */
+static void gate_import(const struct module_trial *trial, struct verdict *verdict)
 {
 	const char *path = path_absolute(trial->path), *told = NULL;
 	struct outcome outcome;

@@ -13,7 +13,7 @@
 #include "compiler/run_path.h"
 #include "config/link_options.h"
 #include "graph/module.h"
-#include "image/linkage.h"
+#include "image/elf.h"
 #include "ship/goals.h"
 #include "state/manifest.h"
 #include "state/stale.h"
