@@ -18,7 +18,7 @@ static void compare(struct listing *old, struct listing *new)
 	if (olds != old->count || news != new->count)
 		abort();
 	free(diff.rows);
-	listing_borrow_places(new, old);
+	listing_borrow_positions(new, old);
 }
 
 static void read_ptx(struct span text)

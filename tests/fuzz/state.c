@@ -17,7 +17,7 @@
 
 #define ID "0123456789abcdef"
 
-static char *state_file(enum place place, const char *name, const char *text)
+static char *state_file(enum state_entry place, const char *name, const char *text)
 {
 	return scratch_file(layout_path(".", place, name), text);
 }
@@ -70,18 +70,18 @@ static void fuzz_record(const char *text)
 
 static void fuzz_system_set(const char *text)
 {
-	state_file(PLACE_SYSTEM, ID, with_seal(text));
+	state_file(STATE_SYSTEM, ID, with_seal(text));
 
 	struct stamped *files = system_set_load(scratch, ID);
 	const char *name = files ? system_set_save(scratch, files) : NULL;
 	require(name);
 	require_same_files(system_set_load(scratch, name), files);
-	remove_tree(layout_path(scratch, PLACE_SYSTEM, name));
+	remove_tree(layout_path(scratch, STATE_SYSTEM, name));
 }
 
 static void fuzz_journal(const char *text)
 {
-	state_file(PLACE_JOURNALS, ID, with_seal(text));
+	state_file(STATE_JOURNALS, ID, with_seal(text));
 
 	struct journal journal = journal_load(scratch, ID);
 	journal_save(scratch, ID, &journal);
@@ -112,7 +112,7 @@ static void fuzz_invocation(const char *text)
 	                  .why = "flags changed"};
 	const char *tie = hash_name(hash_bytes(0, record.keys, BY_CHECKS * sizeof(*record.keys)));
 
-	state_file(PLACE_INVOCATIONS, ID, with_seal(format("%s\nkeys %s\n", text, tie)));
+	state_file(STATE_INVOCATIONS, ID, with_seal(format("%s\nkeys %s\n", text, tie)));
 	require(starts_with(invocation_why(&job), job.why));
 	require(invocation_drift(&job, "13000 80").count != 1);
 }
@@ -135,7 +135,7 @@ static void fuzz_side_note(const char *text)
 	struct configuration config = {.build = scratch, .state = scratch};
 
 	scratch_file("side", "ours");
-	state_file(PLACE_WROTE, "side", with_seal(text));
+	state_file(STATE_WROTE, "side", with_seal(text));
 	side_file_has_key(&config, "side", 1);
 	side_file_is_foreign(&config, "side");
 }

@@ -278,7 +278,7 @@ static size_t compare_kinship(const char *a, const char *b)
 }
 
 /* The file whose path ends most like this one, or the count if there is none. */
-static size_t compare_nearest(const struct subjects *among, const char *path)
+static size_t compare_nearest(const struct operands *among, const char *path)
 {
 	size_t nearest = among->count, best = 0;
 
@@ -293,10 +293,10 @@ static size_t compare_nearest(const struct subjects *among, const char *path)
 	return nearest;
 }
 
-static bool compare_binary(const struct subjects *old, const struct subjects *new,
+static bool compare_binary(const struct operands *old, const struct operands *new,
                            struct changes *changes)
 {
-	const struct subjects *one = old->is_binary ? old : new, *many = old->is_binary ? new : old;
+	const struct operands *one = old->is_binary ? old : new, *many = old->is_binary ? new : old;
 	size_t index = many->count == 1 ? 0 : compare_nearest(many, one->items[0].path);
 
 	if (index < many->count)
@@ -305,15 +305,15 @@ static bool compare_binary(const struct subjects *old, const struct subjects *ne
 	return index < many->count;
 }
 
-static const char *compare_absence(const struct subjects *subjects, const char *path)
+static const char *compare_absence(const struct operands *operands, const char *path)
 {
-	for (size_t i = 0; i < subjects->unbuilt.count; i++)
-		if (compare_kinship(subjects->unbuilt.items[i], path))
+	for (size_t i = 0; i < operands->unbuilt.count; i++)
+		if (compare_kinship(operands->unbuilt.items[i], path))
 			return "not built";
 	return NULL;
 }
 
-bool compare_subjects(const struct subjects *old, const struct subjects *new,
+bool compare_operands(const struct operands *old, const struct operands *new,
                       struct changes *changes)
 {
 	if (old->is_binary || new->is_binary)

@@ -65,7 +65,7 @@ extern const char *const change_names[CHANGE_KINDS];
  * Pairs files by the ends of their paths and kernels by arch and name, and appends what differs.
  * False if one side is a single binary and the other side has no file of its name.
  */
-bool compare_subjects(const struct subjects *old, const struct subjects *new,
+bool compare_operands(const struct operands *old, const struct operands *new,
                       struct changes *changes);
 
 #endif

@@ -257,7 +257,7 @@ struct listing_diff listing_compare(const struct listing *old, const struct list
 	return listing_merge(old, new, true);
 }
 
-size_t listing_borrow_places(struct listing *listing, const struct listing *donor)
+size_t listing_borrow_positions(struct listing *listing, const struct listing *donor)
 {
 	size_t *pairs = listing_align(donor, listing, false), strangers = 0;
 

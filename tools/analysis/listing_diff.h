@@ -41,6 +41,6 @@ struct listing_diff {
 struct listing_diff listing_compare(const struct listing *old, const struct listing *new,
                                     bool exact);
 /* Gives each line the source place of its equal in `donor`. Returns how many have no equal. */
-size_t listing_borrow_places(struct listing *listing, const struct listing *donor);
+size_t listing_borrow_positions(struct listing *listing, const struct listing *donor);
 
 #endif

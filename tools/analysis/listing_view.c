@@ -126,7 +126,7 @@ static const char *view_source(const struct listing_line *line)
 }
 
 /* The project's own files go by their paths, and a toolkit's headers by their names. */
-static void view_add_place(struct buffer *out, const struct listing_line *line)
+static void view_add_position(struct buffer *out, const struct listing_line *line)
 {
 	const char *below = path_below(line->file, working_folder()), *text = view_source(line);
 
@@ -147,7 +147,7 @@ static void view_add_row(struct buffer *out, const struct listing *listing, stru
 
 	if (row.mark != '-' && line->file && line->number &&
 	    (!*shown || (*shown)->file != line->file || (*shown)->number != line->number)) {
-		view_add_place(out, line);
+		view_add_position(out, line);
 		*shown = line;
 	}
 	if (row.mark != ' ')

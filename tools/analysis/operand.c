@@ -138,7 +138,7 @@ const char *bundle_walk_folder(const char *path, struct bundle_walk *walk)
 	return problem;
 }
 
-void subject_check(const char *path, const char *problem)
+void operand_check(const char *path, const char *problem)
 {
 	struct buffer line = {0};
 
@@ -148,14 +148,14 @@ void subject_check(const char *path, const char *problem)
 	die("%s", line.data);
 }
 
-static struct input *subjects_add(struct subjects *subjects)
+static struct input *operands_add(struct operands *operands)
 {
-	subjects->items = grow(subjects->items, subjects->count, sizeof(*subjects->items));
-	return &subjects->items[subjects->count++];
+	operands->items = grow(operands->items, operands->count, sizeof(*operands->items));
+	return &operands->items[operands->count++];
 }
 
-static void subjects_add_outputs(const char *manifest, const struct json_value *outputs,
-                                 enum container_scope scope, struct subjects *subjects)
+static void operands_add_outputs(const char *manifest, const struct json_value *outputs,
+                                 enum container_scope scope, struct operands *operands)
 {
 	for (size_t i = 0; i < outputs->count; i++) {
 		const char *name = json_member(&outputs->items[i], "path")->text;
@@ -165,123 +165,123 @@ static void subjects_add_outputs(const char *manifest, const struct json_value *
 		if (!name && status && !equal(status, "built"))
 			name = json_member(&outputs->items[i], "name")->text;
 		if (!name || !status)
-			subject_check(manifest, "an output lacks its \"path\" or \"status\"; run "
+			operand_check(manifest, "an output lacks its \"path\" or \"status\"; run "
 			                        "make to write it again");
 		const char *path = path_join(path_folder(manifest), name);
 		if (equal(status, "built"))
-			subject_check(path, input_open(path, scope, subjects_add(subjects)));
+			operand_check(path, input_open(path, scope, operands_add(operands)));
 		else
-			list_add(&subjects->unbuilt, path);
+			list_add(&operands->unbuilt, path);
 	}
 }
 
-static void subjects_take(struct input *input, void *context)
+static void operands_take(struct input *input, void *context)
 {
-	struct subjects *subjects = context;
+	struct operands *operands = context;
 
-	if (input->count || subjects->keeps_host_code)
-		*subjects_add(subjects) = *input;
+	if (input->count || operands->keeps_host_code)
+		*operands_add(operands) = *input;
 	else
 		input_close(input);
 }
 
 /* `wheel` is NULL for a folder. */
-static void subjects_add_bundle(const char *path, const struct span *wheel,
-                                enum container_scope scope, struct subjects *subjects)
+static void operands_add_bundle(const char *path, const struct span *wheel,
+                                enum container_scope scope, struct operands *operands)
 {
-	struct bundle_walk walk = {scope, subjects_take, subjects, path};
-	size_t before = subjects->count;
+	struct bundle_walk walk = {scope, operands_take, operands, path};
+	size_t before = operands->count;
 	const char *problem =
 		wheel ? bundle_walk_wheel(path, *wheel, &walk) : bundle_walk_folder(path, &walk);
 
-	subject_check(walk.failed, problem);
-	if (subjects->count == before)
-		subject_check(path,
+	operand_check(walk.failed, problem);
+	if (operands->count == before)
+		operand_check(path,
 		              wheel ? "no file in it holds CUDA device code; name a wheel with "
 		                      "compiled kernels"
 		                    : "the folder has no kernels.json, and no file with CUDA "
 		                      "device code; name a build folder, or one with binaries");
 }
 
-static void subjects_add_binary(struct input *input, enum container_scope scope,
-                                struct subjects *subjects)
+static void operands_add_binary(struct input *input, enum container_scope scope,
+                                struct operands *operands)
 {
 	struct input embedded = {.path = input->path, .mapping = input->mapping};
 
-	if (!input->count && !subjects->keeps_host_code)
-		subject_check(
+	if (!input->count && !operands->keeps_host_code)
+		operand_check(
 			input->path,
 			scope != SCOPE_ALL && !input_list(&embedded, SCOPE_ALL) && embedded.count
 				? "it holds no CUDA device code but what lies "
 				  "among its data; kmk inspect --all reads that"
 				: "it holds no CUDA device code; kmk symbols lists its host code");
-	*subjects_add(subjects) = *input;
-	subjects->is_binary = true;
+	*operands_add(operands) = *input;
+	operands->is_binary = true;
 }
 
 /* Adds what the path stands for. A saved baseline adds nothing, and its "files" are returned. */
-static const struct json_value *subjects_add_path(const char *path, enum container_scope scope,
-                                                  struct subjects *subjects)
+static const struct json_value *operands_add_path(const char *path, enum container_scope scope,
+                                                  struct operands *operands)
 {
 	struct input input;
 
 	if (is_folder(path) && !file_exists(path_join(path, "kernels.json"))) {
-		subjects_add_bundle(path_clean(path), NULL, scope, subjects);
+		operands_add_bundle(path_clean(path), NULL, scope, operands);
 		return NULL;
 	}
 	path = is_folder(path) ? path_join(path_clean(path), "kernels.json") : path;
 	const char *problem = input_open(path, scope, &input);
 	struct span bytes = input_bytes(&input);
 	if (zip_is_likely(bytes)) {
-		subjects_add_bundle(path, &bytes, scope, subjects);
+		operands_add_bundle(path, &bytes, scope, operands);
 		input_close(&input);
 		return NULL;
 	}
 	if (!problem || !json_is_likely(input.mapping.data, input.mapping.size)) {
-		subject_check(path, problem);
-		subjects_add_binary(&input, scope, subjects);
+		operand_check(path, problem);
+		operands_add_binary(&input, scope, operands);
 		return NULL;
 	}
 
 	struct json_value root;
-	subject_check(path, json_parse(input.mapping.data, input.mapping.size, &root));
-	subject_check(path, baseline_check_schema(&root));
+	operand_check(path, json_parse(input.mapping.data, input.mapping.size, &root));
+	operand_check(path, baseline_check_schema(&root));
 	input_close(&input);
 	if (json_member(&root, "files")->type == JSON_ARRAY)
 		return json_member(&root, "files");
 	if (json_member(&root, "outputs")->type != JSON_ARRAY)
-		subject_check(path, "this JSON is from neither kmk inspect --json nor a build; "
+		operand_check(path, "this JSON is from neither kmk inspect --json nor a build; "
 		                    "name one that is, or a binary");
-	subjects_add_outputs(path, json_member(&root, "outputs"), scope, subjects);
-	subjects->is_build = true;
+	operands_add_outputs(path, json_member(&root, "outputs"), scope, operands);
+	operands->is_build = true;
 	return NULL;
 }
 
-void subjects_open(const char *path, enum container_scope scope, struct subjects *subjects)
+void operands_open(const char *path, enum container_scope scope, struct operands *operands)
 {
-	if (subjects_add_path(path, scope, subjects))
-		subject_check(path, "this is saved JSON, which only kmk diff reads; name a binary");
+	if (operands_add_path(path, scope, operands))
+		operand_check(path, "this is saved JSON, which only kmk diff reads; name a binary");
 }
 
-void subjects_read(struct subjects *subjects)
+void operands_read(struct operands *operands)
 {
-	for (size_t i = 0; i < subjects->count; i++)
-		subject_check(subjects->items[i].path, input_read(&subjects->items[i]));
+	for (size_t i = 0; i < operands->count; i++)
+		operand_check(operands->items[i].path, input_read(&operands->items[i]));
 }
 
-void subjects_note_unbuilt(const struct subjects *subjects)
+void operands_note_unbuilt(const struct operands *operands)
 {
-	for (size_t i = 0; i < subjects->unbuilt.count; i++)
-		note("%s was not built, and is left out", subjects->unbuilt.items[i]);
+	for (size_t i = 0; i < operands->unbuilt.count; i++)
+		note("%s was not built, and is left out", operands->unbuilt.items[i]);
 }
 
-struct subjects subjects_load(const char *path)
+struct operands operands_load(const char *path)
 {
-	struct subjects subjects = {0};
-	const struct json_value *files = subjects_add_path(path, SCOPE_FINAL, &subjects);
+	struct operands operands = {0};
+	const struct json_value *files = operands_add_path(path, SCOPE_FINAL, &operands);
 
-	subjects_read(&subjects);
+	operands_read(&operands);
 	for (size_t i = 0; files && i < files->count; i++)
-		subject_check(path, baseline_read_file(&files->items[i], subjects_add(&subjects)));
-	return subjects;
+		operand_check(path, baseline_read_file(&files->items[i], operands_add(&operands)));
+	return operands;
 }

@@ -25,7 +25,7 @@ struct bundle_walk {
 const char *bundle_walk_folder(const char *path, struct bundle_walk *walk);
 const char *bundle_walk_wheel(const char *path, struct span bytes, struct bundle_walk *walk);
 
-struct subjects {
+struct operands {
 	struct input *items;
 	size_t count;
 	struct list unbuilt;      /* the paths of a build's skipped and failed outputs */
@@ -36,14 +36,14 @@ struct subjects {
 /* On bad input, each of these exits with one line that names the file and the cause. */
 
 /* Adds a binary, the outputs in a kernels.json, or a bundle's binaries, with images listed. */
-void subjects_open(const char *path, enum container_scope scope, struct subjects *subjects);
+void operands_open(const char *path, enum container_scope scope, struct operands *operands);
 /* Reads the kernels of all that was added. */
-void subjects_read(struct subjects *subjects);
+void operands_read(struct operands *operands);
 /* Opens and reads one argument, which may also be JSON saved from `kmk inspect`. */
-struct subjects subjects_load(const char *path);
+struct operands operands_load(const char *path);
 /* Does nothing if `problem` is NULL. */
-void subject_check(const char *path, const char *problem);
+void operand_check(const char *path, const char *problem);
 /* Names the outputs that a build skipped, which the result leaves out. */
-void subjects_note_unbuilt(const struct subjects *subjects);
+void operands_note_unbuilt(const struct operands *operands);
 
 #endif

@@ -343,7 +343,7 @@ static void load_store(struct configuration *config, struct list *errors)
 	const char *home = request_value(config->request, "HOME");
 
 	config->store.folder =
-		folder ? trimmed(folder) : layout_path(config->state, PLACE_STORE, NULL);
+		folder ? trimmed(folder) : layout_path(config->state, STATE_STORE, NULL);
 	/* No shell sees an assignment in a makefile. */
 	if (starts_with(config->store.folder, "~/") && home)
 		config->store.folder = path_join(home, config->store.folder + 2);

@@ -19,24 +19,24 @@ char *layout_state(const char *build)
 	return path_join(build, STATE_NAME);
 }
 
-char *layout_path(const char *state, enum place place, const char *name)
+char *layout_path(const char *state, enum state_entry entry, const char *name)
 {
 	static const char *const names[] = {
-		[PLACE_RECORDS] = "records", [PLACE_SYSTEM] = "system",
-		[PLACE_KEPT] = "kept",       [PLACE_JOURNALS] = "journals",
-		[PLACE_STORE] = "store",     [PLACE_LOGS] = "logs",
-		[PLACE_EARLIER] = "earlier", [PLACE_CHANGED] = "changed",
-		[PLACE_LINED] = "lined",     [PLACE_TEMPORARY] = "temporary",
-		[PLACE_WROTE] = "wrote",     [PLACE_CLANGD] = "clangd",
-		[PLACE_WHEEL] = "wheel",     [PLACE_TOOLKIT] = "toolkit",
-		[PLACE_GPUS] = "gpus",       [PLACE_INVOCATIONS] = "invocations",
-		[PLACE_SLOTS] = "slots",     [PLACE_MACROS] = "macros",
-		[PLACE_SPOILED] = "spoiled", [PLACE_ABANDONED] = "abandoned",
+		[STATE_RECORDS] = "records",  [STATE_SYSTEM] = "system",
+		[STATE_KEPT] = "kept",        [STATE_JOURNALS] = "journals",
+		[STATE_STORE] = "store",      [STATE_LOGS] = "logs",
+		[STATE_PREVIOUS] = "earlier", [STATE_CHANGED] = "changed",
+		[STATE_LINE_INFO] = "lined",  [STATE_TEMPORARY] = "temporary",
+		[STATE_WROTE] = "wrote",      [STATE_CLANGD] = "clangd",
+		[STATE_WHEEL] = "wheel",      [STATE_TOOLKIT] = "toolkit",
+		[STATE_GPUS] = "gpus",        [STATE_INVOCATIONS] = "invocations",
+		[STATE_SLOTS] = "slots",      [STATE_MACROS] = "macros",
+		[STATE_SPOILED] = "spoiled",  [STATE_ABANDONED] = "abandoned",
 	};
 
-	if (caches_aside && (place == PLACE_TOOLKIT || place == PLACE_GPUS))
-		return concat(state, "/", names[place], "-late", NULL);
-	return concat(state, "/", names[place], name ? "/" : NULL, name, NULL);
+	if (caches_aside && (entry == STATE_TOOLKIT || entry == STATE_GPUS))
+		return concat(state, "/", names[entry], "-late", NULL);
+	return concat(state, "/", names[entry], name ? "/" : NULL, name, NULL);
 }
 
 char *layout_object(const char *binary, const char *name)

@@ -293,9 +293,9 @@ void toolkit_find(struct toolkit *toolkit, const struct variables *variables)
 	const char *search = variable_value(variables, "KERNELS_CUDA_SEARCH");
 	if (!search)
 		search = "/usr/local/cuda /usr/local/cuda-* /opt/cuda";
-	struct list places = list_split(search, BLANKS);
-	for (size_t i = 0; i < places.count; i++)
-		if (toolkit_take_first(toolkit, places.items[i], "a standard place"))
+	struct list candidates = list_split(search, BLANKS);
+	for (size_t i = 0; i < candidates.count; i++)
+		if (toolkit_take_first(toolkit, candidates.items[i], "a standard place"))
 			return;
 
 	const char *policy = variable_value(variables, "KERNELS_MISSING_NVCC");

@@ -27,7 +27,7 @@ static bool is_record_name(const char *name)
 struct list leftovers_adopt(struct plan *plan)
 {
 	const struct configuration *config = &plan->config;
-	struct list names = folder_names(layout_path(config->state, PLACE_RECORDS, NULL)),
+	struct list names = folder_names(layout_path(config->state, STATE_RECORDS, NULL)),
 		    orphans = {0};
 	struct map claimed = {0};
 	struct record record;
@@ -216,7 +216,7 @@ void leftovers_remove(struct plan *plan, const struct list *ids)
 
 void leftovers_spare(struct plan *plan)
 {
-	struct list names = folder_names(layout_path(plan->config.state, PLACE_RECORDS, NULL));
+	struct list names = folder_names(layout_path(plan->config.state, STATE_RECORDS, NULL));
 	struct map used = leftovers_in_use(plan, &names);
 	struct record record;
 
@@ -244,7 +244,7 @@ void leftovers_sweep_runs(const char *state)
 
 void leftovers_sweep_work(const struct configuration *config, bool thoroughly)
 {
-	const char *work = layout_path(config->state, PLACE_TEMPORARY, NULL);
+	const char *work = layout_path(config->state, STATE_TEMPORARY, NULL);
 	struct list ids = folder_names(work);
 
 	for (size_t i = 0; i < ids.count; i++) {
@@ -256,16 +256,16 @@ void leftovers_sweep_work(const struct configuration *config, bool thoroughly)
 		return;
 	sweep_partial_files(config->build);
 	sweep_partial_files(config->state);
-	for (enum place place = 0; place < PLACE_COUNT; place++)
-		sweep_partial_files(layout_path(config->state, place, NULL));
+	for (enum state_entry entry = 0; entry < STATE_ENTRY_COUNT; entry++)
+		sweep_partial_files(layout_path(config->state, entry, NULL));
 }
 
 int clean_goal(const char *build)
 {
 	struct configuration config = {.build = build, .state = layout_state(build)};
-	struct list ids = folder_names(layout_path(config.state, PLACE_RECORDS, NULL));
+	struct list ids = folder_names(layout_path(config.state, STATE_RECORDS, NULL));
 
-	remove_tree(layout_path(config.state, PLACE_KEPT, NULL));
+	remove_tree(layout_path(config.state, STATE_KEPT, NULL));
 	for (size_t i = 0; i < ids.count; i++)
 		output_remove(&config, ids.items[i]);
 	side_files_remove(&config);

@@ -456,7 +456,7 @@ static void emit_cleaning(struct makefile *makefile)
 	    !owner_has_folder(plan.config.build))
 		leftovers_spare(plan_without_toolkit(makefile->request, all_rules));
 
-	struct list ids = folder_names(layout_path(plan.config.state, PLACE_RECORDS, NULL));
+	struct list ids = folder_names(layout_path(plan.config.state, STATE_RECORDS, NULL));
 	for (size_t i = 0; i < ids.count; i++)
 		if (record_load(plan.config.state, ids.items[i], &record) &&
 		    !layout_is_private(record.file) &&

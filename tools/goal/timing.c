@@ -415,7 +415,7 @@ static void time_print_advice(struct time_session *session, const struct configu
 
 static const char *time_work_folder(const struct configuration *config)
 {
-	return path_absolute(layout_path(config->state, PLACE_TEMPORARY, job_id(TIMES_NAME)));
+	return path_absolute(layout_path(config->state, STATE_TEMPORARY, job_id(TIMES_NAME)));
 }
 
 /* One timing at a time in a build folder, since two would slow each other. */

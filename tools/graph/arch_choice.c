@@ -88,7 +88,7 @@ const struct gpus *choice_gpus(struct arch_choice *choice)
 	/* Make 4.3 keeps command-line variables from $(shell). */
 	if (visible)
 		setenv(visible->name, visible->value, 1);
-	gpus_recall_or_probe(choice->gpus, layout_path(choice->config->state, PLACE_GPUS, NULL));
+	gpus_recall_or_probe(choice->gpus, layout_path(choice->config->state, STATE_GPUS, NULL));
 	return choice->gpus;
 }
 

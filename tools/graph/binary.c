@@ -268,7 +268,7 @@ static void binary_read(struct plan *plan, struct binary *binary, const struct l
 	binary_check_forms(plan, binary, layers);
 	module_open(plan, binary, layers);
 	binary_find_libs(plan, binary, layers, &libs);
-	binary->device.linked |= binary->device.rdc || binary->outside.device_link ||
+	binary->device.linked |= binary->device.rdc || binary->deps.device_link ||
 	                         flags_have(&binary->flags, MEANS_EXTENSIBLE);
 }
 
@@ -283,7 +283,7 @@ struct binary *binary_open(struct plan *plan, struct declaration *declaration, s
 	if (binary)
 		return binary->soname ? binary : NULL;
 	binary = declaration->binaries[variant] = allocate(sizeof(*binary));
-	binary->outside.request = plan->config.request;
+	binary->deps.request = plan->config.request;
 	binary->declaration = declaration;
 	binary->variant = variant_at(declaration->variants, variant);
 	binary_take_name(plan, binary);

@@ -49,9 +49,8 @@ static void binary_add_linked(struct plan *plan, struct binary *binary, const st
 
 	for (size_t i = 0; i < names.count; i++) {
 		if (!one_of(names.items[i], "cudart cudart_static"))
-			binary_report(
-				plan, binary, "libs",
-				outside_add(&binary->outside, concat("-l", names.items[i], NULL)));
+			binary_report(plan, binary, "libs",
+			              deps_add(&binary->deps, concat("-l", names.items[i], NULL)));
 		else if (!binary->link.cudart)
 			binary->link.cudart =
 				equal(names.items[i], "cudart") ? CUDART_SHARED : CUDART_STATIC;
@@ -91,9 +90,9 @@ static void binary_add_optional(struct plan *plan, struct binary *binary, const 
 	binary_refuse_runtime(plan, binary, "optional_libs", name);
 
 	const char *problem =
-		names_sibling(plan, name) ? NULL : outside_add_if_found(&binary->outside, name);
+		names_sibling(plan, name) ? NULL : deps_add_if_found(&binary->deps, name);
 	if (!problem)
-		flags_add(&binary->outside.flags, "-D", macro);
+		flags_add(&binary->deps.flags, "-D", macro);
 	else if (plan->config.strict)
 		binary_report(plan, binary, "optional_libs",
 		              format("KERNELS_STRICT refuses to leave out %s: %s", name, problem));
@@ -107,26 +106,26 @@ void binary_find_libs(struct plan *plan, struct binary *binary, const struct lay
 	struct list packages = setting_sum(layers, KEY_PACKAGES),
 		    optional = setting_sum(layers, KEY_OPTIONAL_LIBS);
 	struct list ldflags = binary_ldflags(plan, binary);
-	struct outside *outside = &binary->outside;
+	struct deps *deps = &binary->deps;
 
 	if (plan->toolkit.problem)
 		return;
-	outside->toolkit = &plan->toolkit;
-	outside->folders = flags_values(&binary->flags, MEANS_LIBRARY_FOLDER);
-	add_linker_values(&outside->folders, &ldflags, LINK_FOLDER);
+	deps->toolkit = &plan->toolkit;
+	deps->folders = flags_values(&binary->flags, MEANS_LIBRARY_FOLDER);
+	add_linker_values(&deps->folders, &ldflags, LINK_FOLDER);
 	for (size_t i = 0; i < libs->count; i++) {
 		binary_refuse_runtime(plan, binary, "libs", libs->items[i]);
-		binary_report(plan, binary, "libs", outside_add(outside, libs->items[i]));
+		binary_report(plan, binary, "libs", deps_add(deps, libs->items[i]));
 	}
 	for (size_t i = 0; i < optional.count; i++)
 		binary_add_optional(plan, binary, optional.items[i]);
 	if (packages.count)
-		binary_report(plan, binary, "packages", outside_add_packages(outside, &packages));
+		binary_report(plan, binary, "packages", deps_add_packages(deps, &packages));
 	if (!binary->link.cudart)
 		binary->link.cudart = cudart_named(flags_value(&binary->flags, MEANS_RUNTIME));
 	binary_add_linked(plan, binary, &binary->flags);
-	if (outside->warning)
-		notice(&plan->notices.warnings, "%s", outside->warning);
+	if (deps->warning)
+		notice(&plan->notices.warnings, "%s", deps->warning);
 }
 
 static bool is_for_link(const struct flag *flag)
@@ -191,7 +190,7 @@ static void binary_add_device_archive(struct binary *binary, const char *path)
 /* Any outside archive may hold device code. As under nvcc, a .so beside it does not hide it. */
 static void binary_find_device_archives(const struct plan *plan, struct binary *binary)
 {
-	const struct outside *outside = &binary->outside;
+	const struct deps *deps = &binary->deps;
 	struct list ldflags = binary_ldflags(plan, binary);
 	struct list inputs = link_values(&ldflags, LINK_INPUT);
 	struct list names = link_values(&ldflags, LINK_LIBRARY);
@@ -202,8 +201,8 @@ static void binary_find_device_archives(const struct plan *plan, struct binary *
 	list_extend(&inputs, &in_flags);
 	for (size_t i = 0; i < inputs.count; i++)
 		binary_add_device_archive(binary, inputs.items[i]);
-	for (size_t i = 0; i < outside->count; i++) {
-		const struct found_library *library = &outside->libs[i];
+	for (size_t i = 0; i < deps->count; i++) {
+		const struct found_library *library = &deps->libs[i];
 
 		if (library->name && starts_with(library->name, "cuda") &&
 		    library_is_nvidias(library->name))
@@ -214,7 +213,7 @@ static void binary_find_device_archives(const struct plan *plan, struct binary *
 	}
 
 	struct list folders = {0};
-	list_extend(&folders, &outside->folders);
+	list_extend(&folders, &deps->folders);
 	add_linker_values(&folders, &nvlink, LINK_FOLDER);
 	add_linker_values(&names, &nvlink, LINK_LIBRARY);
 	for (size_t i = 0; i < names.count; i++)
@@ -234,7 +233,7 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 	if (!sibling->as_archive || !sibling->linked)
 		return;
 	for (size_t i = 0; i < library->link.own_lib_count; i++)
-		outside_append(&binary->outside, library->libs[i]);
+		deps_append(&binary->deps, library->libs[i]);
 	for (size_t i = 0; i < library->device.archives.count; i++)
 		list_add_new(&binary->device.archives, library->device.archives.items[i]);
 	host_words_add_runtimes(&library->link.runtime_words, &binary->link.runtime_words);
@@ -243,7 +242,7 @@ static void binary_take_over_libs(struct binary *binary, const struct sibling *s
 	binary->flags.lto |= library->flags.lto;
 	if (!binary->link.cudart && library->link.cudart == CUDART_SHARED)
 		binary->link.cudart = library->link.cudart;
-	binary->outside.has_torch |= library->outside.has_torch;
+	binary->deps.has_torch |= library->deps.has_torch;
 }
 
 static bool flags_hold(const struct flags *flags, const struct flag *flag)
@@ -301,12 +300,12 @@ static void binary_settle_libs(struct plan *plan, struct binary *binary)
 
 	for (size_t i = 0; i < handed.count; i++)
 		list_add_all(&words, "-Xlinker", handed.items[i], NULL);
-	list_extend(&folders, &binary->outside.folders);
+	list_extend(&folders, &binary->deps.folders);
 	for (size_t i = 0; i < binary->sibling_count; i++) {
 		if (!binary->siblings[i].as_archive)
 			continue;
 		list_extend(&words, &binary->siblings[i].binary->link.own_words);
-		list_extend(&folders, &binary->siblings[i].binary->outside.folders);
+		list_extend(&folders, &binary->siblings[i].binary->deps.folders);
 	}
 	for (size_t i = 0; i < binary->lib_count; i++)
 		if (binary->libs[i].word)
@@ -323,47 +322,45 @@ static void binary_settle_libs(struct plan *plan, struct binary *binary)
 
 void binary_finish_libs(struct plan *plan, struct binary *binary)
 {
-	struct outside *outside = &binary->outside;
+	struct deps *deps = &binary->deps;
 	struct flags own = members_link_flags(binary);
 	struct list folders = flags_values(&own, MEANS_LIBRARY_FOLDER);
-	size_t for_compiles = outside->count;
+	size_t for_compiles = deps->count;
 
 	if (plan->toolkit.problem)
 		return;
 	flags_extend(&binary->flags, &own);
-	list_extend(&outside->folders, &folders);
+	list_extend(&deps->folders, &folders);
 	if (!binary->link.cudart)
 		binary->link.cudart = cudart_named(flags_value(&own, MEANS_RUNTIME));
 	binary_add_linked(plan, binary, &own);
 	/* With a runtime of its own, a binary would not see torch's errors, nor torch see its. */
-	if (!binary->link.cudart && outside->has_torch)
+	if (!binary->link.cudart && deps->has_torch)
 		binary->link.cudart = CUDART_SHARED;
 	binary_add_runtime_words(plan, binary);
-	binary->link.own_lib_count = outside->count;
+	binary->link.own_lib_count = deps->count;
 	for (size_t i = 0; i < binary->sibling_count; i++)
 		binary_take_over_libs(binary, &binary->siblings[i]);
-	binary->device.linked |=
-		outside->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
+	binary->device.linked |= deps->device_link || flags_have(&binary->flags, MEANS_EXTENSIBLE);
 
 	const char *device_runtime = flags_value(&binary->flags, MEANS_DEVICE_RUNTIME);
 	if (binary->device.linked)
 		binary_find_device_archives(plan, binary);
 	if (binary->device.linked && !(device_runtime && equal(device_runtime, "none")))
-		binary_report(plan, binary, "libs", outside_add(outside, "cudadevrt"));
+		binary_report(plan, binary, "libs", deps_add(deps, "cudadevrt"));
 	if (binary->link.cudart != CUDART_NONE)
 		binary_report(plan, binary, "libs",
-		              outside_add(outside, binary->link.cudart == CUDART_SHARED
-		                                           ? "cudart"
-		                                           : "cudart_static"));
+		              deps_add(deps, binary->link.cudart == CUDART_SHARED
+		                                     ? "cudart"
+		                                     : "cudart_static"));
 	/* A recipe plans one member alone, so no member's compile may depend on another's flags. */
-	for (size_t i = for_compiles; i < outside->count; i++)
-		outside->libs[i].include = NULL;
+	for (size_t i = for_compiles; i < deps->count; i++)
+		deps->libs[i].include = NULL;
 	/* For a module, `import torch` has loaded the runtime already. */
-	for (size_t i = for_compiles; outside->module && outside->has_torch && i < outside->count;
-	     i++)
-		outside->libs[i].run_path = false;
-	binary->libs = outside->libs;
-	binary->lib_count = outside->count;
+	for (size_t i = for_compiles; deps->module && deps->has_torch && i < deps->count; i++)
+		deps->libs[i].run_path = false;
+	binary->libs = deps->libs;
+	binary->lib_count = deps->count;
 	binary_settle_libs(plan, binary);
 	if (binary->declaration->forms[JOB_STATIC])
 		archive_note_link_words(plan, binary);

@@ -55,7 +55,7 @@ bool job_runs_tools(const struct job *job)
 
 char *job_temporary(const struct job *job, const char *name)
 {
-	const char *folder = layout_path(job->config->state, PLACE_TEMPORARY,
+	const char *folder = layout_path(job->config->state, STATE_TEMPORARY,
 	                                 job->folder_name ? job->folder_name : job->id);
 
 	return concat(folder, name ? "/" : NULL, name, NULL);

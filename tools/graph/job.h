@@ -136,7 +136,7 @@ struct binary {
 	struct flags flags;        /* its own, then those of its members that are for a link */
 	struct flags public_flags; /* its own */
 	struct flags inherited;    /* from its siblings */
-	struct outside outside;
+	struct deps deps;
 	struct found_library *libs; /* .libs, then the CUDA runtime */
 	size_t lib_count;
 	struct sibling *siblings; /* at any depth, each before those that it uses */

@@ -113,7 +113,7 @@ void members_add(struct plan *plan, struct binary *binary)
 		struct list words = setting_sum(&declaration->layers, KEY_SOURCES);
 		struct list needs = setting_sum(&declaration->layers, KEY_NEEDS);
 
-		list_extend(&words, &binary->outside.sources);
+		list_extend(&words, &binary->deps.sources);
 		declaration->sources = sources_expand_after(
 			&plan->sources, concat(binary->subject, ".sources", NULL), &words, &needs);
 		if (declaration->is_source)

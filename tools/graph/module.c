@@ -27,10 +27,10 @@ static void module_check_abi3(struct plan *plan, const struct binary *binary)
 		       "%s.abi3 is set, and PYTHON is free-threaded, which has no stable ABI; name "
 		       "another Python, or remove it",
 		       binary->name);
-	else if (!python->problem && binary->outside.abi3 > python->minor)
+	else if (!python->problem && binary->deps.abi3 > python->minor)
 		notice(&plan->notices.errors,
 		       "%s.abi3 is 3.%d, and PYTHON is only 3.%d; name a newer Python, or lower it",
-		       binary->name, binary->outside.abi3, python->minor);
+		       binary->name, binary->deps.abi3, python->minor);
 }
 
 /* pkg._C-75 becomes pkg._C_75, and so does the name of the entry point in its sources. */
@@ -45,7 +45,7 @@ static void module_name_variant(struct binary *binary)
 	for (size_t i = 0; *suffix && i < hooks.count; i++) {
 		const char *hook = concat(hooks.items[i], module_base_name(binary->subject), NULL);
 
-		flags_add(&binary->outside.flags, "-D", concat(hook, "=", hook, suffix, NULL));
+		flags_add(&binary->deps.flags, "-D", concat(hook, "=", hook, suffix, NULL));
 	}
 }
 
@@ -53,10 +53,10 @@ void module_open(struct plan *plan, struct binary *binary, const struct layers *
 {
 	const bool *forms = binary->declaration->forms;
 	struct list *errors = &plan->notices.errors;
-	struct outside *outside = &binary->outside;
+	struct deps *deps = &binary->deps;
 
-	outside->abi3 = setting_release(layers, KEY_ABI3, "3.10");
-	if (outside->abi3 && !forms[JOB_MODULE])
+	deps->abi3 = setting_release(layers, KEY_ABI3, "3.10");
+	if (deps->abi3 && !forms[JOB_MODULE])
 		notice(errors,
 		       "%s.abi3 is for a Python module; add %s to KERNELS_PYTHON, or remove it",
 		       binary->name, binary->name);
@@ -80,13 +80,13 @@ void module_open(struct plan *plan, struct binary *binary, const struct layers *
 		list_extend(&own, &binary->checks.exports);
 		binary->checks.exports = own;
 	}
-	if (outside->abi3)
+	if (deps->abi3)
 		module_check_abi3(plan, binary);
-	outside->module = binary->name;
-	outside->toolkit = &plan->toolkit;
+	deps->module = binary->name;
+	deps->toolkit = &plan->toolkit;
 
 	const char *problem = plan->skip_all ? python_of_build(plan->config.request)->problem
-	                                     : outside_add_python(outside);
+	                                     : deps_add_python(deps);
 	if (problem)
 		notice(errors, "%s", problem);
 }
@@ -108,15 +108,14 @@ static const char *module_suffix(struct request *request, const struct toolkit *
 char *module_file(const struct binary *binary)
 {
 	return concat(MODULE_FOLDER "/", replaced(binary->name, ".", "/"),
-	              binary->outside.abi3
-	                      ? ".abi3.so"
-	                      : module_suffix(binary->outside.request, binary->outside.toolkit),
+	              binary->deps.abi3 ? ".abi3.so"
+	                                : module_suffix(binary->deps.request, binary->deps.toolkit),
 	              NULL);
 }
 
 struct list module_imports(const struct binary *binary)
 {
-	return list_split(binary->outside.has_torch ? "torch" : "", " ");
+	return list_split(binary->deps.has_torch ? "torch" : "", " ");
 }
 
 struct list module_libraries(const struct binary *binary)
@@ -124,7 +123,7 @@ struct list module_libraries(const struct binary *binary)
 	struct list paths = {0};
 
 	/* That one brings torch's copy of the CUDA runtime. */
-	for (size_t i = 0; binary->outside.has_torch && i < binary->lib_count; i++)
+	for (size_t i = 0; binary->deps.has_torch && i < binary->lib_count; i++)
 		if (binary->libs[i].path && binary->libs[i].name &&
 		    equal(binary->libs[i].name, "c10_cuda"))
 			list_add(&paths, binary->libs[i].path);

@@ -47,7 +47,7 @@ static void plan_toolkit(struct plan *plan)
 	if (!toolkit->problem)
 		toolkit_query(toolkit, &config->environment,
 		              config->first_flags.any_host || config->last_flags.any_host,
-		              layout_path(config->state, PLACE_TOOLKIT, NULL));
+		              layout_path(config->state, STATE_TOOLKIT, NULL));
 	if (!toolkit->problem)
 		toolkit->problem = target_problem(toolkit, toolkit->variables);
 	if (!toolkit->problem && target_warning(toolkit, toolkit->variables))

@@ -45,7 +45,7 @@ struct flags layered_flags(struct plan *plan, const struct layers *layers,
 	struct flags flags = {0};
 
 	if (binary)
-		flags_extend(&flags, &binary->outside.flags);
+		flags_extend(&flags, &binary->deps.flags);
 	flags_extend(&flags, &plan->config.first_flags);
 	if (binary)
 		flags_extend(&flags, &binary->inherited);
@@ -243,7 +243,7 @@ static const char *macro_header(struct plan *plan, const char *definition)
 	const char *text =
 		format("#undef %.*s\n#define %.*s %s\n", (int)length, definition, (int)length,
 	               definition, definition[length] ? definition + length + 1 : "1");
-	const char *path = layout_path(plan->config.state, PLACE_MACROS,
+	const char *path = layout_path(plan->config.state, STATE_MACROS,
 	                               concat(hash_name(hash_text(0, text)), ".h", NULL));
 
 	if (map_mark(&written, path) && !file_update(path, text, strlen(text)))

@@ -152,8 +152,8 @@ int diff_command(struct arguments arguments)
 	if (arguments.operands.count != 2)
 		die("diff takes OLD and NEW; see kmk diff --help");
 	const char **paths = arguments.operands.items;
-	struct subjects old = subjects_load(paths[0]), new = subjects_load(paths[1]);
-	if (!compare_subjects(&old, &new, &changes))
+	struct operands old = operands_load(paths[0]), new = operands_load(paths[1]);
+	if (!compare_operands(&old, &new, &changes))
 		die("%s has no built file with the name of %s; name the two files to compare",
 		    paths[old.is_binary], paths[!old.is_binary]);
 

@@ -180,14 +180,14 @@ static void inspect_add_file(struct buffer *out, const struct inspect_request *r
 }
 
 static void inspect_add_json(struct buffer *out, const struct inspect_request *request,
-                             const struct subjects *subjects)
+                             const struct operands *operands)
 {
 	struct json json = {.out = out};
 
 	json_document(&json, BASELINE_SCHEMA);
 	json_rows(&json, "files");
-	for (size_t file = 0; file < subjects->count; file++) {
-		const struct input *input = &subjects->items[file];
+	for (size_t file = 0; file < operands->count; file++) {
+		const struct input *input = &operands->items[file];
 
 		json_object(&json, NULL);
 		json_text(&json, "path", input->path);
@@ -237,31 +237,31 @@ int inspect_command(struct arguments arguments)
 {
 	struct inspect_request request = inspect_read_request(&arguments);
 	bool json = arguments_get(&arguments, "--json");
-	struct subjects subjects = {0};
+	struct operands operands = {0};
 	struct buffer out = {0};
 	size_t images = 0;
 
 	/* All is read first, so that bad input leaves no half of a result. */
 	for (size_t i = 0; i < arguments.operands.count; i++)
-		subjects_open(arguments.operands.items[i],
+		operands_open(arguments.operands.items[i],
 		              arguments_get(&arguments, "--all") ? SCOPE_ALL : SCOPE_FINAL,
-		              &subjects);
-	for (size_t i = 0; i < subjects.count; i++) {
-		struct input *input = &subjects.items[i];
+		              &operands);
+	for (size_t i = 0; i < operands.count; i++) {
+		struct input *input = &operands.items[i];
 
 		selection_keep_images(&request.wanted, input);
 		if (!request.view.headers_only)
-			subject_check(input->path, input_read(input));
+			operand_check(input->path, input_read(input));
 		selection_keep_kernels(&request.wanted, input);
 		images += input->count;
 	}
-	subjects_note_unbuilt(&subjects);
+	operands_note_unbuilt(&operands);
 
 	if (json)
-		inspect_add_json(&out, &request, &subjects);
-	for (size_t i = 0; !json && i < subjects.count; i++) {
+		inspect_add_json(&out, &request, &operands);
+	for (size_t i = 0; !json && i < operands.count; i++) {
 		buffer_add(&out, i ? "\n" : "");
-		inspect_add_file(&out, &request, &subjects.items[i]);
+		inspect_add_file(&out, &request, &operands.items[i]);
 	}
 	print_buffer(&out);
 	if (images || (!request.wanted.archs.count && !request.wanted.globs.count))

@@ -132,13 +132,13 @@ static void runs_on_add_answers(struct buffer *out, const struct runs_on_questio
 }
 
 /* Several files get an answer each, and JSON also gets the worst. True if all pass. */
-static bool runs_on_report(const struct list *paths, const struct subjects *subjects,
+static bool runs_on_report(const struct list *paths, const struct operands *operands,
                            const struct runs_on_question *question)
 {
 	size_t count = question->gpus.count;
 	struct fit *fits = allocate(count * sizeof(*fits)),
 		   *worst = allocate(count * sizeof(*worst));
-	bool several = paths->count > 1 || !subjects->is_binary, all_pass = true;
+	bool several = paths->count > 1 || !operands->is_binary, all_pass = true;
 	struct buffer out = {0};
 	struct json json = {.out = &out};
 
@@ -152,9 +152,9 @@ static bool runs_on_report(const struct list *paths, const struct subjects *subj
 		if (several)
 			json_rows(&json, "files");
 	}
-	for (size_t file = 0; file < subjects->count; file++) {
+	for (size_t file = 0; file < operands->count; file++) {
 		for (size_t i = 0; i < count; i++) {
-			fits[i] = fit_judge(&subjects->items[file], question->gpus.items[i].number,
+			fits[i] = fit_judge(&operands->items[file], question->gpus.items[i].number,
 			                    question->driver);
 			all_pass = all_pass && fit_passes(&fits[i]);
 			if (!file || fits[i].grade > worst[i].grade ||
@@ -163,12 +163,12 @@ static bool runs_on_report(const struct list *paths, const struct subjects *subj
 		}
 		if (several && question->json) {
 			json_object(&json, NULL);
-			json_text(&json, "path", subjects->items[file].path);
+			json_text(&json, "path", operands->items[file].path);
 			runs_on_add_json(&json, question, fits);
 			json_end(&json);
 		} else if (several) {
 			buffer_add(&out, file ? "\n" : "");
-			buffer_add_printable(&out, subjects->items[file].path);
+			buffer_add_printable(&out, operands->items[file].path);
 			buffer_add(&out, ":\n");
 		}
 		if (!question->json)
@@ -187,22 +187,22 @@ static bool runs_on_report(const struct list *paths, const struct subjects *subj
 }
 
 /* A build folder may have outputs with host code alone. */
-static struct subjects runs_on_load(const struct list *paths)
+static struct operands runs_on_load(const struct list *paths)
 {
-	struct subjects subjects = {0};
+	struct operands operands = {0};
 	size_t kept = 0;
 
 	for (size_t i = 0; i < paths->count; i++)
-		subjects_open(paths->items[i], SCOPE_LOADABLE, &subjects);
-	for (size_t i = 0; i < subjects.count; i++)
-		if (subjects.items[i].count)
-			subjects.items[kept++] = subjects.items[i];
-	subjects.count = kept;
+		operands_open(paths->items[i], SCOPE_LOADABLE, &operands);
+	for (size_t i = 0; i < operands.count; i++)
+		if (operands.items[i].count)
+			operands.items[kept++] = operands.items[i];
+	operands.count = kept;
 	if (!kept)
-		subject_check(paths->items[0], "no output of the build holds CUDA device code");
-	subjects_read(&subjects);
-	subjects_note_unbuilt(&subjects);
-	return subjects;
+		operand_check(paths->items[0], "no output of the build holds CUDA device code");
+	operands_read(&operands);
+	operands_note_unbuilt(&operands);
+	return operands;
 }
 
 int runs_on_command(struct arguments arguments)
@@ -218,7 +218,7 @@ int runs_on_command(struct arguments arguments)
 	struct list paths = runs_on_sort_operands(&arguments.operands, &question.gpus);
 	if (all && question.gpus.count)
 		die("--all lists every GPU, so it cannot go with an ARCH; leave one out");
-	struct subjects subjects = runs_on_load(&paths);
+	struct operands operands = runs_on_load(&paths);
 
 	if (!question.gpus.count && !all) {
 		struct gpus visible = gpus_probe();
@@ -231,6 +231,6 @@ int runs_on_command(struct arguments arguments)
 	question.survey = !question.gpus.count;
 	for (const struct chip *chip = chips; question.survey && chip->number; chip++)
 		archs_add(&question.gpus, (struct arch){.number = chip->number, .real = true});
-	return runs_on_report(&paths, &subjects, &question) || question.survey ? 0
+	return runs_on_report(&paths, &operands, &question) || question.survey ? 0
 	                                                                       : EXIT_CHECK_FAILED;
 }

@@ -39,18 +39,18 @@ static const char *sass_nvdisasm(struct sass_run *run)
 
 /* Returns how many images are left, each with only the wanted functions. */
 static size_t sass_select(const struct sass_run *run, const struct list *paths, bool ptx,
-                          struct subjects *subjects)
+                          struct operands *operands)
 {
 	size_t images = 0;
 
-	*subjects = (struct subjects){0};
+	*operands = (struct operands){0};
 	for (size_t i = 0; i < paths->count; i++)
-		subjects_open(paths->items[i], run->scope, subjects);
-	for (struct input *input = subjects->items;
-	     input != END_OF(subjects->items, subjects->count); input++) {
+		operands_open(paths->items[i], run->scope, operands);
+	for (struct input *input = operands->items;
+	     input != END_OF(operands->items, operands->count); input++) {
 		input_keep_kind(input, ptx ? IMAGE_PTX : IMAGE_CUBIN);
 		selection_keep_images(&run->wanted, input);
-		subject_check(input->path, input_read(input));
+		operand_check(input->path, input_read(input));
 		selection_keep_kernels(&run->wanted, input);
 		for (size_t i = 0; i < input->count; i++)
 			images += image_function_count(&input->images[i]) > 0;
@@ -84,10 +84,10 @@ static void sass_show(struct listing *listing, void *run)
 }
 
 /* With no list to keep them in, the listings are printed as they come. */
-static void sass_list(struct sass_run *run, const struct subjects *subjects, struct listings *kept)
+static void sass_list(struct sass_run *run, const struct operands *operands, struct listings *kept)
 {
-	for (const struct input *input = subjects->items;
-	     input != END_OF(subjects->items, subjects->count); input++)
+	for (const struct input *input = operands->items;
+	     input != END_OF(operands->items, operands->count); input++)
 		run->failed |=
 			!disassemble(sass_nvdisasm(run), input, kept ? listings_keep : sass_show,
 		                     kept ? (void *)kept : run);
@@ -137,7 +137,7 @@ static void sass_compare(struct sass_run *run, const struct listings *olds,
 
 static int sass_complain(const struct sass_run *run, const struct list *paths)
 {
-	struct subjects others;
+	struct operands others;
 
 	/* A pipe cannot be read twice. */
 	for (size_t i = 0; i < paths->count; i++)
@@ -158,7 +158,7 @@ int sass_command(struct arguments arguments)
 	                       .json = arguments_get(&arguments, "--json")};
 	const char *against = arguments_get(&arguments, "--against");
 	struct listings olds = {0}, news = {0};
-	struct subjects old = {0}, new;
+	struct operands old = {0}, new;
 
 	/* After a device link, PTX is only among the relocatable code. */
 	run.scope = arguments_get(&arguments, "--all") ? SCOPE_ALL

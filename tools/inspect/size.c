@@ -139,7 +139,7 @@ int size_command(struct arguments arguments)
 	struct selection wanted = selection_read(&arguments);
 	const char *top = arguments_get(&arguments, "--top");
 	uint64_t rows = SIZE_USUAL_ROWS, file_size = 0;
-	struct subjects subjects = {0};
+	struct operands operands = {0};
 	struct breakdown sizes = {0};
 
 	if (top && (!parse_size(top, &rows) || rows > INT32_MAX))
@@ -148,17 +148,17 @@ int size_command(struct arguments arguments)
 		die("size needs a file; see kmk size --help");
 	/* The relocatable code that a link leaves behind takes room too. */
 	for (size_t i = 0; i < arguments.operands.count; i++)
-		subjects_open(arguments.operands.items[i],
+		operands_open(arguments.operands.items[i],
 		              arguments_get(&arguments, "--all") ? SCOPE_ALL : SCOPE_LOADABLE,
-		              &subjects);
-	for (struct input *input = subjects.items; input != END_OF(subjects.items, subjects.count);
+		              &operands);
+	for (struct input *input = operands.items; input != END_OF(operands.items, operands.count);
 	     input++) {
 		selection_keep_images(&wanted, input);
-		subject_check(input->path, input_read(input));
+		operand_check(input->path, input_read(input));
 		breakdown_add(&sizes, input);
 		file_size += input->mapping.size;
 	}
-	subjects_note_unbuilt(&subjects);
+	operands_note_unbuilt(&operands);
 	if (!sizes.total.count && wanted.archs.count)
 		return selection_complain(&wanted);
 	breakdown_sort(&sizes);

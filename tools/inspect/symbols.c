@@ -135,14 +135,14 @@ static void symbols_add_check(struct symbols_report *report, const char *path, c
 }
 
 /* Among several files, it is enough that one has the kernel. */
-static void symbols_check_entry(const struct subjects *subjects, const char *name,
+static void symbols_check_entry(const struct operands *operands, const char *name,
                                 struct verdict *verdict)
 {
-	const struct input *likeliest = subjects->items;
+	const struct input *likeliest = operands->items;
 
-	for (const struct input *input = subjects->items;
-	     input != END_OF(subjects->items, subjects->count); input++) {
-		if (subjects->count > 1 && names_check_kernel(input, name, &(struct verdict){0}))
+	for (const struct input *input = operands->items;
+	     input != END_OF(operands->items, operands->count); input++) {
+		if (operands->count > 1 && names_check_kernel(input, name, &(struct verdict){0}))
 			return;
 		likeliest = input->count > likeliest->count ? input : likeliest;
 	}
@@ -150,11 +150,11 @@ static void symbols_check_entry(const struct subjects *subjects, const char *nam
 }
 
 /* Loads every shared library, or calls `function` in the first that has it. True if it did. */
-static bool symbols_load(const struct subjects *subjects, const char *function, int *result,
+static bool symbols_load(const struct operands *operands, const char *function, int *result,
                          struct verdict *verdict)
 {
-	for (const struct input *input = subjects->items;
-	     input != END_OF(subjects->items, subjects->count); input++) {
+	for (const struct input *input = operands->items;
+	     input != END_OF(operands->items, operands->count); input++) {
 		struct host_symbols own;
 
 		if (input->format != CONTAINER_SHARED || names_read_symbols(input, &own) ||
@@ -164,7 +164,7 @@ static bool symbols_load(const struct subjects *subjects, const char *function, 
 		struct list *said =
 			verdict->failures.count ? &verdict->failures : &verdict->unchecked;
 
-		if (!loaded && !subjects->is_binary)
+		if (!loaded && !operands->is_binary)
 			said->items[0] = concat(input->path, ": ", said->items[0], NULL);
 		if (!loaded || function)
 			return loaded;
@@ -176,15 +176,15 @@ static bool symbols_load(const struct subjects *subjects, const char *function, 
 }
 
 static void symbols_check(struct symbols_report *report, const struct arguments *arguments,
-                          const struct subjects *subjects)
+                          const struct operands *operands)
 {
 	struct host_symbols symbols = {0};
 
-	for (const struct input *input = subjects->items;
-	     input != END_OF(subjects->items, subjects->count); input++) {
+	for (const struct input *input = operands->items;
+	     input != END_OF(operands->items, operands->count); input++) {
 		struct host_symbols own;
 
-		subject_check(input->path, names_read_symbols(input, &own));
+		operand_check(input->path, names_read_symbols(input, &own));
 		for (size_t i = 0; i < own.count; i++) {
 			symbols.items = grow(symbols.items, symbols.count, sizeof(*symbols.items));
 			symbols.items[symbols.count++] = own.items[i];
@@ -201,12 +201,12 @@ static void symbols_check(struct symbols_report *report, const struct arguments 
 		if (equal(check, "require"))
 			names_check_symbol(&symbols, name, &verdict);
 		else if (equal(check, "entry"))
-			symbols_check_entry(subjects, name, &verdict);
+			symbols_check_entry(operands, name, &verdict);
 		else if (equal(check, "load"))
-			symbols_load(subjects, NULL, &result, &verdict);
+			symbols_load(operands, NULL, &result, &verdict);
 		else if (equal(check, "call"))
 			called = names_check_symbol(&symbols, name, &verdict) &&
-			         symbols_load(subjects, name, &result, &verdict);
+			         symbols_load(operands, name, &result, &verdict);
 		else
 			continue;
 		symbols_add_check(report, arguments->operands.items[0], check, name, &verdict,
@@ -230,7 +230,7 @@ static void symbols_list(struct symbols_report *report, const struct input *inpu
 {
 	struct host_symbols symbols;
 
-	subject_check(input->path, names_read_symbols(input, &symbols));
+	operand_check(input->path, names_read_symbols(input, &symbols));
 	symbols_start_array(report, "symbols");
 	symbols_list_host(report, &symbols);
 	symbols_end(report);
@@ -240,36 +240,36 @@ static void symbols_list(struct symbols_report *report, const struct input *inpu
 	table_finish(&report->table, "", &report->out);
 }
 
-static void symbols_list_each(struct symbols_report *report, const struct subjects *subjects)
+static void symbols_list_each(struct symbols_report *report, const struct operands *operands)
 {
 	symbols_start_array(report, "files");
-	for (size_t i = 0; i < subjects->count; i++) {
+	for (size_t i = 0; i < operands->count; i++) {
 		if (report->json) {
 			json_object(&report->writer, NULL);
-			json_text(&report->writer, "path", subjects->items[i].path);
+			json_text(&report->writer, "path", operands->items[i].path);
 		} else {
 			buffer_add(&report->out, i ? "\n" : "");
-			buffer_add_printable(&report->out, subjects->items[i].path);
+			buffer_add_printable(&report->out, operands->items[i].path);
 			buffer_add(&report->out, ":\n");
 		}
-		symbols_list(report, &subjects->items[i]);
+		symbols_list(report, &operands->items[i]);
 		symbols_end(report);
 	}
 	symbols_end(report);
 }
 
-static void symbols_need_library(const char *path, const struct subjects *subjects)
+static void symbols_need_library(const char *path, const struct operands *operands)
 {
 	bool any = false;
 
-	for (size_t i = 0; i < subjects->count; i++) {
-		if (!file_exists(subjects->items[i].path))
-			subject_check(path, "--load and --call cannot load from a wheel; install "
+	for (size_t i = 0; i < operands->count; i++) {
+		if (!file_exists(operands->items[i].path))
+			operand_check(path, "--load and --call cannot load from a wheel; install "
 			                    "or unpack it, and name the folder");
-		any |= subjects->items[i].format == CONTAINER_SHARED;
+		any |= operands->items[i].format == CONTAINER_SHARED;
 	}
 	if (!any)
-		subject_check(path, "--load and --call need a shared library");
+		operand_check(path, "--load and --call need a shared library");
 }
 
 int symbols_command(struct arguments arguments)
@@ -279,18 +279,18 @@ int symbols_command(struct arguments arguments)
 	bool loads = arguments_get(&arguments, "--load") || arguments_get(&arguments, "--call");
 	bool entries = arguments_get(&arguments, "--entry");
 	bool checks = loads || entries || arguments_get(&arguments, "--require");
-	struct subjects subjects = {.keeps_host_code = true};
+	struct operands operands = {.keeps_host_code = true};
 
 	if (arguments.operands.count != 1)
 		die("symbols takes one file, wheel or folder; see kmk symbols --help");
 	const char *path = arguments.operands.items[0];
-	subjects_open(path, SCOPE_FINAL, &subjects);
-	if (!subjects.count)
-		subject_check(path, "the build has no outputs");
+	operands_open(path, SCOPE_FINAL, &operands);
+	if (!operands.count)
+		operand_check(path, "the build has no outputs");
 	if (entries || !checks)
-		subjects_read(&subjects);
+		operands_read(&operands);
 	if (loads)
-		symbols_need_library(path, &subjects);
+		symbols_need_library(path, &operands);
 
 	if (report.json) {
 		report.writer.out = &report.out;
@@ -299,12 +299,12 @@ int symbols_command(struct arguments arguments)
 	}
 	if (checks) {
 		symbols_start_array(&report, "checks");
-		symbols_check(&report, &arguments, &subjects);
+		symbols_check(&report, &arguments, &operands);
 		symbols_end(&report);
-	} else if (subjects.is_binary) {
-		symbols_list(&report, subjects.items);
+	} else if (operands.is_binary) {
+		symbols_list(&report, operands.items);
 	} else {
-		symbols_list_each(&report, &subjects);
+		symbols_list_each(&report, &operands);
 	}
 	json_finish(&report.writer);
 	print_buffer(&report.out);

@@ -98,16 +98,16 @@ static void changes_add_output(struct build_changes *changes, const struct inven
                                const struct map *listed)
 {
 	const struct job *job = output->job;
-	struct input *earlier = allocate(sizeof(*earlier));
+	struct input *previous = allocate(sizeof(*previous));
 
-	if (input_load_hashed(history_path(job->config->state, job->id), earlier)) {
+	if (input_load_hashed(history_path(job->config->state, job->id), previous)) {
 		changes->firsts++;
 		return;
 	}
-	earlier->path = job->path;
-	struct pairing pairing = pair_kernels(earlier, &output->input);
+	previous->path = job->path;
+	struct pairing pairing = pair_kernels(previous, &output->input);
 	struct selection wanted = changes_of_interest(job);
-	bool had_machine_code = changes_have_machine_code(earlier);
+	bool had_machine_code = changes_have_machine_code(previous);
 
 	for (const struct kernel_pair *pair = pairing.items;
 	     pair != END_OF(pairing.items, pairing.count); pair++) {
@@ -128,7 +128,7 @@ static void changes_add_output(struct build_changes *changes, const struct inven
 		}
 		changes->items = grow(changes->items, changes->count, sizeof(*changes->items));
 		changes->items[changes->count++] = (struct kernel_change){
-			output, earlier, entry ? entry->compile : NULL,
+			output, previous, entry ? entry->compile : NULL,
 			entry ? entry->kernel->name : pair->old.kernel->name, *pair};
 	}
 }
@@ -203,7 +203,7 @@ static void changes_add_code(struct buffer *out, const struct kernel_change *cha
 	if (!pair->old.kernel || !pair->new.kernel)
 		return;
 	struct listing old =
-		code_list(change->earlier, pair->old.image, pair->old.kernel, NULL, toolkit);
+		code_list(change->previous, pair->old.image, pair->old.kernel, NULL, toolkit);
 	struct listing new = code_list(&change->output->input, pair->new.image, pair->new.kernel,
 	                               change->compile, toolkit);
 	struct listing_diff diff = listing_compare(&old, &new, false);

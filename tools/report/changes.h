@@ -8,7 +8,7 @@
 
 struct kernel_change {
 	const struct inventory_output *output;
-	const struct input *earlier;
+	const struct input *previous;
 	const struct job *compile; /* or NULL */
 	const char *symbol;
 	struct kernel_pair pair;

@@ -22,7 +22,7 @@
 #include "state/record.h"
 
 /* The output is not enough: a comment moves lines, and leaves the code as it was. */
-static uint64_t lined_key(const struct record *record)
+static uint64_t line_info_key(const struct record *record)
 {
 	uint64_t key = hash_bytes(record->output.content, record->keys, sizeof(record->keys));
 
@@ -31,7 +31,7 @@ static uint64_t lined_key(const struct record *record)
 	return hash_text(key, record->system ? record->system : "");
 }
 
-static void lined_remove_older(const char *folder, const char *stem)
+static void line_info_remove_older(const char *folder, const char *stem)
 {
 	struct list names = folder_names(folder);
 
@@ -40,7 +40,7 @@ static void lined_remove_older(const char *folder, const char *stem)
 			unlink(path_join(folder, names.items[i]));
 }
 
-static bool lined_compile(const struct job *job, struct arch arch, const char *path)
+static bool line_info_compile(const struct job *job, struct arch arch, const char *path)
 {
 	struct command command = job->rule->command(job);
 	struct list argv = command_words(&command, WORDS_OF_COMPILER),
@@ -66,14 +66,14 @@ static bool lined_compile(const struct job *job, struct arch arch, const char *p
 	return false;
 }
 
-const struct input *lined_copy(const struct job *compile, struct arch arch)
+const struct input *line_info_copy(const struct job *compile, struct arch arch)
 {
 	static struct map known;
-	const char *folder = layout_path(compile->config->state, PLACE_LINED, NULL);
+	const char *folder = layout_path(compile->config->state, STATE_LINE_INFO, NULL);
 	const char *stem =
 		format("%s.%s.", compile->id, arch_name(arch.real ? "sm_" : "compute_", arch));
 	const char *path =
-		path_join(folder, concat(stem, hash_name(lined_key(compile->record)), NULL));
+		path_join(folder, concat(stem, hash_name(line_info_key(compile->record)), NULL));
 	struct input *copy = map_get(&known, path);
 
 	if (copy)
@@ -84,8 +84,9 @@ const struct input *lined_copy(const struct job *compile, struct arch arch)
 		return arch.real || input_load(compile->unit->path, copy) ? NULL : copy;
 	if (!input_load(path, copy))
 		return copy;
-	lined_remove_older(folder, stem);
-	if (!make_folders(folder) || !lined_compile(compile, arch, path) || input_load(path, copy))
+	line_info_remove_older(folder, stem);
+	if (!make_folders(folder) || !line_info_compile(compile, arch, path) ||
+	    input_load(path, copy))
 		copy->count = 0;
 	return copy->count ? copy : NULL;
 }
@@ -160,13 +161,13 @@ static const struct listing *code_find(const struct listings *listings, const ch
 static const struct listing *code_list_copy(const struct job *compile, struct arch arch,
                                             const char *symbol)
 {
-	const struct input *copy = compile ? lined_copy(compile, arch) : NULL;
+	const struct input *copy = compile ? line_info_copy(compile, arch) : NULL;
 
 	return copy ? code_find(code_list_image(copy, copy->images, compile->toolkit), symbol)
 	            : NULL;
 }
 
-static bool code_has_places(const struct listing *listing)
+static bool code_has_positions(const struct listing *listing)
 {
 	for (size_t i = 0; i < listing->count; i++)
 		if (listing->lines[i].file)
@@ -185,12 +186,12 @@ struct listing code_list(const struct input *file, const struct image *image,
 		found ? *found
 		      : (struct listing){file->path, image_arch_name(image), kernel->name, NULL, 0};
 	const struct listing *copy =
-		code_has_places(&listing)
+		code_has_positions(&listing)
 			? NULL
 			: code_list_copy(compile, image_arch(image), kernel->name);
 
 	if (copy)
-		listing_borrow_places(&listing, copy);
+		listing_borrow_positions(&listing, copy);
 	return listing;
 }
 

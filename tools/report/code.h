@@ -17,7 +17,7 @@
  * The copy's kernels: as a cubin if the arch is `real`, else as PTX. It is kept in the state folder
  * until the job's inputs change. NULL, after a warning, if it does not compile.
  */
-const struct input *lined_copy(const struct job *compile, struct arch arch);
+const struct input *line_info_copy(const struct job *compile, struct arch arch);
 
 /* Each returns the exit status. */
 int sass_goal(struct plan *plan);

@@ -11,7 +11,7 @@
 #include "state/manifest.h"
 #include "state/stale.h"
 
-enum { TIMES_SCHEMA = 1, TIMES_MOST_EARLIER = 2048, TIMES_MOST_ROWS = 40 };
+enum { TIMES_SCHEMA = 1, TIMES_MOST_PREVIOUS = 2048, TIMES_MOST_ROWS = 40 };
 
 /* However well rounds agree, no bound is nearer than this share, or than half a timer's tick. */
 #define TIMING_LEAST_NOISE 0.005
@@ -188,8 +188,8 @@ const char *timing_marks(const struct timing *timing)
 static const struct timing *times_at(const struct times *times, size_t index)
 {
 	return index < times->last.count ? &times->last.items[index]
-	       : index - times->last.count < times->earlier.count
-	               ? &times->earlier.items[index - times->last.count]
+	       : index - times->last.count < times->previous.count
+	               ? &times->previous.items[index - times->last.count]
 	               : NULL;
 }
 
@@ -521,7 +521,7 @@ void times_save(const struct configuration *config, const struct timings *last,
 	}
 	json_end(&json);
 	json_rows(&json, "earlier");
-	for (size_t i = 0, kept = 0; kept < TIMES_MOST_EARLIER && (old = times_at(stored, i));
+	for (size_t i = 0, kept = 0; kept < TIMES_MOST_PREVIOUS && (old = times_at(stored, i));
 	     i++) {
 		if (times_keeps(&seen, old)) {
 			times_write(&json, old, NULL);

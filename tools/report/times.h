@@ -50,9 +50,9 @@ struct timings {
 
 /* The content of BUILD/times.json. */
 struct times {
-	struct timings last;    /* the variants of a test are neighbours, the fastest first */
-	struct timings earlier; /* the newest first */
-	const char *glob;       /* the KERNEL of the last, or NULL */
+	struct timings last;     /* the variants of a test are neighbours, the fastest first */
+	struct timings previous; /* the newest first */
+	const char *glob;        /* the KERNEL of the last, or NULL */
 };
 
 void timings_add(struct timings *timings, struct timing timing);

@@ -220,8 +220,8 @@ static const char *module_entry_problem(const struct work *work)
 {
 	const struct binary *binary = work->job->binary;
 	const char *name = module_base_name(binary->name);
-	int oldest = binary->outside.abi3 ? binary->outside.abi3
-	                                  : python_of_build(work->job->config->request)->minor;
+	int oldest = binary->deps.abi3 ? binary->deps.abi3
+	                               : python_of_build(work->job->config->request)->minor;
 
 	if (module_defines(work, "PyInit_"))
 		return NULL;

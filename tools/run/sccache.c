@@ -203,7 +203,7 @@ void sccache_admit(const struct job *job)
  */
 static char *abandoned_note(const struct job *job)
 {
-	return layout_path(job->config->state, PLACE_ABANDONED, job->id);
+	return layout_path(job->config->state, STATE_ABANDONED, job->id);
 }
 
 static struct stat note_as_found;

@@ -154,7 +154,7 @@ void slots_open(const char *state)
 {
 	if (slots.fd >= 0)
 		return;
-	slots.fd = open(layout_path(state, PLACE_SLOTS, NULL), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+	slots.fd = open(layout_path(state, STATE_SLOTS, NULL), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
 	slots.server = jobserver_open();
 	slots.most = slots.server.named ? MOST_SLOTS : machine_cores();
 }

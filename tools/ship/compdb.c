@@ -52,7 +52,7 @@ static void write_stand_in(const char *folder, const char *name, const char *tex
 
 static const char *write_stand_ins(const struct plan *plan)
 {
-	const char *folder = layout_path(plan->config.state, PLACE_CLANGD, NULL);
+	const char *folder = layout_path(plan->config.state, STATE_CLANGD, NULL);
 	struct buffer intrinsics = {0};
 
 	/* clang includes these two: CUDA 13 has dropped one, and the other comes with cuRAND. */

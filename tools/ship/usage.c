@@ -52,7 +52,7 @@ const char *usage_header_name(const struct binary *binary, const char *header)
 	struct list words = flag_words_for_host(&flags, "c");
 	for (size_t i = 0; i < words.count; i++) {
 		struct cpp_option option = cpp_option_at(&words, i);
-		const char *below = names_folder(option) ? header_below(binary->outside.request,
+		const char *below = names_folder(option) ? header_below(binary->deps.request,
 		                                                        header, option.value)
 		                                         : NULL;
 
@@ -240,14 +240,14 @@ static void usage_add_dependency_headers(struct usage_draft *draft, const struct
 
 	for (size_t i = 0; i <= library->sibling_count; i++) {
 		const struct binary *binary = library_or_sibling(library, i);
-		struct list packages = flags_values(&binary->outside.flags, MEANS_SYSTEM_FOLDER);
+		struct list packages = flags_values(&binary->deps.flags, MEANS_SYSTEM_FOLDER);
 
 		for (size_t j = 0; j < binary->lib_count; j++)
 			if (binary->libs[j].include)
 				list_add(binary->libs[j].foreign ? &last : &folders,
 				         binary->libs[j].include);
 		if (packages.count && usage_may_include(draft, &packages)) {
-			usage_add_flags(draft, &binary->outside.flags);
+			usage_add_flags(draft, &binary->deps.flags);
 			needed = true;
 		}
 	}

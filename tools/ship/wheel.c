@@ -94,7 +94,7 @@ static const char *wheel_stage(const struct configuration *config, const struct 
 	if (file->from && !file->run_path)
 		return path_absolute(file->from);
 
-	const char *path = layout_path(config->state, PLACE_WHEEL, file->path + 1);
+	const char *path = layout_path(config->state, STATE_WHEEL, file->path + 1);
 	struct buffer bytes = shipped_content(file);
 	if (!file_update(path, bytes.data, bytes.size) || chmod(path, file->mode) != 0)
 		die("cannot write %s: %s; check the folder's permissions and the free space", path,
@@ -111,7 +111,7 @@ static void wheel_add_module(struct json *answer, const struct shipped_file *fil
 	json_object(answer, binary->name);
 	json_text(answer, "file", file->path + 1);
 	json_text(answer, "path", wheel_stage(file->job->config, file));
-	json_integer(answer, "abi3", binary->outside.abi3);
+	json_integer(answer, "abi3", binary->deps.abi3);
 	json_texts(answer, "imports", &imports);
 	json_object(answer, "digests");
 	json_text(answer, path_absolute(file->from), job_record(file->job)->sha256);
@@ -186,6 +186,6 @@ int wheel_goal(struct plan *plan)
 		warn("%s was skipped, so the wheel lacks it; KERNELS_STRICT=1 refuses that",
 		     job->binary && job->unit ? job->unit->source : job->file);
 	}
-	remove_tree(layout_path(plan->config.state, PLACE_WHEEL, NULL));
+	remove_tree(layout_path(plan->config.state, STATE_WHEEL, NULL));
 	return wheel_answer(plan, &wheel_dirs);
 }

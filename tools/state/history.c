@@ -19,7 +19,7 @@ static bool history_follows(const struct job *job)
 
 char *history_path(const char *state, const char *id)
 {
-	return layout_path(state, PLACE_EARLIER, id);
+	return layout_path(state, STATE_PREVIOUS, id);
 }
 
 /* A run of Make goes by the time of its request, since process numbers repeat. */
@@ -30,11 +30,11 @@ static char *history_run(const struct request *request)
 
 void history_note_work(const struct request *request, const char *state)
 {
-	struct list runs = folder_names(layout_path(state, PLACE_CHANGED, NULL));
+	struct list runs = folder_names(layout_path(state, STATE_CHANGED, NULL));
 
 	for (size_t i = 0; i < runs.count; i++)
 		if (!equal(runs.items[i], history_run(request)))
-			remove_tree(layout_path(state, PLACE_CHANGED, runs.items[i]));
+			remove_tree(layout_path(state, STATE_CHANGED, runs.items[i]));
 }
 
 void history_keep(const struct job *job, const struct record *record)
@@ -43,7 +43,7 @@ void history_keep(const struct job *job, const struct record *record)
 
 	if (!history_follows(job) || record->status != STATUS_BUILT || !record->archs ||
 	    record->partial || !file_exists(job->path) ||
-	    !make_folders(layout_path(job->config->state, PLACE_EARLIER, NULL)))
+	    !make_folders(layout_path(job->config->state, STATE_PREVIOUS, NULL)))
 		return;
 	/* A second name costs no time, and the first is about to go. */
 	unlink(kept);
@@ -54,7 +54,7 @@ void history_keep(const struct job *job, const struct record *record)
 void history_note_change(const struct job *job)
 {
 	const char *folder =
-		layout_path(job->config->state, PLACE_CHANGED, history_run(job->config->request));
+		layout_path(job->config->state, STATE_CHANGED, history_run(job->config->request));
 
 	if (history_follows(job) && make_folders(folder))
 		file_write(path_join(folder, job->id), "", 0);
@@ -62,7 +62,7 @@ void history_note_change(const struct job *job)
 
 bool history_changed(const struct job *job)
 {
-	const char *folder = layout_path(job->config->state, PLACE_CHANGED, NULL);
+	const char *folder = layout_path(job->config->state, STATE_CHANGED, NULL);
 	struct list runs = folder_names(folder);
 
 	return runs.count && file_exists(path_join(path_join(folder, runs.items[0]), job->id));
@@ -78,7 +78,7 @@ void journal_add(struct journal *journal, struct journal_step step)
 
 struct journal journal_load(const char *state, const char *id)
 {
-	char *rest = sealed_read(layout_path(state, PLACE_JOURNALS, id), JOURNAL_HEADING);
+	char *rest = sealed_read(layout_path(state, STATE_JOURNALS, id), JOURNAL_HEADING);
 	struct journal journal = {0};
 	struct buffer diagnostics = {0};
 
@@ -100,7 +100,7 @@ struct journal journal_load(const char *state, const char *id)
 
 void journal_save(const char *state, const char *id, const struct journal *journal)
 {
-	const char *path = layout_path(state, PLACE_JOURNALS, id);
+	const char *path = layout_path(state, STATE_JOURNALS, id);
 	char *rest = copy_text(journal->diagnostics);
 	struct buffer lines = {0};
 

@@ -197,7 +197,7 @@ static bool may_read_in_assembly(const struct search *search, const struct list 
 
 static char *spoiled_mark(const struct job *job, const struct forecast *forecast)
 {
-	return layout_path(job->config->state, PLACE_SPOILED, hash_name(forecast->needed));
+	return layout_path(job->config->state, STATE_SPOILED, hash_name(forecast->needed));
 }
 
 /* An entry cannot be taken out of a cache, so the mark's content goes into that key from now on. */

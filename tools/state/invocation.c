@@ -105,13 +105,13 @@ void invocation_save(const struct job *job)
 	sealed_add_each(&lines, "word", &now.words);
 	sealed_add_each(&lines, "variable", &now.variables);
 	sealed_add_each(&lines, "given", &now.given);
-	sealed_write(layout_path(job->config->state, PLACE_INVOCATIONS, job->id),
+	sealed_write(layout_path(job->config->state, STATE_INVOCATIONS, job->id),
 	             INVOCATION_HEADING, &lines);
 }
 
 static bool invocation_load(struct job *job, struct invocation *old)
 {
-	char *lines = sealed_read(layout_path(job->config->state, PLACE_INVOCATIONS, job->id),
+	char *lines = sealed_read(layout_path(job->config->state, STATE_INVOCATIONS, job->id),
 	                          INVOCATION_HEADING);
 	bool tied = false;
 

@@ -21,7 +21,7 @@
 /* A note is named after its file, with a character that no output has in place of each slash. */
 static char *side_note_path(const struct configuration *config, const char *name)
 {
-	return layout_path(config->state, PLACE_WROTE, name ? replaced(name, "/", "%") : NULL);
+	return layout_path(config->state, STATE_WROTE, name ? replaced(name, "/", "%") : NULL);
 }
 
 static struct claim side_file_claim(const struct configuration *config, const char *name)
@@ -80,11 +80,11 @@ void side_file_write(const struct configuration *config, const char *name, const
 
 bool side_file_has_key(const struct configuration *config, const char *name, uint64_t key)
 {
-	const char *path = path_join(config->build, name), *by_look, *by_content;
+	const char *path = path_join(config->build, name), *by_metadata, *by_content;
 	char *lines = sealed_read(side_note_path(config, name), SIDE_HEADING);
 
-	return lines && sealed_next(&lines, &by_look) && sealed_next(&lines, &by_content) &&
-	       (next_hex(&by_look) == hash_number(key, stat_cached(path)->stamp.metadata) ||
+	return lines && sealed_next(&lines, &by_metadata) && sealed_next(&lines, &by_content) &&
+	       (next_hex(&by_metadata) == hash_number(key, stat_cached(path)->stamp.metadata) ||
 	        next_hex(&by_content) == hash_number(key, stamp_take(path).content));
 }
 

@@ -99,7 +99,7 @@ void byproducts_drop_draft(const struct job *job)
 
 char *log_path(const char *state, const char *id)
 {
-	return layout_path(state, PLACE_LOGS, concat(id, ".log", NULL));
+	return layout_path(state, STATE_LOGS, concat(id, ".log", NULL));
 }
 
 static void output_remove_file(const struct configuration *config, const struct record *record)
@@ -118,7 +118,7 @@ static void output_remove_file(const struct configuration *config, const struct 
 
 void output_remove(const struct configuration *config, const char *id)
 {
-	const char *kept = layout_path(config->state, PLACE_KEPT, NULL);
+	const char *kept = layout_path(config->state, STATE_KEPT, NULL);
 	struct list names = folder_names(kept);
 	struct record record;
 
@@ -128,8 +128,8 @@ void output_remove(const struct configuration *config, const char *id)
 		if (starts_with(names.items[i], id))
 			unlink(path_join(kept, names.items[i]));
 	unlink(log_path(config->state, id));
-	unlink(layout_path(config->state, PLACE_JOURNALS, id));
-	unlink(layout_path(config->state, PLACE_INVOCATIONS, id));
+	unlink(layout_path(config->state, STATE_JOURNALS, id));
+	unlink(layout_path(config->state, STATE_INVOCATIONS, id));
 	unlink(record_path(config->state, id));
 }
 

@@ -54,8 +54,8 @@ static bool is_recorded(const char *build, const char *file)
 {
 	const char *state = layout_state(build);
 
-	return file_exists(layout_path(state, PLACE_RECORDS, job_id(file))) ||
-	       file_exists(layout_path(state, PLACE_WROTE, replaced(file, "/", "%")));
+	return file_exists(layout_path(state, STATE_RECORDS, job_id(file))) ||
+	       file_exists(layout_path(state, STATE_WROTE, replaced(file, "/", "%")));
 }
 
 static bool tree_is_all_built(const char *build, const char *below)

@@ -30,7 +30,7 @@ const char *status_name(enum status status)
 
 char *record_path(const char *state, const char *id)
 {
-	return layout_path(state, PLACE_RECORDS, id);
+	return layout_path(state, STATE_RECORDS, id);
 }
 
 static void record_read_state(struct record *record, const char *value)
@@ -173,7 +173,7 @@ bool record_save(const char *state, const struct record *record)
 
 static char *system_set_path(const char *state, const char *name)
 {
-	return layout_path(state, PLACE_SYSTEM, name);
+	return layout_path(state, STATE_SYSTEM, name);
 }
 
 static bool system_set_write(const char *state, const char *name, const struct stamped *files)

@@ -28,7 +28,7 @@ struct record job_new_record(const struct job *job, const char *reason)
 
 char *job_held_path(const struct job *job)
 {
-	return layout_path(job->config->state, PLACE_KEPT,
+	return layout_path(job->config->state, STATE_KEPT,
 	                   concat(job->id, ".held", path_extension(job->file), NULL));
 }
 
