@@ -6,7 +6,7 @@
 #include "base/glob.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "graph/links.h"
+#include "graph/binary_jobs.h"
 #include "graph/unit.h"
 
 bool rule_lists_sources(const struct rule *rule)

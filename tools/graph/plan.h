@@ -43,7 +43,7 @@ struct plan {
 	struct jobs jobs;   /* each after its parts */
 	struct jobs absent; /* of .if_present sources that are not there: they have no file */
 	struct map by_file, lone_units;
-	struct map first_objects, objects_by_identity; /* see graph/links.c */
+	struct map first_objects, objects_by_identity; /* see graph/binary_jobs.c */
 	struct declaration **declarations;
 	size_t declaration_count;
 	struct map by_subject;

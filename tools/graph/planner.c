@@ -8,9 +8,9 @@
 #include "cuda/toolkit.h"
 #include "cuda/toolkit_find.h"
 #include "graph/binary.h"
+#include "graph/binary_jobs.h"
 #include "graph/binary_libs.h"
 #include "graph/declaration.h"
-#include "graph/links.h"
 #include "graph/outputs.h"
 #include "graph/unit.h"
 

@@ -1,6 +1,6 @@
 /* The jobs of a binary: those that compile its sources, and those that link each of its forms. */
-#ifndef KMK_GRAPH_LINKS_H
-#define KMK_GRAPH_LINKS_H
+#ifndef KMK_GRAPH_BINARY_JOBS_H
+#define KMK_GRAPH_BINARY_JOBS_H
 
 #include "graph/plan.h"
 

@@ -1,4 +1,4 @@
-#include "graph/links.h"
+#include "graph/binary_jobs.h"
 
 #include "base/hash.h"
 #include "base/path.h"
