@@ -27,6 +27,10 @@ class Builder(ABC):
     def __init__(self, host: Host, project: Project, tree: Path) -> None:
         self.host = host
         self.project = project
+        self.move_to(tree)
+
+    def move_to(self, tree: Path) -> None:
+        """Names the folder of the next checkout."""
         self.tree = tree
         self.output = tree / OUTPUT_FOLDER
         self.archive = self.output / f"lib{LIBRARY}.a"
@@ -45,7 +49,7 @@ class Builder(ABC):
         _copy_tree(self.tree.with_suffix(".saved"), self.tree)
         self.build()
 
-    def configure(self) -> Timing:
+    def configure(self, variables: Mapping[str, str] | None = None) -> Timing:
         return Timing()
 
     def build(self, variables: Mapping[str, str] | None = None) -> Timing:
@@ -176,11 +180,11 @@ class CMakeNinja(Builder):
             ],
         )
 
-    def configure(self) -> Timing:
+    def configure(self, variables: Mapping[str, str] | None = None) -> Timing:
         command = [find_program("cmake"), "-G", "Ninja", "-B", OUTPUT_FOLDER]
         command += [f"-DCMAKE_CUDA_COMPILER={self.host.nvcc}"]
         command += [f"-DCMAKE_MAKE_PROGRAM={find_program('ninja')}"]
-        return time_to_run(command, self.tree)
+        return time_to_run(command, self.tree, variables)
 
     def command(self) -> list[str]:
         return [find_program("ninja"), "-C", OUTPUT_FOLDER, f"-j{self.host.jobs}"]

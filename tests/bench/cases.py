@@ -193,12 +193,15 @@ class Contest:
         case = f", with KERNELS_ONLY={only}"
         return self.time_kernel_edits(case, self.host.rounds, {"KERNELS_ONLY": only})
 
-    def time_commit(self, commit: str) -> Result:
-        """Each round starts from a clean build of the parent, so no store remembers the last."""
+    def builders_before(self, commit: str) -> list[Builder]:
         parent = edits.export_parent(self.project, commit, self.work / "parent")
-        builders = [
+        return [
             type(b)(self.host, parent, self.work / f"c-{b.tree.name}") for b in self.incremental
         ]
+
+    def time_commit(self, commit: str) -> Result:
+        """Each round starts from a clean build of the parent, so no store remembers the last."""
+        builders = self.builders_before(commit)
 
         def turn(builder: Builder, number: int) -> Timing:
             if number == 0:

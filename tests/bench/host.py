@@ -15,6 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 # Each of these would change what one tool does, and not the others.
 _SCRUBBED = (
     "MAKE", "MFLAGS", "ARCH", "KERNELS_", "NVCC", "CCACHE_", "CMAKE_", "CUDAARCHS", "CUDAFLAGS",
+    "SCCACHE_",
 )  # fmt: skip
 _ENVIRONMENT = {name: value for name, value in os.environ.items() if not name.startswith(_SCRUBBED)}
 
@@ -44,11 +45,15 @@ class Host:
     rounds: int
 
 
-def find_program(name: str) -> str:
+def environment(variables: Mapping[str, str] | None) -> dict[str, str]:
+    return {**_ENVIRONMENT, **(variables or {})}
+
+
+def find_program(name: str, package: str = "tools") -> str:
     """Prefers what tests/install-tools installed, as the tests do."""
     cache = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
     tools = os.environ.get("KMK_TEST_TOOLS") or Path(cache, "kernels.mk/test-tools")
-    found = shutil.which(name, path=Path(tools, "tools/bin")) or shutil.which(name)
+    found = shutil.which(name, path=Path(tools, package, "bin")) or shutil.which(name)
     if not found:
         raise BenchError(f"{name} is not installed; put it on PATH")
     return os.path.abspath(found)
@@ -59,7 +64,7 @@ def run(command: Sequence[str], folder: Path, variables: Mapping[str, str] | Non
     done = subprocess.run(
         command,
         cwd=folder,
-        env={**_ENVIRONMENT, **(variables or {})},
+        env=environment(variables),
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

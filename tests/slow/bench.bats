@@ -84,3 +84,19 @@ bench() {
 	run -2 bench --kind objects --sources k.cu --tools kmk --edit k.cu --host-edit absent '{n}' --cases host
 	assert_output --partial "k.cu must hold 'absent'"
 }
+
+@test "the benchmark puts both tools under sccache, and counts what a commit and a second checkout run" {
+	for tool in cmake ninja cuobjdump git redis-server sccache; do need_tool "$tool"; done
+	put k.cu '__global__ void k(int *p) { *p = 1; }'
+	commit() { git add k.cu && git -c user.name=test -c user.email=test@example.org commit -qm "$1"; }
+	git init -q && commit first
+	put k.cu '__global__ void k(int *p) { *p = 2; }'
+	commit second
+	run -0 bench --kind objects --sources k.cu --tools kmk cmake --commits HEAD --cases replay redis
+	assert_equal "$(grep -cE "^  CMake \+ Ninja .* $RATIO$" <<<"$output")" 4
+	assert_equal "$(grep -oP 'under kernels.mk: runs: \K[^;]*' <<<"$output" | paste -sd/)" \
+		"cicc 1, ptxas 1/cicc 1, ptxas 1/cicc 0, ptxas 0/cicc 0, ptxas 0"
+	assert_equal "$(grep -oP 'under CMake \+ Ninja: runs: \K[^;]*' <<<"$output" | head -3 | paste -sd/)" \
+		"cicc 1, ptxas 1/cicc 1, ptxas 1/cicc 0, ptxas 0"
+	assert_line --regexp '^  under a cluster, [1-9][0-9]?\.[0-9]% of .* stay on the client'
+}
