@@ -29,7 +29,8 @@ kmk-open := (
 kmk-close := )
 kmk-comma := ,
 kmk-quote = '$(subst ','\'',$1)'
-kmk-exists = $(wildcard $(subst [,\[,$(subst $(kmk-space),\ ,$1)))
+kmk-exists = $(wildcard $(subst [,\[,$(subst $(kmk-space),\ ,$(subst \,\\,$(if $(filter ~%,$(firstword \
+	$1)),./)$1))))
 # The loops bind the two names for this call alone, whatever shell the host has chosen.
 # A command of plain and quoted words needs no shell at all, which saves a process.
 kmk-shell = $(foreach SHELL,/bin/sh,$(foreach .SHELLFLAGS,-c,$(shell $1)$(eval \
@@ -70,7 +71,9 @@ $(foreach v,$(kmk-facts),$(eval override $v = $$(call kmk-fact,$v)))
 kmk-fact = $(error kernels.mk: $1 is not known before BUILD_DIR, DEBUG and KERNELS_HOOKS are; \
 	take it out of them)
 
-kmk-find-build = $(or $(call kmk-long-or-short,KERNELS_BUILD_DIR,BUILD_DIR),build)
+# In a rule, Make reads ~/ as the home folder.
+kmk-at-home = $(if $(filter ~/%,$(firstword $1)),$(or $(call kmk-value,HOME),~)$(patsubst ~%,%,$1),$1)
+kmk-find-build = $(call kmk-at-home,$(or $(call kmk-long-or-short,KERNELS_BUILD_DIR,BUILD_DIR),build))
 kmk-build := $(kmk-find-build)
 kmk-state := $(kmk-build)/.kmk
 kmk-long-debug := $(value KERNELS_DEBUG)
@@ -149,10 +152,12 @@ kmk-find-exports = $(foreach kmk-fact,unknown,$(foreach v,$(filter-out $(kmk-lis
 # text that is not expanded runs none of the host's commands, so references are followed by name.
 kmk-snapshot = $(foreach v,$1,$(subst %,<percent>,$v=$(subst $(kmk-space),_,$(strip $(value $v)))))
 kmk-changed = $(foreach v,$(filter-out $1,$2),$(subst <percent>,%,$(firstword $(subst =, ,$v))))
-# $(A_$(B)) gives A_% and B.
+# $(A_$(B)) gives A_% and B, and $($(B)_A) gives %_A and B.
+kmk-opened = $(subst },$(kmk-close),$(subst $$$(kmk-open),% $$,$(subst $${,% $$,$(value $1))))
+kmk-closed = $(subst $(kmk-close),$(if $(findstring $$% $$,$1), $$%, ),$1)
 kmk-references = $(filter-out \% kmk-% MAKE% MFLAGS .%,$(patsubst $$%,%,$(filter $$%,$(subst \
-	$$call ,$$,$(subst :, ,$(subst $(kmk-comma), ,$(subst }, ,$(subst $(kmk-close), ,$(subst \
-	$${,% $$,$(subst $$$(kmk-open),% $$,$(foreach v,$1,$(value $v))))))))))))
+	$$, $$,$(subst $$value ,$$,$(subst $$call ,$$,$(subst :, ,$(subst $(kmk-comma), ,$(foreach \
+	v,$1,$(call kmk-closed,$(call kmk-opened,$v)))))))))))
 kmk-follow = $(if $1,$(call kmk-follow,$(sort $(filter-out $1 $2,$(call \
 	kmk-references,$(filter $1,$(.VARIABLES))))),$1 $2),$2)
 kmk-now = $(call kmk-snapshot,$(sort $(foreach v,$(kmk-watched),$(if $(value $v),$v)) $(if \
@@ -180,7 +185,12 @@ kmk-judge = $(call kmk-write,$(kmk-request)-early,$(kmk-text))$(call \
 # Recipes. If a clean took the request away in mid-run, a sub-make starts over.
 kmk-own-targets := kernels kernels-clean kernels-help kernels-retry .kmk-all .kmk-begin .kmk-fetch .kmk-check
 kmk-has-request = $(call kmk-exists,$(kmk-request))
-kmk-again = +@$(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
+# KMK_SUBMAKES has a word for each one above this Make. An exported MAKECMDGOALS would hide its goal.
+kmk-self = $(subst %,_,$(subst $(kmk-space),_,$(abspath .)/$(kmk-makefile)))
+kmk-again = $(if $(word 3,$(filter $(kmk-self),$(call kmk-value,KMK_SUBMAKES))),$(error kernels.mk: \
+	make keeps starting over for $@, as it does if a prerequisite removes $(kmk-state); clean in a goal \
+	of its own))+@unset MAKECMDGOALS; KMK_SUBMAKES=$(call kmk-quote,$(call kmk-value,KMK_SUBMAKES) \
+	$(kmk-self)) $(MAKE) --no-print-directory -f $(call kmk-quote,$(kmk-makefile))
 # Read by the recipe, as hosts assign these after the include. A line break would end the command.
 kmk-places = $(foreach v,$(kmk-place-names),$v=$(call kmk-quote,$(subst \
 	$(kmk-newline),\n,$(call kmk-value,$v))))

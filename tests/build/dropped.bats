@@ -55,6 +55,13 @@ assert_quiet() {
 	refuses "MINE $LATE on k.cu.arch"
 	below 'FOR_slow = -DV=2'
 	assert_quiet
+	ABOVE=('KERNELS_FLAGS = $($(MODE)_FLAGS) ${${MODE}_MORE} -DX=$X $(value RAW)' 'MODE = fast')
+	for name in fast_FLAGS fast_MORE X RAW; do
+		below "$name = -DV"
+		refuses "$name $LATE on KERNELS_FLAGS"
+	done
+	below 'slow_FLAGS = -DV'
+	assert_quiet
 }
 
 @test "a late value that would have changed nothing is passed over" {

@@ -286,6 +286,47 @@ generated_project() {
 	nm build/libops.a | grep -w made
 }
 
+# Ends the recursion that these tests are about, should it come back.
+DEEP='$(if $(filter 6,$(MAKELEVEL)),$(error too deep))'
+
+@test "a generator may run a sub-make of the same makefile" {
+	local listed
+	put tool.c '#include <stdio.h>' 'int main(void) { return puts("int made;") < 0; }'
+	makefile "$DEEP" 'KERNELS_PROGRAM = tool.c' 'KERNELS_STATIC = ops' 'ops.sources = $(LISTED)' 'ops.needs = $(NEEDS)' \
+		include 'all:' 'gen/made.c: ; echo >>runs && $(MAKE) write' 'write: build/tool ; mkdir -p gen && $< >gen/made.c'
+	for listed in 'gen/*.c|gen/made.c' 'gen/made.c|'; do
+		rm -rf gen runs build/libops.a build/tool
+		build "LISTED=${listed%|*}" "NEEDS=${listed#*|}"
+		nm build/libops.a | grep -w made
+		assert_equal "$(wc -l <runs)" 1
+	done
+}
+
+@test "a generator gets the variables of the goal, or the build is refused" {
+	makefile 'KERNELS_PTX = gen/*.cu' 'STAMP = gen/stamp' 'gen/%.cu.needs = $(STAMP)' 'MODE = plain' 'TEXT = int $(MODE)$$MORE;' include 'all:' \
+		'$(STAMP):' $'\tmkdir -p gen; echo "$(TEXT)" >gen/k.cu; touch $@' 'fast: MODE = fast' 'fast: all' 'outer: fast' \
+		'more: export MORE = more' 'more: kernels' 'own: MODE = own' 'own: ; @:' 'debug: OTHER = 1' 'debug: all own'
+	refuses 'gen/stamp has to be made before any goal, where it would not get the MODE' fast
+	build debug
+	rm gen/stamp && build outer
+	assert_equal "$(<gen/k.cu)" 'int fast;'
+	rm gen/stamp && build more
+	assert_equal "$(<gen/k.cu)" 'int plainmore;'
+}
+
+@test "no sub-make of ours starts itself without end" {
+	makefile "$DEEP" 'KERNELS_PTX = a.cu' 'KERNELS_FLAGS = -Iinclude' include 'all:' '$(FIRST): | clean'
+	refuses 'make keeps starting over for build/a.ptx' FIRST=build/a.ptx
+	refuses 'has a character that Make cannot hold' 'BUILD_DIR=a\b'
+	refuses 'has a character that Make cannot hold' 'BUILD_DIR=~root/none'
+	HOME=$PWD/home build 'BUILD_DIR=~/out'
+	[[ -s home/out/a.ptx ]]
+	put pass.sh 'touch ran'
+	makefile "$DEEP" 'KERNELS_TEST = pass.sh' 'export MAKECMDGOALS' include 'test: kernels-test'
+	build test
+	[[ -e ran ]]
+}
+
 @test "a build that leaves work undone fails" {
 	build
 	echo 'int edited;' >>b.cu

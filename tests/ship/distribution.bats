@@ -129,7 +129,7 @@ use_local_pip() {
 	PIP_FAILS=1 refuses "ERROR: no network"
 	PIP_DIES=1 build_fails
 	[[ ! -e $XDG_CACHE_HOME/kernels.mk/cuda-13.0.88 ]]
-	build
+	build kernels-retry
 	assert_minimal_built
 	[[ ! -e $XDG_CACHE_HOME/kernels.mk/cuda-13.0.88.partial ]]
 }

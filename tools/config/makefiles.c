@@ -133,6 +133,7 @@ static enum statement_kind read_rule(struct makefiles *makefiles, const char *te
 	if (read_assignment(variable, statement)) {
 		statement->target = span_trimmed(text, colon);
 		list_add(&makefiles->target_variables, statement->left);
+		list_add(&makefiles->variable_targets, statement->target);
 		if (exports)
 			note_exports(makefiles, &makefiles->exported_for_targets, statement->left);
 		return STATEMENT_TARGET_VARIABLE;
@@ -321,6 +322,69 @@ bool makefiles_use_variable(struct makefiles *makefiles, const char *name, const
 		    (at[-1] == ')' || at[-1] == '%' || at[-2] == '$'))
 			return true;
 	return false;
+}
+
+#define WORD_ENDS BLANKS "$(){},:;|\"'="
+
+struct word_set {
+	struct list words;
+	struct map has;
+};
+
+static void word_set_add(struct word_set *set, const char *text)
+{
+	struct list words = list_split(text, WORD_ENDS);
+
+	for (size_t i = 0; i < words.count; i++)
+		if (map_mark(&set->has, words.items[i]))
+			list_add(&set->words, words.items[i]);
+}
+
+static bool word_set_meets(const struct word_set *set, const char *text)
+{
+	struct list words = list_split(text, WORD_ENDS);
+
+	for (size_t i = 0; i < words.count; i++) {
+		const char *stem = strchr(words.items[i], '%');
+
+		if (map_get(&set->has, words.items[i]))
+			return true;
+		for (size_t j = 0; stem && j < set->words.count; j++)
+			if (ends_with(set->words.items[j], stem + 1))
+				return true;
+	}
+	return false;
+}
+
+struct list makefiles_follow(const struct makefiles *makefiles, const struct list *words,
+                             bool through_recipes)
+{
+	const struct statement *end = END_OF(makefiles->statements, makefiles->count);
+	struct word_set set = {0};
+
+	word_set_add(&set, list_join(words, " "));
+	for (const struct statement *at = makefiles->statements; !set.words.count && at != end;
+	     at++)
+		if (at->kind == STATEMENT_RULE && *at->left != '.' && !strchr(at->left, '%'))
+			word_set_add(&set, at->left);
+	if (!words->count)
+		word_set_add(&set, ".DEFAULT_GOAL kernels");
+	for (size_t before = 0; before < set.words.count;) {
+		bool met = false;
+
+		before = set.words.count;
+		for (const struct statement *at = makefiles->statements; at != end; at++) {
+			if (at->kind == STATEMENT_CONDITIONAL)
+				continue;
+			met = at->kind == STATEMENT_RECIPE ? met && through_recipes
+			                                   : word_set_meets(&set, at->left);
+			if (met)
+				word_set_add(&set, copy_span(at->right,
+				                             strcspn(at->right,
+				                                     through_recipes ? "" : ";")));
+		}
+	}
+	return set.words;
 }
 
 static bool names_kernels_mk(const char *files)

@@ -17,6 +17,7 @@ struct makefiles {
 	struct list exported_for_targets;  /* as by `run: export NAME = VALUE` */
 	bool exports_all, exports_unknown; /* a bare export; one whose name is an argument */
 	struct list assigned, target_variables;
+	struct list variable_targets; /* for each target variable, the text of its targets */
 	/* Those target variables whose target may be a file, or have one as a prerequisite. */
 	struct list file_variables;
 
@@ -35,6 +36,12 @@ bool makefiles_may_export(const struct makefiles *makefiles, const char *name);
 bool makefiles_use_variable(struct makefiles *makefiles, const char *name, const char *suffix);
 /* Whether the word stands by itself in a value, a rule or a recipe. */
 bool makefiles_use_word(struct makefiles *makefiles, const char *word);
+/*
+ * The words, or the default goal if there are none, and the words that they lead to through rules
+ * and assignments. Names that are computed are missed.
+ */
+struct list makefiles_follow(const struct makefiles *makefiles, const struct list *words,
+                             bool through_recipes);
 /*
  * True only if it is certain that Make, with these goals, will build `kernels` and run nothing of
  * the makefiles' own, unless a file is needed whose base name is among the `targets` that it adds.

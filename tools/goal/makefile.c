@@ -31,7 +31,7 @@
 #define CLEANING_GOALS "clean kernels-clean distclean mrproper realclean maintainer-clean"
 #define STAND_IN ".kmk-source-"
 
-enum { FOLDERS_WITH_PATTERNS = 24, MOST_RESTARTS = 2 };
+enum { FOLDERS_WITH_PATTERNS = 24 };
 
 struct makefile {
 	struct request *request;
@@ -110,9 +110,11 @@ static void emit_goals(struct makefile *makefile, bool delegated)
 			buffer_printf(&makefile->text, "%s ; %s$(call kmk-do,$@,%s)" NL,
 			              builds ? "kernels" : "", recipe_mark(makefile), goal->name);
 	}
-	buffer_add(&makefile->text, retrying && !delegated
-	                                    ? "kernels-retry: kernels" NL
-	                                    : "kernels-retry: ; +$(kmk-again) $@" NL);
+	if (retrying && !delegated)
+		buffer_add(&makefile->text, "kernels-retry: kernels" NL);
+	else
+		buffer_printf(&makefile->text, "kernels-retry: %s; +$(kmk-again) $@" NL,
+		              delegated && makefile->plan->must_fetch ? ".kmk-fetch " : "");
 }
 
 /* What is planned now would not hold after a clean or a fetch, so a sub-make plans again. */
@@ -527,13 +529,10 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 {
 	struct plan *plan = makefile->plan = plan_make(makefile->request, all_rules, NULL);
 	struct list outputs = paths_of_jobs(plan, true);
-	struct prerequisites generators = prerequisites_of_plan(plan);
-	bool generates = generators.files.count && makefile->request->make.restarts < MOST_RESTARTS;
-	bool awaits = generates && plan->notices.errors.count == plan->sources.awaited.count &&
-	              (plan->sources.awaited.count || plan->sources.missing.count);
+	struct generators generators = generators_of(plan);
 
-	/* What the generators may yet write is not missed until Make has started over. */
-	if (awaits) {
+	buffer_printf(&makefile->text, "%s" NL, generators.marking_line);
+	if (generators.awaited) {
 		list_extend(&makefile->unmade, &plan->sources.missing);
 		plan->notices.errors.count = plan->sources.missing.count = 0;
 	}
@@ -551,8 +550,8 @@ static void emit_planned(struct makefile *makefile, bool cleans)
 		emit_delegation(makefile, &outputs);
 	else
 		emit_build(makefile);
-	if (generates && !cleans && !plan->must_fetch)
-		emit_rescan(makefile, &generators, awaits);
+	if (generators.early.files.count && !cleans && !plan->must_fetch)
+		emit_rescan(makefile, &generators.early, generators.awaited);
 	emit_watch(makefile);
 	makefile->facts.globbed = sources_key(&plan->sources);
 	makefile->facts.errors = plan->notices.errors;

@@ -6,6 +6,7 @@
 
 #include "base/file.h"
 #include "base/glob.h"
+#include "base/hash.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/path.h"
@@ -215,6 +216,8 @@ bool nothing_can_become_stale(const struct plan *plan)
 	return make_has_plain_arguments();
 }
 
+enum { MOST_RESTARTS = 2 };
+
 struct ranked_job {
 	struct job *job;
 	uint64_t rank;
@@ -324,7 +327,7 @@ static bool goals_only_inform(const struct plan *plan)
 	return !goals_surely_build(plan);
 }
 
-struct prerequisites prerequisites_of_plan(const struct plan *plan)
+static struct prerequisites generators_wanted(const struct plan *plan)
 {
 	bool surely_wanted = goals_surely_build(plan),
 	     wanted = !plan->skip_all && !goals_only_inform(plan);
@@ -341,6 +344,93 @@ struct prerequisites prerequisites_of_plan(const struct plan *plan)
 			prerequisite_add(&all, need, false);
 	}
 	return all;
+}
+
+static bool may_lead_to_outputs(const struct plan *plan, const char *targets)
+{
+	struct list from = list_split(targets, BLANKS),
+		    reached =
+			    makefiles_follow(request_makefiles(plan->config.request), &from, false);
+
+	for (size_t i = 0; i < reached.count; i++)
+		if (one_of(reached.items[i], "all check install BUILD_DIR KERNELS_OUTPUTS") ||
+		    starts_with(reached.items[i], "kernels") ||
+		    path_below(reached.items[i], plan->config.build))
+			return true;
+	return false;
+}
+
+/* A variable that the generators would inherit from a goal, and so lack before it. Or NULL. */
+static const char *variable_from_goal(const struct plan *plan, const struct list *generators)
+{
+	const struct makefiles *makefiles = request_makefiles(plan->config.request);
+	struct list from = {0};
+
+	if (!generators->count || !makefiles->target_variables.count)
+		return NULL;
+	list_extend(&from, generators);
+	/* A rule most likely spells its target as the .needs does. */
+	for (size_t i = 0; i < makefiles->assigned.count; i++)
+		if (ends_with(makefiles->assigned.items[i], ".needs"))
+			list_add(&from, makefiles->assigned.items[i]);
+
+	struct list read = makefiles_follow(makefiles, &from, true);
+	struct list goals = makefiles_follow(makefiles, &plan->config.goals, false);
+	for (size_t i = 0; i < makefiles->target_variables.count; i++) {
+		const char *name = makefiles->target_variables.items[i];
+		struct list targets = list_split(makefiles->variable_targets.items[i], BLANKS);
+
+		/* Most exports are for other programs, which is no reason to refuse a build. */
+		if (!list_has(&read, name) &&
+		    (plan->sources.awaited.count || !makefiles_may_export(makefiles, name)))
+			continue;
+		for (size_t j = 0; j < targets.count; j++)
+			if (list_has(&goals, targets.items[j]) &&
+			    may_lead_to_outputs(plan, targets.items[j]))
+				return name;
+	}
+	return NULL;
+}
+
+static const char *marking_line(const struct plan *plan, const char *mark)
+{
+	struct list all = {0}, targets = {0};
+
+	list_extend(&all, &plan->sources.generators);
+	list_extend(&all, &plan->sources.missing);
+	list_sort(&all);
+	for (size_t i = 0; i < all.count; i++)
+		if (make_can_hold(all.items[i], false))
+			list_add(&targets, all.items[i]);
+	return targets.count ? format("%s: export %s := 1", list_join(&targets, " "), mark) : "";
+}
+
+struct generators generators_of(struct plan *plan)
+{
+	const struct make_facts *make = &plan->config.request->make;
+	const struct sources *sources = &plan->sources;
+	const char *mark = concat("KMK_GENERATING_",
+	                          hash_name(hash_text(plan->config.owner, working_folder())), NULL);
+	struct generators generators = {.marking_line = marking_line(plan, mark)};
+	/* A sub-make that made the generator first would start itself without end. */
+	bool inside = getenv(mark);
+
+	if (!inside && make->restarts < MOST_RESTARTS)
+		generators.early = generators_wanted(plan);
+
+	const char *variable = variable_from_goal(plan, &generators.early.files);
+	if (variable && sources->awaited.count)
+		notice(&plan->notices.errors,
+		       "%s has to be made before any goal, where it would not get the %s that is "
+		       "set for one target; have that target run $(MAKE) with it on the command "
+		       "line",
+		       generators.early.files.items[0], variable);
+	if (variable)
+		generators.early = (struct prerequisites){0};
+	generators.awaited = (inside || generators.early.files.count) &&
+	                     plan->notices.errors.count == sources->awaited.count &&
+	                     (sources->awaited.count || sources->missing.count);
+	return generators;
 }
 
 static int start_order(const void *left, const void *right)

@@ -28,8 +28,15 @@ struct prerequisites {
 struct prerequisites prerequisites_of(struct job *job);
 /* Last run's failures, then the longest first, then what needs no work. */
 struct jobs jobs_in_start_order(const struct jobs *jobs);
-/* The generators of sources (see config/sources.h) that the goals may depend on. */
-struct prerequisites prerequisites_of_plan(const struct plan *plan);
+
+/* The rules that write sources: see config/sources.h. */
+struct generators {
+	struct prerequisites early; /* those to make before any goal */
+	bool awaited;               /* what they may yet write is not to be missed */
+	const char *marking_line;   /* of Make: lets a sub-make know that one of them runs it */
+};
+
+struct generators generators_of(struct plan *plan);
 /* Whether a goal is known to build kernels. One of the host's may well do so too. */
 bool goals_surely_build(const struct plan *plan);
 
