@@ -229,6 +229,7 @@ const struct term target_names[] = {
 	{"kernels-python", "Build, and list the modules (kernels_mk.load runs this)."},
 	{"kernels-wheel", "Build, and list the files of a wheel (pip runs this)."},
 	{"kernels-sdist", "List the files of a source distribution."},
+	{"kernels-outline", "Describe the Python package without building (pip runs this)."},
 	{"kernels-compdb", "Write compile_commands.json for clangd."},
 	{"kernels-install", "Build, and install under PREFIX."},
 	{"kernels-uninstall", "Remove what kernels-install wrote."},
