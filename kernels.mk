@@ -81,12 +81,10 @@ kmk-debug := $(call kmk-long-or-short,KERNELS_DEBUG,DEBUG)
 kmk-hooks := $(if $(filter undefined,$(origin KERNELS_HOOKS)),all clean,$(call kmk-value,KERNELS_HOOKS))
 kmk-fact :=
 
-# What a makefile declares is not for its sub-makes, and long lists overflow the environment.
 # tests/ship/names.bats holds these names to tools/config/names.c. kmk supplies all others.
-kmk-lists := $(addprefix KERNELS_,CUBIN PTX FATBIN OBJECT SHARED STATIC PROGRAM TEST PYTHON EXCLUDE)
-kmk-private := $(kmk-lists) $(addprefix KERNELS_,FLAGS EMBED BINDINGS HOOKS PACKAGE BUILD_DIR)
-kmk-private := $(foreach v,$(kmk-private),$(if $(filter file,$(origin $v)),$v)) \
-	$(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
+kmk-lists :=
+kmk-private := $(addprefix KERNELS_,FLAGS EMBED BINDINGS HOOKS PACKAGE BUILD_DIR)
+kmk-own-debug := $(if $(filter undefined,$(origin KERNELS_DEBUG)),KERNELS_DEBUG)
 # Lowers just the letters of the words for true.
 kmk-lower = $(subst Y,y,$(subst E,e,$(subst S,s,$(subst T,t,$(subst R,r,$(subst U,u,$(subst \
 	O,o,$(subst N,n,$1))))))))
@@ -289,7 +287,10 @@ endif
 endif
 $(kmk-own-targets): private SHELL := /bin/sh
 $(kmk-own-targets): private .SHELLFLAGS := -c
-unexport KERNELS_OUTPUTS $(kmk-facts) $(kmk-private)
+# What a makefile declares is not for its sub-makes, and long lists overflow the environment.
+# If kmk did not run, any of our variables may be a list.
+unexport KERNELS_OUTPUTS $(kmk-facts) $(kmk-own-debug) $(foreach v,$(kmk-private) $(or \
+	$(kmk-lists),$(filter-out KERNELS_DEBUG,$(kmk-options))),$(if $(filter file,$(origin $v)),$v))
 
 # A plain prerequisite would clash with a host's double-colon rule.
 $(foreach hook,$(filter all check clean install uninstall,$(kmk-hooks)),$(eval .PHONY: $(hook))$(eval \

@@ -55,6 +55,7 @@ int query_start(const char *state, const char *makefile_list)
 	unsigned elsewhere =
 		VAR_READ_ONLY | VAR_IN_MAKE | VAR_IN_RECIPE | VAR_LIST | VAR_WITH_HOST_CODE;
 	printf("kmk-pid := %ld<NL>", (long)getppid());
+	print_names("kmk-lists", variables_with(VAR_LIST, 0));
 	print_names("kmk-inputs", variables_with(0, elsewhere));
 	print_names("kmk-host-names", variables_with(VAR_WITH_HOST_CODE, 0));
 	print_names("kmk-place-names", variables_with(VAR_IN_RECIPE | VAR_IN_MAKE, 0));
