@@ -198,6 +198,26 @@ assert_kept() {
 	assert_kept
 }
 
+@test "nor is one that is found through a variable, the assembler or a rule of the host's" {
+	local name
+	for name in data argument needed unread; do kernel $name.cu; done
+	for name in searched flagged; do put $name.c "int $name(void) { return 1; }"; done
+	makefile 'BUILD_DIR = .' 'KERNELS_PTX = *.cu' 'KERNELS_STATIC = searched flagged' \
+		'searched.sources = searched.c' 'flagged.sources = flagged.c'
+	build
+	rm ./*.cu ./*.c
+	keep {data,argument,needed}.ptx lib{searched,flagged}.a
+	put app.c '__asm__(".data; .incbin \"data.ptx\"; .text");' 'int flagged(void), searched(void);' \
+		'int main(void) { return flagged() + searched(); }'
+	put pass.sh :
+	makefile 'BUILD_DIR = .' 'KERNELS_PROGRAM = app.c' 'app.c.libs = searched' 'LDFLAGS = -Wl,-u,flagged libflagged.a' \
+		'KERNELS_TEST = pass.sh' 'pass.sh.args = --in=argument.ptx' include 'all:' 'copy: needed.ptx ; cp $< $@'
+	LIBRARY_PATH=$PWD build
+	run -2 ./app
+	[[ ! -e unread.ptx ]]
+	assert_kept
+}
+
 @test "a clean spares an output that has just become a source" {
 	kernel k.cu
 	kernel j.cu

@@ -140,6 +140,9 @@ static enum statement_kind read_rule(struct makefiles *makefiles, const char *te
 	}
 	statement->left = span_trimmed(text, colon);
 	statement->right = rest;
+	for (const char *words = span_trimmed(rest, outside_references(rest, ";"));
+	     *words && *statement->left != '.';)
+		list_add(&makefiles->prerequisites, take_make_word(&words));
 	makefiles->exports_all |= equal(statement->left, ".EXPORT_ALL_VARIABLES");
 	return STATEMENT_RULE;
 }

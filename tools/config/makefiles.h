@@ -16,6 +16,7 @@ struct makefiles {
 	struct list exported, unexported;
 	struct list exported_for_targets;  /* as by `run: export NAME = VALUE` */
 	bool exports_all, exports_unknown; /* a bare export; one whose name is an argument */
+	struct list prerequisites;         /* of the rules, as they are written */
 	struct list assigned, target_variables;
 	struct list variable_targets; /* for each target variable, the text of its targets */
 	/* Those target variables whose target may be a file, or have one as a prerequisite. */

@@ -57,6 +57,7 @@ struct list leftovers_adopt(struct plan *plan)
 struct readers {
 	struct plan *plan;
 	struct map by_identity;
+	struct map scanned; /* for the names of embedded files */
 };
 
 static void readers_add(struct readers *readers, const char *reader, const struct list *paths)
@@ -72,22 +73,37 @@ static void readers_add(struct readers *readers, const char *reader, const struc
 
 static void readers_add_binary(struct readers *readers, const struct binary *binary, bool searched)
 {
+	const struct configuration *config = &readers->plan->config;
 	struct list words = binary_link_options(binary);
 	struct list paths = setting_sum(&binary->declaration->layers, KEY_NEEDS);
+
+	list_extend(&words, &config->host.ldflags);
+
 	struct link_options options = link_options_read(&words);
 	struct list folders = link_values(&words, LINK_FOLDER),
 		    names = link_values(&words, LINK_LIBRARY);
 	struct list libs = setting_sum(&binary->declaration->layers, KEY_LIBS);
 	struct list in_flags = flags_values(&binary->flags, MEANS_LIBRARY);
+	struct list library_path = request_list(config->request, "LIBRARY_PATH", ":");
 
 	for (size_t i = 0; i < options.count; i++)
 		if (options.items[i].role != LINK_NAME)
 			list_add(&paths, options.items[i].value);
 	list_extend(&paths, &binary->headers);
-	list_extend(&paths, &binary->test.arguments);
+	for (size_t i = 0; i < binary->test.arguments.count; i++) {
+		const char *word = binary->test.arguments.items[i];
+
+		list_add_all(&paths, word, strchr(word, '=') ? strchr(word, '=') + 1 : NULL, NULL);
+	}
 	list_extend(&libs, &in_flags);
-	for (size_t i = 0; i < libs.count; i++)
+	list_extend(&folders, &library_path);
+	for (size_t i = 0; i < libs.count; i++) {
+		bool is_file = strchr(libs.items[i], '/') || is_link_input(libs.items[i]);
+
+		if (is_file)
+			list_add(&paths, libs.items[i]);
 		list_add(&names, library_bare_name(libs.items[i]));
+	}
 	/* A library that changes its form must not go on being found in the old one. */
 	for (size_t i = 0; searched && i < names.count; i++) {
 		const char *name = names.items[i];
@@ -104,6 +120,20 @@ static void readers_add_binary(struct readers *readers, const struct binary *bin
 	readers_add(readers, binary->name, &paths);
 }
 
+/* A macro may hand the name to .incbin, so any string of such a file counts. */
+static void add_embedded_names(const char *file, struct list *paths)
+{
+	const char *text = file_text(file);
+
+	if (!text || !(strcasestr(text, "incbin") || strstr(text, "#embed")))
+		return;
+
+	struct list pieces = list_split(text, "\"\\\n");
+	for (size_t i = 0; i < pieces.count; i++)
+		list_add_all(paths, pieces.items[i], path_join(path_folder(file), pieces.items[i]),
+		             NULL);
+}
+
 /* A stale record tells what was read before, so there the #include lines are asked. */
 static void readers_add_compile(struct readers *readers, struct job *job, bool searched)
 {
@@ -115,6 +145,9 @@ static void readers_add_compile(struct readers *readers, struct job *job, bool s
 		struct list included = scan_includes(job, SCAN_PROJECT).files;
 
 		list_extend(&paths, &included);
+		for (size_t i = 0; i < included.count; i++)
+			if (map_mark(&readers->scanned, included.items[i]))
+				add_embedded_names(included.items[i], &paths);
 	}
 	for (size_t i = 0;
 	     searched && job->staleness != STALE_INPUTS && i < job_record(job)->inputs.count; i++)
@@ -132,6 +165,9 @@ static struct readers readers_of(struct plan *plan)
 	bool searched = !owner_has_folder(plan->config.build);
 
 	readers_add(&readers, "the makefile", &plan->sources.names);
+	if (searched)
+		readers_add(&readers, "the makefile",
+		            &request_makefiles(plan->config.request)->prerequisites);
 	for (size_t i = 0; i < plan->binary_count; i++)
 		readers_add_binary(&readers, plan->binaries[i], searched);
 	for (size_t i = 0; i < plan->jobs.count; i++)
