@@ -1,4 +1,4 @@
-/* Seeds: *.signatures *.ii */
+/* The copies of a text for the probe, and the file of signatures with what is written from it. */
 #include "bindings/probe.h"
 #include "text.h"
 
