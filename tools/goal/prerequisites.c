@@ -366,7 +366,7 @@ static const char *variable_from_goal(const struct plan *plan, const struct list
 	const struct makefiles *makefiles = request_makefiles(plan->config.request);
 	struct list from = {0};
 
-	if (!generators->count || !makefiles->target_variables.count)
+	if (!makefiles->target_variables.count)
 		return NULL;
 	list_extend(&from, generators);
 	/* A rule most likely spells its target as the .needs does. */
@@ -418,7 +418,9 @@ struct generators generators_of(struct plan *plan)
 	if (!inside && make->restarts < MOST_RESTARTS)
 		generators.early = generators_wanted(plan);
 
-	const char *variable = variable_from_goal(plan, &generators.early.files);
+	const char *variable = generators.early.files.count
+	                               ? variable_from_goal(plan, &generators.early.files)
+	                               : NULL;
 	if (variable && sources->awaited.count)
 		notice(&plan->notices.errors,
 		       "%s has to be made before any goal, where it would not get the %s that is "
