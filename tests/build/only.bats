@@ -120,3 +120,19 @@ compiled() {
 	assert_once "which matches no kernel; "
 	assert_once "KERNELS_ONLY has 'typo'"
 }
+
+@test "a typo is told under a goal that leaves compiles stale, and a kernel that is yet to come is not" {
+	makefile 'KERNELS_PTX = a.cu j.cu' '.PHONY: mine both' include 'mine: build/a.ptx' 'both: mine build/j.ptx'
+	kernel a.cu
+	put j.cu '// typo' '#include "j.cuh"'
+	put j.cuh 'namespace n { __global__ void later() {} }'
+	build KERNELS_ONLY='typo late n::later' mine
+	assert_jobs "PTX a"
+	assert_once "KERNELS_ONLY has 'typo', which matches no kernel"
+	assert_once "KERNELS_ONLY has 'late', which matches no kernel"
+	refute_output --partial "has 'n::later'"
+	put j.cuh '#define KERNEL(type) __global__ void pasted_##type() {}' 'KERNEL(int)'
+	build KERNELS_ONLY=pasted_int both
+	assert_jobs "PTX a" "PTX j"
+	refute_output --partial warning
+}

@@ -154,7 +154,8 @@ static void after_job(struct request *request, const char *path, bool passed, bo
 	            ended + progress_count(EVENT_BLOCKED) >= request->planned.stale;
 	bool checks_only = request_value(request, "KERNELS_ONLY") &&
 	                   !progress_count(EVENT_ONLY_CHECKED) &&
-	                   progress_count(EVENT_COMPILED) >= request->planned.compiles;
+	                   (progress_count(EVENT_COMPILED) >= request->planned.compiles ||
+	                    (ended <= FEW_JOBS && progress_count(EVENT_STARTED) == ended));
 
 	if (!plan && !stopping && !last && !checks_only && request->planned.jobs > FEW_JOBS)
 		return;

@@ -1,8 +1,13 @@
 #include "goal/summary.h"
 
+#include <ctype.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "analysis/selection.h"
+#include "base/file.h"
+#include "base/glob.h"
+#include "compiler/search.h"
 #include "graph/outputs.h"
 #include "run/sccache.h"
 #include "run/work.h"
@@ -85,6 +90,11 @@ static bool outputs_lack_kernel(const struct plan *plan, const char *glob)
 	return any && !found;
 }
 
+static bool compile_is_left(const struct job *job)
+{
+	return job->rule->compiles && !job->dormant && !job->extra && job->staleness != UP_TO_DATE;
+}
+
 /* Whether a compile may yet come in this run of Make. */
 static bool compiles_may_follow(struct plan *plan)
 {
@@ -96,23 +106,87 @@ static bool compiles_may_follow(struct plan *plan)
 
 		goals_left = goals_left || !job || job->staleness != UP_TO_DATE;
 	}
+	for (size_t i = 0; i < plan->jobs.count; i++)
+		compiles_left = compiles_left || compile_is_left(plan->jobs.items[i]);
+	return goals_left && compiles_left;
+}
+
+/* The glob for a kernel's own name, without its namespace, template arguments or parameters. */
+static const char *bare_glob(const char *glob)
+{
+	const char *name = copy_span(glob, strcspn(glob, "<(")), *colon = strrchr(name, ':');
+
+	return starts_with(glob, "_Z") ? "*" : colon ? colon + 1 : name;
+}
+
+static bool code_has_match(const char *code, const char *glob)
+{
+	for (const char *at = code; *at;) {
+		size_t size = 0;
+
+		while (isalnum((unsigned char)at[size]) || at[size] == '_' || at[size] & 0x80)
+			size++;
+
+		char *name = size ? copy_span(at, size) : NULL;
+		bool found = name && glob_matches(glob, name);
+		free(name);
+		if (found)
+			return true;
+		at += size ? size : 1;
+	}
+	return false;
+}
+
+/* By the project's text. Where macros both define kernels and paste names, any name may be one. */
+static bool job_may_define(const struct job *job, const char *glob, struct map *searched)
+{
+	struct include_scan scan = scan_includes(job, SCAN_PROJECT);
+	struct search search = search_of(job);
+	bool defines = false, pastes = false;
+
+	for (size_t i = 0; i < scan.files.count; i++) {
+		const char *path = scan.files.items[i];
+
+		if (search_is_system(&search, path))
+			continue;
+		if (map_mark(searched, path) && code_has_match(code_of(path), glob))
+			return true;
+
+		const struct includes *includes = includes_of(path, false);
+		for (size_t j = 0; j < includes->directive_count; j++) {
+			defines = defines || strstr(includes->directives[j].text, "__global__");
+			pastes = pastes || strstr(includes->directives[j].text, "##");
+		}
+	}
+	return (defines && pastes) || scan.computed || !file_exists(job->unit->path);
+}
+
+static bool stale_source_may_define(const struct plan *plan, const char *glob)
+{
+	struct map searched = {0};
+
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct job *job = plan->jobs.items[i];
 
-		compiles_left = compiles_left || (job->rule->compiles && !job->dormant &&
-		                                  !job->extra && job->staleness != UP_TO_DATE);
+		if (compile_is_left(job) && !job->rule->by_host && job_runs_tools(job) &&
+		    job_may_define(job, bare_glob(glob), &searched))
+			return true;
 	}
-	return goals_left && compiles_left;
+	return false;
 }
 
 void summary_check_only(struct plan *plan, bool at_end)
 {
 	const struct only *only = &plan->config.only;
-	struct list matched = {0};
+	struct list matched = {0}, unmatched = {0};
 	bool narrowed = false;
 
-	if (!only->count || (!at_end && compiles_may_follow(plan)) ||
-	    progress_add(EVENT_ONLY_CHECKED) > 1)
+	if (!only->count || progress_count(EVENT_ONLY_CHECKED))
+		return;
+
+	/* Make does not say what a host's goal needs, so those compiles may never come. */
+	bool early = !at_end && compiles_may_follow(plan);
+	if (early && list_has(&plan->config.goals, "kernels"))
 		return;
 	for (size_t i = 0; i < plan->jobs.count; i++) {
 		const struct record *record = job_record(plan->jobs.items[i]);
@@ -120,14 +194,21 @@ void summary_check_only(struct plan *plan, bool at_end)
 		narrowed = narrowed || record->partial;
 		list_extend(&matched, &record->matched);
 	}
-	for (size_t i = 0; i < only->count; i++)
-		if (!list_has(&matched, only->items[i].word) &&
-		    (narrowed || outputs_lack_kernel(plan, only->items[i].glob)))
-			warn("KERNELS_ONLY has '%s', which matches no kernel%s; `kmk inspect` "
-			     "lists "
-			     "an output's kernels",
-			     only->items[i].word,
-			     narrowed ? " of the sources that were recompiled" : "");
+	for (size_t i = 0; i < only->count; i++) {
+		const struct only_word *word = &only->items[i];
+
+		if (!list_has(&matched, word->word) &&
+		    !(early && stale_source_may_define(plan, word->glob)) &&
+		    (narrowed || outputs_lack_kernel(plan, word->glob)))
+			list_add(&unmatched, word->word);
+	}
+	if ((early && !unmatched.count) || progress_add(EVENT_ONLY_CHECKED) > 1)
+		return;
+	for (size_t i = 0; i < unmatched.count; i++)
+		warn("KERNELS_ONLY has '%s', which matches no kernel%s%s; `kmk inspect` lists an "
+		     "output's kernels",
+		     unmatched.items[i], narrowed ? " of the sources that were recompiled" : "",
+		     early ? " so far" : "");
 }
 
 /* The cubins of one source are one choice of images, as those in a fatbin are. */

@@ -10,8 +10,8 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t
 void summary_check_loading(struct plan *plan);
 
 /*
- * Warns of each word of KERNELS_ONLY that named no kernel: once, when the compiles are over or the
- * build is `at_end`. The jobs must have been examined.
+ * Warns of each word of KERNELS_ONLY that named no kernel: once, when the build is `at_end` or no
+ * compile that is left can hold such a kernel. The jobs must have been examined.
  */
 void summary_check_only(struct plan *plan, bool at_end);
 
