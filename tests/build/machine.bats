@@ -152,3 +152,29 @@ use_pip_on() {
 	assert_once "CUDA_COMPUTE_CAP gives plain sm_90"
 	CUDA_COMPUTE_CAP=90a build
 }
+
+@test "what a flag builds for the native processor is rebuilt on another, and nothing else is" {
+	in_cgroups
+	on() {
+		put proc/cpuinfo $'processor\t: 0' "$@" $'cpu MHz\t\t: '$RANDOM '' "flags : $RANDOM"
+		MOCK_PROC=$PWD/proc LD_PRELOAD=$PWD/mock-proc.so \
+			ASAN_OPTIONS=${ASAN_OPTIONS-}:verify_asan_link_order=0 build "${goal-kernels}"
+	}
+	for name in arch cpu tune file; do kernel $name.cu; done
+	put flags '-march=native'
+	makefile 'KERNELS_PTX = *.cu' 'arch.cu.host_flags = -march=native' 'cpu.cu.flags = -Xcompiler -mcpu=native+crc' \
+		'tune.cu.flags = -Xcompiler=-O2,-mtune=native' 'file.cu.host_flags = @flags' 'k.cu.flags = -DKIND=native'
+	on $'flags\t\t: sse2 avx'
+	on $'flags\t\t: sse2 avx'
+	assert_jobs
+	goal=kernels-why on $'flags\t\t: sse2'
+	assert_output --partial "the processor that it calls native"
+	for cpu in $'flags\t\t: sse2' $'CPU part\t: 0xd4f' $'CPU part\t: 0xd0c'; do
+		on "$cpu"
+		assert_jobs "PTX arch" "PTX cpu" "PTX file" "PTX tune"
+	done
+	export NVCC_APPEND_FLAGS=-Xcompiler=-march=native
+	on 'model : 1'
+	on 'model : 2'
+	assert_output --partial "PTX k"
+}

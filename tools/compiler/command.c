@@ -1,12 +1,16 @@
 #include "compiler/command.h"
 
 #include <stdarg.h>
+#include <string.h>
 
 #include "base/hash.h"
+#include "base/map.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/stamp.h"
 #include "base/text.h"
+#include "config/tool_words.h"
+#include "cuda/target.h"
 
 static void command_append(struct command *command, enum word_role role, const char *text)
 {
@@ -67,6 +71,29 @@ uint64_t command_hash(uint64_t hash, const struct command *command, unsigned rol
 	for (size_t i = 0; i < command->count; i++)
 		if (command->words[i].role & roles)
 			hash = hash_text(hash, command->words[i].text);
+	return hash;
+}
+
+/* The word, or the words of the response files that it hands on, as -Xcompiler=@FILE does. */
+static const char *word_with_files_opened(const char *word)
+{
+	static struct map known;
+	const char *at = strchr(word, '@');
+
+	if (!at || (at > word && !strchr("=,", at[-1])))
+		return word;
+	if (!map_get(&known, word)) {
+		struct list pieces = list_split(at, ","), opened = tool_words_opened(&pieces, NULL);
+
+		map_put(&known, word, concat(word, " ", list_join(&opened, " "), NULL));
+	}
+	return map_get(&known, word);
+}
+
+uint64_t command_hash_processor(uint64_t hash, const struct command *command)
+{
+	for (size_t i = 0; i < command->count; i++)
+		hash = hash_if_native(hash, word_with_files_opened(command->words[i].text));
 	return hash;
 }
 

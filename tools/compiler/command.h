@@ -58,5 +58,7 @@ enum provenance command_provenance(const struct command *command);
 uint64_t provenance_hash(const struct list *dated);
 /* Adds to a hash the words that have one of the roles. */
 uint64_t command_hash(uint64_t hash, const struct command *command, unsigned roles);
+/* Adds this machine's processor, if the command has a flag such as -march=native. */
+uint64_t command_hash_processor(uint64_t hash, const struct command *command);
 
 #endif

@@ -101,7 +101,7 @@ void launcher_configure(const struct job *job, const struct list *files, uint64_
 	enum provenance provenance =
 		job->rule->by_host ? PROVENANCE_NONE : command_provenance(&command);
 
-	key = hash_number(key, needed);
+	key = command_hash_processor(hash_number(key, needed), &command);
 	/* ccache knows which of the host compiler's flags name the folder, but none of nvcc's. */
 	if (provenance != PROVENANCE_NONE)
 		key = hash_number(key, provenance_hash(provenance == PROVENANCE_DATES

@@ -298,6 +298,7 @@ static void load_environment(struct configuration *config, struct list *errors)
 			continue;
 		config->environment_key = hash_text(
 			hash_text(config->environment_key, variable->name), variable->value);
+		config->environment_key = hash_if_native(config->environment_key, variable->value);
 		in_makefile |=
 			variable->origin == FROM_MAKEFILE || variable->origin == FROM_OVERRIDE;
 		if (ends_with(variable->name, "_FLAGS") && variable->origin != FROM_MAKEFILE &&

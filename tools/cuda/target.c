@@ -1,11 +1,14 @@
 #include "cuda/target.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "base/file.h"
 #include "base/glob.h"
+#include "base/hash.h"
 #include "base/memory.h"
 #include "base/path.h"
 #include "base/words.h"
@@ -91,6 +94,41 @@ const char *target_folder_instead(const struct toolkit *toolkit)
 }
 
 /* Many makefiles have a TARGET of their own, so it counts only beside a variable of cargo's. */
+/* From the first core's entry, as x86, Arm and POWER write it. Speeds and microcode stay out. */
+static uint64_t processor_hash(void)
+{
+	static const char fields[] = "|vendor_id|cpu family|model|cache size|flags|"
+				     "CPU implementer|CPU variant|CPU part|Features|cpu|";
+	char text[8192] = "", *rest = text;
+	int fd = open("/proc/cpuinfo", O_RDONLY | O_CLOEXEC);
+	uint64_t hash = 0;
+
+	if (fd < 0)
+		return 1;
+	if (read(fd, text, sizeof(text) - 1) > 0)
+		for (const char *line; (line = next_line(&rest)) && *line;)
+			if (strstr(fields, concat("|", trimmed(copy_span(line, strcspn(line, ":"))),
+			                          "|", NULL)))
+				hash = hash_text(hash, line);
+	close(fd);
+	return hash | 1;
+}
+
+uint64_t hash_if_native(uint64_t hash, const char *text)
+{
+	static uint64_t processor;
+
+	for (const char *at = text; (at = strstr(at, "=native")); at++) {
+		const char *flag = memrchr(text, '-', (size_t)(at - text));
+
+		if (flag && starts_with_any(flag, NATIVE_FLAGS)) {
+			processor = processor ? processor : processor_hash();
+			return hash_number(hash, processor);
+		}
+	}
+	return hash;
+}
+
 static const char *cargo_target(const struct variables *variables)
 {
 	return getenv("CARGO_CFG_TARGET_ARCH") ? variable_value(variables, "TARGET") : NULL;

@@ -16,6 +16,11 @@ bool target_can_link(const struct toolkit *toolkit, const char *path);
  */
 const char *target_folder_instead(const struct toolkit *toolkit);
 
+/* Host flags whose meaning depends on the processor that compiles. */
+#define NATIVE_FLAGS "-march=native -mtune=native -mcpu=native"
+/* Adds this machine's processor to a hash, if the text has one of those flags. */
+uint64_t hash_if_native(uint64_t hash, const char *text);
+
 /* Under cargo, the variables of the cc crate hold here too. Outside it, none of them does. */
 
 /* The highest of the forms of `name` for cargo's target that is set, or else `name`. */

@@ -39,7 +39,7 @@ void job_keys(const struct job *job, uint64_t keys[BY_COUNT])
 	struct command command = runs_tools ? rule->command(job) : (struct command){0};
 	uint64_t key = hash_list(hash_text(0, job->skip ? job->skip : ""), &command.file_texts);
 
-	key = command_hash(key, &command, WORDS_DECISIVE);
+	key = command_hash_processor(command_hash(key, &command, WORDS_DECISIVE), &command);
 	keys[BY_COMMAND] = rule->key && (runs_tools || !rule->command) ? rule->key(job, key) : key;
 	keys[BY_ARCHS] = command_hash(0, &command, WORD_ARCH);
 	keys[BY_TOOLCHAIN] = runs_tools ? job->toolkit->identity : 0;
@@ -92,10 +92,20 @@ bool job_keys_changed(struct job *job)
 	return memcmp(keys, record->keys, BY_CHECKS * sizeof(*keys)) != 0;
 }
 
+static const char *command_change(const struct job *job)
+{
+	struct command command =
+		job_runs_tools(job) ? job->rule->command(job) : (struct command){0};
+	bool native = command_hash_processor(0, &command);
+
+	free(command.words);
+	return native ? "the command changed, or the processor that it calls native"
+	              : "the command changed";
+}
+
 enum staleness job_examine(struct job *job)
 {
 	static const char *const changes[BY_CHECKS] = {
-		[BY_COMMAND] = "the command changed",
 		[BY_ARCHS] = "the archs changed",
 		[BY_TOOLCHAIN] = "nvcc or the host compiler changed",
 		[BY_ENVIRONMENT] = "a variable that the compilers read changed",
@@ -110,7 +120,8 @@ enum staleness job_examine(struct job *job)
 	job_keys(job, keys);
 	for (size_t i = BY_CHECKS; i--;)
 		if (keys[i] != record->keys[i])
-			return because(job, STALE_WHOLLY, changes[i]);
+			return because(job, STALE_WHOLLY,
+			               i == BY_COMMAND ? command_change(job) : changes[i]);
 	if (record->incomplete && job_runs_tools(job))
 		return because(job, STALE_WHOLLY,
 		               "an earlier release built it, and watched fewer files");

@@ -8,6 +8,7 @@
 #include "base/words.h"
 #include "config/flags.h"
 #include "config/tool_words.h"
+#include "cuda/target.h"
 
 /* Parts of the names of options that have to do with files, or with the machine that compiles. */
 #define HINTS_AT_FILES                                                                             \

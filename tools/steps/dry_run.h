@@ -11,9 +11,6 @@
 #include "base/list.h"
 #include "base/text.h"
 
-/* Host flags whose meaning depends on the processor that compiles. */
-#define NATIVE_FLAGS "-march=native -mtune=native -mcpu=native"
-
 /* What a compile's flags let into its output, besides the code. */
 struct leaks {
 	bool device_lines; /* positions in the source reach the device code */

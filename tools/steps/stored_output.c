@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/path.h"
 #include "base/sealed.h"
-#include "steps/dry_run.h"
+#include "cuda/target.h"
 
 /* So many versions of one source's headers, as on as many branches, are remembered. */
 enum { OUTPUTS_PER_KEY = 8 };

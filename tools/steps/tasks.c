@@ -8,6 +8,7 @@
 #include "base/path.h"
 #include "base/words.h"
 #include "compiler/launcher.h"
+#include "cuda/target.h"
 #include "run/machine.h"
 #include "run/sccache.h"
 #include "run/slots.h"
