@@ -41,10 +41,12 @@ setup() {
 	assert_equal "$(find other -type f)" other/usr/lib/mine
 }
 
-@test "records that tell of a partial output, a flaw and a byproduct are read" {
-	rm -r build
-	cp -r "$FIXTURES/record-1-lines/." .
-	touch build/mine
-	build kernels-clean
-	assert_equal "$(ls -A build)" mine
+@test "records that tell of a partial output, a flaw, a byproduct, a line table or -flto are read" {
+	for sample in record-1-lines record-1-provenance; do
+		rm -r build
+		cp -r "$FIXTURES/$sample/." .
+		touch build/mine
+		build kernels-clean
+		assert_equal "$(ls -A build)" mine
+	done
 }

@@ -1,10 +1,36 @@
 #include <string.h>
 
+#include "base/asset.h"
 #include "base/file.h"
 #include "base/sealed.h"
 #include "graph/job.h"
 #include "state/record.h"
 #include "unit.h"
+
+/* The assembler embeds these too, by their paths from tools/assets. */
+#define SAMPLE "../../tests/fixtures/record-1-provenance/build/.kmk/records/"
+ASSET(sample_with_line_table, SAMPLE "d1fb6986a4c5e441");
+ASSET(sample_with_lto, SAMPLE "2bbacc9a927d63eb");
+
+static struct record open_sample(const char *id, const char *text)
+{
+	struct record record = {0};
+
+	CHECK(make_folders("state/records") &&
+	      file_write(record_path("state", id), text, strlen(text)) &&
+	      record_load("state", id, &record));
+	return record;
+}
+
+TEST(stored_records_give_their_provenance_and_the_inputs_for_the_link)
+{
+	struct record cubin = open_sample("d1fb6986a4c5e441", sample_with_line_table);
+	struct record object = open_sample("2bbacc9a927d63eb", sample_with_lto);
+
+	CHECK(cubin.provenance == 0x990c3de5b34338f1 && !cubin.incomplete);
+	CHECK_LIST(cubin.dated, "/tmp/sample/lines.cu");
+	CHECK_LIST(object.for_link, "table.bin");
+}
 
 TEST(a_sealed_file_opens_only_if_it_is_whole_and_of_its_version)
 {
