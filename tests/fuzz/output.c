@@ -7,11 +7,6 @@
 #include "steps/pipeline.h"
 #include "text.h"
 
-static const char *no_variable(const char *name)
-{
-	return equal(name, "PATH") ? "" : NULL;
-}
-
 /* A dry run that is understood has each step after the one that makes its input. */
 static void fuzz_dry_run(const char *text)
 {
@@ -58,7 +53,11 @@ static void fuzz_generated(const char *text)
 
 static void fuzz_text(char *text)
 {
-	struct python python = python_read(text, no_variable);
+	struct variables variables = {0};
+
+	map_put(&variables.values, "PATH", "");
+
+	struct python python = python_read(text, &variables);
 
 	require(python.problem || python.suffix);
 	fuzz_dry_run(text);
