@@ -1,10 +1,14 @@
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
+#include "base/file.h"
 #include "base/json.h"
 #include "base/map.h"
 #include "base/words.h"
 #include "compiler/depfile.h"
+#include "config/makefiles.h"
 #include "unit.h"
 
 #define AWKWARD "a|-| |\t|'|\"|\\|$|#|*|\n|,|ö|`"
@@ -105,4 +109,17 @@ TEST(a_name_that_gcc_escaped_is_read_back)
 		CHECK_LIST(depfile_parse(format("k.o: k.c \\\n %s\n", escaped), WRITTEN_BY_GCC),
 		           concat("k.c|", name, NULL));
 	}
+}
+
+TEST(a_makefile_in_shared_memory_is_read_like_any_other)
+{
+	char path[] = "/dev/shm/kmk-unit-XXXXXX";
+	struct list paths = {0};
+
+	CHECK(mkstemp(path) >= 0 && file_write(path, "export A\n", strlen("export A\n")));
+	list_add(&paths, path);
+
+	struct makefiles *makefiles = makefiles_scan(&paths);
+	unlink(path);
+	CHECK_LIST(makefiles->exported, "A");
 }

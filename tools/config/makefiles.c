@@ -266,7 +266,9 @@ struct makefiles *makefiles_scan(const struct list *makefile_list)
 	for (size_t i = 0; i < makefiles->paths.count; i++) {
 		/* Reading a pipe would take from Make, or wait for ever. */
 		const char *path = makefiles->paths.items[i];
-		char *text = starts_with_any(path, "/dev/ /proc/") ? NULL : file_text(path);
+		bool is_pipe =
+			starts_with_any(path, "/dev/ /proc/") && !starts_with(path, "/dev/shm/");
+		char *text = is_pipe ? NULL : file_text(path);
 
 		if (text)
 			read_makefile_text(makefiles,
