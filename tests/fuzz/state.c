@@ -99,7 +99,8 @@ static void fuzz_journal(const char *text)
 /* The job has no toolkit, so its invocation of today is empty, and all of the old one has gone. */
 static void fuzz_invocation(const char *text)
 {
-	struct configuration config = {.state = scratch};
+	struct configuration config = {.state = scratch,
+	                               .request = request_parse(copy_text("kmk-request 2\n"))};
 	struct toolkit toolkit = {.problem = "none"};
 	struct record record = {.status = STATUS_BUILT};
 	struct rule rule = {.command = host_compile_command};
