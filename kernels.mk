@@ -301,7 +301,8 @@ $(foreach hook,$(filter all check clean install uninstall,$(kmk-hooks)),$(eval .
 # whether the host has a default goal, and whether anything was declared too late.
 kmk-at-include := $(call kmk-snapshot,$(kmk-options) $(if $(filter \
 	undefined,$(origin kmk-settings)),$(kmk-declared),$(kmk-settings)))
-kmk-too-late = $(call kmk-changed,$(kmk-at-include),$(call kmk-snapshot,$(kmk-options) $(kmk-declared)))
+kmk-too-late = $(sort $(call kmk-differing,$(kmk-at-include),$(call kmk-snapshot,$(kmk-options) \
+	$(kmk-declared))))
 kmk-at-end :=
 kmk-refuse-late = $(if $1,$(error kernels.mk: $1 is set after the include, where it has no effect; \
 	move it above))

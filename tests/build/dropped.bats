@@ -221,3 +221,10 @@ use_wrapper() {
 	build -B outer UPLOAD_TOKEN=other
 	diff -r before build/.kmk/invocations
 }
+
+@test "a setting or a list that is undefined below the include is refused" {
+	for name in k.cu.flags KERNELS_PTX; do
+		makefile 'KERNELS_PTX = k.cu' 'k.cu.flags = -DV=2' include "undefine $name"
+		refuses "$name is set after the include"
+	done
+}

@@ -136,6 +136,9 @@ program() {
 	assert_equal "$(manifest args kind)" test
 
 	echo 'not C' >>tests/args.c
+	build
+	assert_jobs
+	assert_equal "$(manifest args status)" ""
 	assert_settled
 	build kernels-install PREFIX="$PWD/stage"
 	assert_equal "$(ls stage/bin) $(jq -r '.outputs[].name' stage/lib/kernels/*/kernels.json)" "both both"

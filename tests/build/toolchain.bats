@@ -225,3 +225,18 @@ host_shim() {
 	LIBRARY_PATH=$PWD/other/lib build
 	LIBRARY_PATH=$PWD/other/lib assert_settled
 }
+
+@test "a gcc that is put into the toolkit's own folder takes over, as it does for nvcc" {
+	need_toolkit 13.5
+	unset CUDAHOSTCXX
+	cp -as "$TOOLKIT" ../toolkit
+	cp --remove-destination "$TOOLKIT/bin/nvcc" ../toolkit/bin
+	export NVCC=$PWD/../toolkit/bin/nvcc ARCH=80
+	put k.cu 'extern "C" __global__ void NAME() {}'
+	makefile 'KERNELS_PTX = k.cu'
+	build
+	put ../toolkit/bin/gcc '#!/bin/sh' "exec $(command -v gcc) -DNAME=other \"\$@\""
+	chmod +x ../toolkit/bin/gcc
+	build
+	grep -q 'entry other' build/k.ptx
+}

@@ -30,7 +30,7 @@ assert_minimal_built() {
 	local stage="$BATS_TEST_TMPDIR/st age"
 	build -C ../kernels.mk-*/ install DESTDIR="$stage" PREFIX=/usr CFLAGS=-O0
 	assert_equal "$(cd "$stage" && find . -type f | sort | xargs)" "./usr/bin/kmk ./usr/include/kernels.mk ./usr/share/man/man1/kmk.1"
-	assert_equal "$("$stage/usr/bin/kmk" path)" "$(realpath "$stage")/usr/include/kernels.mk"
+	assert_equal "$("$stage/usr/bin/kmk" path --json | jq -r .path)" "$(realpath "$stage")/usr/include/kernels.mk"
 	build -I "$stage/usr/include"
 	assert_minimal_built
 	build -C ../kernels.mk-*/ uninstall DESTDIR="$stage" PREFIX=/usr

@@ -533,15 +533,17 @@ static char *toolkit_key(const struct inquiry *inquiry, bool any_host)
 {
 	const struct toolkit *toolkit = inquiry->toolkit;
 	const char *host = toolkit->ccbin ? toolkit->ccbin : "gcc";
-	const char *names[] = {host, "as", "ld", "ar"};
+	const char *names[] = {host, "as", "ld", "ar"}, *nvcc = path_real(toolkit->nvcc.items[0]);
 	uint64_t key = hash_list(hash_list(any_host, &toolkit->nvcc), &inquiry->environment);
 
-	key = hash_text(key, path_real(toolkit->nvcc.items[0]));
+	key = hash_text(key, nvcc);
 	key = hash_text(key, toolkit->target_folder ? toolkit->target_folder : "");
 	for (size_t i = 0; i < COUNT_OF(names); i++) {
 		const char *found = find_program(names[i], inquiry->path);
 
 		key = hash_text(hash_text(key, names[i]), found ? found : "");
+		/* nvcc puts its own folder first, and people link an older gcc into it. */
+		key = hash_number(key, find_program(names[i], path_folder(nvcc)) != NULL);
 	}
 	return hash_name(key);
 }

@@ -230,8 +230,7 @@ static uint64_t manifest_key(const struct plan *plan)
 		const struct job *job = jobs.items[i];
 		const struct record *record = job->record;
 
-		/* The edit of a test is no work for a plain make. */
-		if (is_outdated(job) && !job->rule->private)
+		if (is_outdated(job))
 			continue;
 		uint64_t own = hash_text(record->status + record->output.content + record->partial,
 		                         job->id);
