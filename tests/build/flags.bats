@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# What flags do to host files, to links and to rebuilds. tests/build/nvcc-options.bats has every option.
+# What flags do to host files, to links and to rebuilds. tests/slow/nvcc-options.bats has every option.
 # shellcheck disable=SC2016 # the dollars are Make's
 
 load ../helper

@@ -11,7 +11,7 @@
 
 /*
  * From the help of CUDA 12.0 to 13.5, with the options that those releases take and do not list.
- * tests/build/nvcc-options.bats compares it with what each nvcc does.
+ * tests/slow/nvcc-options.bats compares it with what each nvcc does.
  */
 static const struct nvcc_option nvcc_options[] = {
 	{"-D --define-macro", TAKES_LIST, MEANS_DEFINE, NULL},
