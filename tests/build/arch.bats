@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Choosing the archs: the grammar, the order of the variables, and the visible GPUs.
 # shellcheck disable=SC2016 # the dollars are Make's
+# bats file_tags=quick
 
 load ../helper
 

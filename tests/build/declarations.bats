@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Lists, globs and settings, and the errors for wrong ones.
 # shellcheck disable=SC2016 # the dollars are Make's
+# bats file_tags=quick
 
 load ../helper
 

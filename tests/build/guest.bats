@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # A polite guest in other people's makefiles.
 # shellcheck disable=SC2016 # the dollars are Make's
+# bats file_tags=quick
 
 load ../helper
 

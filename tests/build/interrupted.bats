@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Never half-written: kills, full disks, and two makes at once.
 # shellcheck disable=SC2016 # the dollars are the hook's
+# bats file_tags=quick
 
 load ../helper
 

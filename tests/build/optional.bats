@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The three tolerances: .optional, a missing nvcc, and KERNELS_STRICT against both.
 # shellcheck disable=SC2016 # the dollars are the hook's
+# bats file_tags=quick
 
 load ../helper
 

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The keys and tests of larger projects: .install, .whole, .runner and scripts.
 # shellcheck disable=SC2016 # the dollars are Make's, CMake's and the scripts'
+# bats file_tags=quick
 
 load ../helper
 load ../python

@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Never stale, never wasteful: each test checks the exact set that was rebuilt.
 # shellcheck disable=SC2016 # the dollars are Make's
+# bats file_tags=quick
 
 load ../helper
 

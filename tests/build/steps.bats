@@ -253,15 +253,6 @@ preprocessor_hook() {
 	assert_line "build/k.o: up to date (last compile: device code unchanged)"
 }
 
-@test "random edits of kernels, hints, host code and unused code each give plain nvcc's output" {
-	unset ARCH
-	local steps=4
-	[[ -z ${KMK_TEST_FULL-} ]] || steps=60
-	INSTALLED=$INSTALLED run "$ROOT/tests/edit-model" $steps 1
-	assert_success
-	assert_line --partial "$steps edits agreed with plain nvcc"
-}
-
 @test "a line table follows the folder, and the size and time of the sources that it names" {
 	put unused.h '#define UNUSED'
 	put k.cu '#include "h.cuh"' '#include "unused.h"' '__global__ void k(float *p) { *p = twice(*p); } // a'

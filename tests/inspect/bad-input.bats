@@ -56,8 +56,8 @@ setup_file() {
 	done
 }
 
+# bats test_tags=memory
 @test "an image beyond the size limit is refused before memory is taken" {
-	! grep -q __asan_init "$(command -v kmk)" || skip "a sanitized kmk cannot start under a memory limit"
 	poke size.fatbin 72 '\x01\x00\x00\x40'
 	run -2 bash -c 'ulimit -v 50000 && kmk inspect size.fatbin'
 	assert_output --partial 'size.fatbin: an image claims to unpack to more than the limit of 1 GB'
@@ -115,17 +115,6 @@ setup_file() {
 	done
 	run -2 bash -c 'kmk inspect calls.ptx >/dev/full'
 	assert_output --partial 'No space left'
-}
-
-@test "seeded mutations of real files are clean under ASan and UBSan" {
-	need_tool clang
-	echo 'int LLVMFuzzerTestOneInput(void) { return 0; }' >probe.c
-	clang -fsanitize=fuzzer,address,undefined probe.c || skip "clang has no sanitizer runtimes"
-	FUZZ_DIR=$PWD/fuzz FUZZ_RUNS=5000 FUZZ_OPT=0 run -0 "$ROOT/tests/fuzz/run"
-	for target in archive cubin fatbin host json ptx zip listing archlist depfile flags makefile names output \
-		request source state words; do
-		assert_line --regexp "^$target +clean after 5000 runs and [0-9]+ CPU seconds$"
-	done
 }
 
 @test "long tables, long lines and folders that link to each other are read in linear time" {

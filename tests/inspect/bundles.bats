@@ -76,8 +76,8 @@ with zipfile.ZipFile(sys.argv[1], 'w', method) as wheel:
 	assert_output --regexp '^kmk: error: pkg/first.cubin: .*cut short'
 }
 
+# bats test_tags=memory
 @test "a member beyond the size limit is refused before memory is taken" {
-	! grep -q __asan_init "$(command -v kmk)" || skip "a sanitized kmk cannot start under a memory limit"
 	wheel huge.whl pkg/host.so
 	directory=$(grep -abo $'PK\x01\x02' huge.whl | tail -n 1 | cut -d: -f1)
 	poke huge.whl $((directory + 24)) '\x01\x00\x00\x40'

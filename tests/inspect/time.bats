@@ -154,10 +154,10 @@ plays() {
 	MOCK_GPUS=70 says 2 'libcupti.so.12' venv/bin/python
 }
 
+# bats test_tags=memory
 @test "neither launches nor shapes make the memory grow" {
 	peak() { kmk time --json sh -c 'replay "$@"; grep VmHWM /proc/$PPID/status' sh "$@" 2>&1 >times.json | tr -dc 0-9; }
 	local few many
-	! grep -q __asan_init "$(command -v kmk)" || skip "a sanitized kmk holds on to what it frees"
 	few=$(peak x1000 vary child)
 	many=$(peak x10000 vary child)
 	((many < few + 2048)) || fail "$few KB, then $many KB"

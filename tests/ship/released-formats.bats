@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What earlier releases left on people's disks must open in this one.
+# bats file_tags=quick
 
 load ../helper
 

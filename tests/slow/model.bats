@@ -20,3 +20,11 @@ load ../helper
 	assert_success
 	assert_line "60 steps agreed with a clean build"
 }
+
+@test "random edits of kernels, hints, host code and unused code each give plain nvcc's output" {
+	local steps=4
+	[[ -z ${KMK_TEST_FULL-} ]] || steps=60
+	INSTALLED=$INSTALLED run "$ROOT/tests/edit-model" $steps 1
+	assert_success
+	assert_line --partial "$steps edits agreed with plain nvcc"
+}
