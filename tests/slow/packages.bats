@@ -42,10 +42,17 @@ crate_works() {
 	chmod -R u+w "../kernels-mk-$VERSION"
 }
 
-@test "the crate works from a git URL" {
+@test "the crate works from a git URL, also with bindings" {
 	need_tool cargo
 	export CARGO_HOME=$BATS_TEST_TMPDIR/cargo-home
 	crate_works "git = \"file://$ORIGIN\""
+
+	rm -r "$FAKE"
+	package_makefile 'KERNELS_FATBIN = gpu/*.cu' 'KERNELS_BINDINGS = rust'
+	put src/main.rs 'mod gpu { include!(concat!(env!("KERNELS_DIR"), "/kernels_bindings.rs")); }' \
+		'fn main() { print!("{}", unsafe { gpu::k::k(&gpu::Launch::new(1, 1), gpu::PtrMut::<f32>::new(0)) }.unwrap_err()); }'
+	CUDA_VISIBLE_DEVICES='' run -0 cargo run -q
+	assert_output --regexp '\bk\b'
 }
 
 # A new environment, and a pip for it that sees only the wheels in ../wheels.
@@ -106,8 +113,13 @@ assert_package_works() {
 	assert_output 42
 }
 
-@test "the Python package works from a git URL" {
+@test "the Python package works from a git URL, also with bindings" {
 	use_environment
 	CFLAGS=-O0 pip_install --no-deps "git+file://$ORIGIN"
 	assert_package_works
+
+	rm -r "$FAKE"
+	PATH=$VENV/bin:$PATH build KERNELS_BINDINGS=python
+	PYTHONPATH=build run -0 "$VENV/bin/python" -c 'from kernels_bindings import k; print(callable(k.k))'
+	assert_output True
 }
