@@ -46,7 +46,7 @@ char *summary_text(const struct plan *plan, size_t built, size_t *failed, size_t
 		partial += job->record->partial && (job->listed || job->extra);
 		if (job->record->status == STATUS_FAILED)
 			list_add(&failures,
-			         job->rule->compiles ? job->unit->source : job_title(job));
+			         job->rule->compiles ? unit_title(job->unit) : job_title(job));
 		else if (job->record->status == STATUS_SKIPPED)
 			skipped++;
 		else if (job->record->status == STATUS_BUILT && stat_cached(job->path)->exists &&
