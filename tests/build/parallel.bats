@@ -92,7 +92,8 @@ most_at_once() {
 
 @test "a compiler that is told to use a jobserver always finds one" {
 	PATH=${PATH#"$FAKE/bin:"}
-	nvcc --help | grep -q -- --jobserver || skip "this nvcc has no --jobserver"
+	need_toolkit 13.0
+	export NVCC=$TOOLKIT/bin/nvcc
 	put k.cu '#if defined(A) || defined(B)' '#error not undefined' '#endif' '__global__ void k() {}'
 	makefile 'KERNELS_CUBIN = k.cu' 'k.cu.flags = -DA,B -UA,B'
 	for case in 'KERNELS_SPLIT=1' 'KERNELS_SPLIT=1 -j' 'KERNELS_SPLIT=1 -j1 KERNELS_STEPS=0' \

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <limits.h>
+#include <stdlib.h>
 
 #include "base/text.h"
 
@@ -79,11 +80,15 @@ struct list thin_archive_paths(struct span bytes)
 		return (struct list){0};
 	while (span_take(&bytes, ARCHIVE_HEADER_SIZE, &header) &&
 	       span_take(&bytes, archive_number(header, ARCHIVE_SIZE_AT, 58), &content)) {
-		if (span_starts(header, "// "))
-			return list_split(
-				replaced(copy_span((const char *)content.data, content.size), "/\n",
-			                 "\n"),
-				"\n");
+		if (span_starts(header, "// ")) {
+			char *table = copy_span((const char *)content.data, content.size);
+			char *lines = replaced(table, "/\n", "\n");
+			struct list paths = list_split(lines, "\n");
+
+			free(table);
+			free(lines);
+			return paths;
+		}
 		span_take(&bytes, content.size % 2, &skipped);
 	}
 	return (struct list){0};
