@@ -492,6 +492,8 @@ static void emit_rescan(struct makefile *makefile, const struct prerequisites *g
 		return;
 	utimensat(AT_FDCWD, rescan_path(makefile->request), times, 0);
 	list_add(&makefile->runnable, rescan_path(makefile->request));
+	/* That must come first. Make 4.4 starts with the first include, and 4.3 with the last. */
+	buffer_add(text, "-include .kmk-parsed" NL);
 	add_make_path(text, rescan_path(makefile->request));
 	buffer_add(text, forced ? ": .kmk-force " : ": ");
 	add_make_paths(text, &generators->files);
