@@ -237,8 +237,8 @@ static const char *read_step_words(const struct dry_run *run, struct step *step)
 {
 	const struct list *argv = &step->argv;
 
-	drop_overridden_path(step);
 	list_add(&step->settings, path_base(argv->items[0]));
+	drop_overridden_path(step);
 	for (size_t i = 1; i < argv->count; i++) {
 		const char *word = argv->items[i];
 
