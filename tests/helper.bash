@@ -28,8 +28,20 @@ setup() {
 	enter_test_folder
 }
 
+# once COMMAND...: from setup(), for the set-up of a file that may skip. In bats 1.8, setup_file cannot.
+once() {
+	[[ ! -e $BATS_FILE_TMPDIR.prepared ]] || return 0
+	"$@"
+	touch "$BATS_FILE_TMPDIR.prepared"
+}
+
+may_skip() {
+	[[ ${BATS_TEST_TMPDIR-} ]] || fail 'setup_file cannot skip; use once'
+}
+
 # Sets TOOLKIT to the root of that CUDA release.
 need_toolkit() {
+	may_skip
 	for TOOLKIT in "$TOOLS/cuda-$1" "$TOOLS/wheels-$1/nvidia/cu${1%.*}"; do
 		[[ -x $TOOLKIT/bin/nvcc ]] && return
 	done
@@ -43,11 +55,12 @@ need_toolkit() {
 # Puts one program on PATH, and none of its neighbours.
 need_tool() {
 	local found
+	may_skip
 	for found in "$TOOLS"/*/bin/"$1"; do
 		[[ -x $found ]] || continue
-		mkdir -p "${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/bin"
-		ln -sf "$found" "${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/bin/"
-		PATH=${BATS_TEST_TMPDIR:-$BATS_FILE_TMPDIR}/bin:$PATH
+		mkdir -p "$BATS_TEST_TMPDIR/bin"
+		ln -sf "$found" "$BATS_TEST_TMPDIR/bin/"
+		PATH=$BATS_TEST_TMPDIR/bin:$PATH
 		return
 	done
 	command -v "$1" >/dev/null || skip "$1 is not installed; tests/install-tools gets it"

@@ -4,8 +4,7 @@
 load ../helper
 load ../fixtures/images/helper
 
-setup_file() {
-	need_tool python3
+prepare() {
 	cd "$BATS_FILE_TMPDIR" || return
 	mkdir -p pkg/ptx pkg/.hidden
 	write_ptx pkg/ptx/later.ptx sm_90 8.0 later
@@ -16,6 +15,13 @@ setup_file() {
 	echo 'import this' >pkg/__init__.py
 	touch pkg/empty
 	wheel pkg.whl pkg/{__init__.py,empty,first.cubin,host.so,ptx/later.ptx}
+}
+
+setup() {
+	need_tool python3
+	once prepare
+	enter_test_folder
+	cp -r "$BATS_FILE_TMPDIR"/. .
 }
 
 # WHEEL FILE...: with $SETUP as Python that runs first.

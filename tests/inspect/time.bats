@@ -17,11 +17,8 @@ mock_cupti() {
 	cc "$folder/mock.o" -o "$folder/replay" -ldl
 }
 
-setup_file() {
-	mock_cupti 13.5
-}
-
 setup() {
+	once mock_cupti 13.5
 	enter_test_folder
 	use_mock_driver 90
 	export CUPTI=$BATS_FILE_TMPDIR/cupti-13.5 MOCK_LAUNCHES=$FIXTURES/launches-h200

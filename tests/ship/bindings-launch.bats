@@ -4,16 +4,12 @@
 load ../helper
 load ../fixtures/bindings/helper
 
-setup_file() {
-	command -v rustc >/dev/null || skip 'rustc is not installed'
-	mkdir "$BATS_FILE_TMPDIR/project" && cd "$BATS_FILE_TMPDIR/project" || return
-	build_awkward
-}
-
 setup() {
-	cd "$BATS_FILE_TMPDIR/project" || return
+	command -v rustc >/dev/null || skip 'rustc is not installed'
+	mkdir -p "$BATS_FILE_TMPDIR/project" && cd "$BATS_FILE_TMPDIR/project" || return
 	need_python
 	need_python_packages
+	once build_awkward
 }
 
 @test "every argument of 26 awkward kernels has the right bytes, from C, Rust and Python" {
