@@ -256,7 +256,9 @@ generated_project() {
 	generated_project 'KERNELS_STATIC = ops' 'ops.sources = gen/*.c' 'ops.needs = gen/stamp' \
 		'KERNELS_PTX = gen/*.cu' 'gen/%.cu.needs = gen/stamp'
 	build -n
-	[[ ! -e gen ]]
+	build kernels-compdb
+	grep -q gen/one.c build/compile_commands.json
+	rm -r build gen runs
 	build -j2
 	assert_jobs "CC gen/one.c" "STATIC libops.a" "PTX one"
 	assert_settled
@@ -313,6 +315,14 @@ DEEP='$(if $(filter 6,$(MAKELEVEL)),$(error too deep))'
 	assert_equal "$(<gen/k.cu)" 'int fast;'
 	rm gen/stamp && build more
 	assert_equal "$(<gen/k.cu)" 'int plainmore;'
+	# Only the script tells that it reads the variable.
+	rm -r gen
+	put generate 'mkdir -p gen; echo "int k$MORE;" >gen/k.cu; touch gen/stamp'
+	makefile 'KERNELS_PTX = gen/*.cu' 'gen/%.cu.needs = gen/stamp' include 'all:' 'gen/stamp: ; sh generate' \
+		'more: export MORE = more' 'more: kernels' 'fixed: ; $(MAKE) kernels MORE=more'
+	refuses 'it would not get the MORE' more
+	build fixed
+	assert_equal "$(<gen/k.cu)" 'int kmore;'
 }
 
 @test "no sub-make of ours starts itself without end" {

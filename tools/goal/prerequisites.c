@@ -303,20 +303,24 @@ struct prerequisites prerequisites_of(struct job *job)
 	return all;
 }
 
+static bool goals_come_after(const struct plan *plan, enum goal_after stage)
+{
+	for (const struct goal *goal = goal_table; goal->name; goal++)
+		if (goal->after >= stage &&
+		    list_has(&plan->config.goals, concat("kernels-", goal->name, NULL)))
+			return true;
+	return false;
+}
+
 bool goals_surely_build(const struct plan *plan)
 {
 	const struct list *goals = &plan->config.goals;
 
-	for (size_t i = 0; i < goals->count; i++) {
+	for (size_t i = 0; i < goals->count; i++)
 		if (one_of(goals->items[i], "kernels all kernels-retry") ||
 		    path_below(goals->items[i], plan->config.build))
 			return true;
-		for (const struct goal *goal = goal_table; goal->name; goal++)
-			if (goal->after >= AFTER_BUILDING &&
-			    equal(goals->items[i], concat("kernels-", goal->name, NULL)))
-				return true;
-	}
-	return !goals->count;
+	return !goals->count || goals_come_after(plan, AFTER_BUILDING);
 }
 
 static bool goals_only_inform(const struct plan *plan)
@@ -324,26 +328,9 @@ static bool goals_only_inform(const struct plan *plan)
 	for (size_t i = 0; i < plan->config.goals.count; i++)
 		if (!starts_with(plan->config.goals.items[i], "kernels-"))
 			return false;
-	return !goals_surely_build(plan);
-}
-
-static struct prerequisites generators_wanted(const struct plan *plan)
-{
-	bool surely_wanted = goals_surely_build(plan),
-	     wanted = !plan->skip_all && !goals_only_inform(plan);
-	struct prerequisites all = {0};
-	struct map seen = {0};
-
-	for (size_t i = 0; i < plan->sources.generators.count && wanted; i++) {
-		const char *need = plan->sources.generators.items[i];
-		/* A host's goal should not wait for what is most likely just a header. */
-		bool header = one_of(path_extension(need), ".h .hh .hpp .hxx .cuh .inc .inl");
-
-		if (map_mark(&seen, need) && !plan_job_at(plan, need) &&
-		    (surely_wanted || !header || plan->sources.awaited.count))
-			prerequisite_add(&all, need, false);
-	}
-	return all;
+	/* There is no plan to tell of until the globs match something. */
+	return !goals_surely_build(plan) &&
+	       !(plan->sources.awaited.count && goals_come_after(plan, AFTER_PLANNING));
 }
 
 static bool may_lead_to_outputs(const struct plan *plan, const char *targets)
@@ -358,6 +345,38 @@ static bool may_lead_to_outputs(const struct plan *plan, const char *targets)
 		    path_below(reached.items[i], plan->config.build))
 			return true;
 	return false;
+}
+
+/* The sub-make will run the generators, with the variables that it is given. */
+static bool goals_only_recurse(const struct plan *plan)
+{
+	const struct list *goals = &plan->config.goals;
+
+	if (!plan->sources.generators.count || goals_surely_build(plan))
+		return false;
+
+	struct list reached =
+		makefiles_follow(request_makefiles(plan->config.request), goals, true);
+	return list_has(&reached, "MAKE") && !may_lead_to_outputs(plan, list_join(goals, " "));
+}
+
+static struct prerequisites generators_wanted(const struct plan *plan)
+{
+	bool surely_wanted = goals_surely_build(plan),
+	     wanted = !plan->skip_all && !goals_only_inform(plan) && !goals_only_recurse(plan);
+	struct prerequisites all = {0};
+	struct map seen = {0};
+
+	for (size_t i = 0; i < plan->sources.generators.count && wanted; i++) {
+		const char *need = plan->sources.generators.items[i];
+		/* A host's goal should not wait for what is most likely just a header. */
+		bool header = one_of(path_extension(need), ".h .hh .hpp .hxx .cuh .inc .inl");
+
+		if (map_mark(&seen, need) && !plan_job_at(plan, need) &&
+		    (surely_wanted || !header || plan->sources.awaited.count))
+			prerequisite_add(&all, need, false);
+	}
+	return all;
 }
 
 /* A variable that the generators would inherit from a goal, and so lack before it. Or NULL. */
@@ -380,9 +399,7 @@ static const char *variable_from_goal(const struct plan *plan, const struct list
 		const char *name = makefiles->target_variables.items[i];
 		struct list targets = list_split(makefiles->variable_targets.items[i], BLANKS);
 
-		/* Most exports are for other programs, which is no reason to refuse a build. */
-		if (!list_has(&read, name) &&
-		    (plan->sources.awaited.count || !makefiles_may_export(makefiles, name)))
+		if (!list_has(&read, name) && !makefiles_may_export(makefiles, name))
 			continue;
 		for (size_t j = 0; j < targets.count; j++)
 			if (list_has(&goals, targets.items[j]) &&
