@@ -145,6 +145,10 @@ kmk-find-exports = $(foreach kmk-fact,unknown,$(foreach v,$(filter-out $(kmk-lis
 	$(kmk-exported) $(kmk-given))),$(if $(suffix $v)$(filter undefined default,$(origin $v)),,$(call \
 	kmk-quote,$v=$(subst $(kmk-newline),<NL>,$(call kmk-value,$v)))))) $(foreach \
 	v,$(kmk-unexported),$(call kmk-quote,$v))
+# Anyone on the machine can read arguments, so values that are not ours go through a private file.
+kmk-new-file = $(call kmk-shell,{ mktemp /tmp/kmk.XXXXXX || mktemp .kmk.XXXXXX; } 2>/dev/null)
+kmk-pass = $(or $(and $(filter-out $(kmk-inputs) $(kmk-place-names),$(kmk-exported) $(kmk-given)),$(foreach \
+	kmk-draft,$(kmk-new-file),$(file >$(kmk-draft),$1)@$(kmk-draft))),$1)
 
 # A variable may change after the plan is made: below the include, or for one target. Comparing
 # text that is not expanded runs none of the host's commands, so references are followed by name.
@@ -158,8 +162,14 @@ kmk-references = $(filter-out \% kmk-% MAKE% MFLAGS .%,$(patsubst $$%,%,$(filter
 	v,$1,$(call kmk-closed,$(call kmk-opened,$v)))))))))))
 kmk-follow = $(if $1,$(call kmk-follow,$(sort $(filter-out $1 $2,$(call \
 	kmk-references,$(filter $1,$(.VARIABLES))))),$1 $2),$2)
-kmk-now = $(call kmk-snapshot,$(sort $(foreach v,$(kmk-watched),$(if $(value $v),$v)) $(if \
-	$(kmk-referred),$(filter-out kmk-%,$(filter $(kmk-referred),$(.VARIABLES))))))
+# In $($(A)), the name may be any word of the values at hand.
+kmk-texts = $(foreach v,$(filter $1,$(.VARIABLES)),$(subst {,$(kmk-open),$(value $v)))
+kmk-computed = $(if $(findstring $$$(kmk-open)$$,$1),$(filter-out kmk-% MAKE% MFLAGS .%,$(subst \
+	%, ,$(subst $(kmk-comma), ,$1))))
+kmk-with-computed = $1 $(call kmk-follow,$(sort $(filter-out $1,$(call kmk-computed,$(if $1,$(call \
+	kmk-texts,$1 $2))))),)
+kmk-now = $(call kmk-snapshot,$(sort $(foreach v,$(kmk-watched) $(if $(kmk-referred),$(filter-out \
+	kmk-%,$(filter $(kmk-referred),$(.VARIABLES)))),$(if $(value $v),$v))))
 kmk-check =
 kmk-check-once = $(foreach kmk-seen,<$(subst $(kmk-space),|,$(kmk-now))>,$(if $(findstring \
 	$(kmk-seen),$(kmk-passed)),,$(eval kmk-passed += $$(kmk-seen))$(if $(call \
@@ -178,7 +188,8 @@ kmk-refuse = $(if $(filter-out 0,$(kmk-status)),$(error kernels.mk: $1))
 kmk-judge = $(call kmk-write,$(kmk-request)-early,$(kmk-text))$(call \
 	kmk-write,$(kmk-request)-late,$(call kmk-late-request,$1))$(call kmk-refuse,$(call \
 	kmk-shell,$(kmk-exec) $(kmk-tool) make late $(call kmk-quote,$(kmk-request)-early) $(call \
-	kmk-quote,$(kmk-request)-late) $(kmk-planned) $(kmk-exports) -- $(kmk-find-exports)))
+	kmk-quote,$(kmk-request)-late) $(kmk-planned) $(call kmk-pass,$(kmk-exports)) -- $(call \
+	kmk-pass,$(kmk-find-exports))))
 
 # Recipes. If a clean took the request away in mid-run, a sub-make starts over.
 kmk-own-targets := kernels kernels-clean kernels-help kernels-retry .kmk-all .kmk-begin .kmk-fetch .kmk-check
@@ -238,8 +249,7 @@ ifeq ($(kmk-problem),)
 kmk-request := $(kmk-state)/run-$(kmk-pid)
 kmk-exports := $(kmk-find-exports)
 # Make 4.4 cuts the name in $(file) at a space, so such a file is written elsewhere and moved.
-kmk-write = $(if $(word 2,$1),$(foreach kmk-draft,$(call kmk-shell,\
-	{ mktemp /tmp/kmk.XXXXXX || mktemp .kmk.XXXXXX; } 2>/dev/null),$(file >$(kmk-draft),$2)$(call \
+kmk-write = $(if $(word 2,$1),$(foreach kmk-draft,$(kmk-new-file),$(file >$(kmk-draft),$2)$(call \
 	kmk-shell,mv -f $(kmk-draft) $(call kmk-quote,$1))),$(file >$1,$2))
 
 # KERNELS_FLAGS helps to choose the toolkit, and may itself use a read-only variable. It then sees a
@@ -248,7 +258,8 @@ kmk-asked :=
 kmk-fact = $(if $(filter %ARCHS,$1),sm_80,$(if $(filter %ARCH,$1),80,13.0))$(eval kmk-asked := 1)
 kmk-setup := $(call kmk-first-half,)
 kmk-ask = $(if $(call kmk-exists,$(kmk-state)),$(call kmk-write,$(kmk-request)-fact,$(kmk-setup))$(call \
-	kmk-shell,$(kmk-exec) $(kmk-tool) make fact $(call kmk-quote,$(kmk-request)-fact) $1 $(kmk-exports)))
+	kmk-shell,$(kmk-exec) $(kmk-tool) make fact $(call kmk-quote,$(kmk-request)-fact) $1 $(call \
+	kmk-pass,$(kmk-exports))))
 kmk-fact = $(if $(filter undefined,$(origin kmk-$1)),$(eval kmk-$1 := $$(call kmk-ask,$1)))$(kmk-$1)
 kmk-setup := $(if $(kmk-asked),$(call kmk-first-half,),$(kmk-setup))
 
@@ -260,13 +271,14 @@ kmk-settings := $(kmk-declared)
 kmk-target-settings := $(filter $(kmk-lists),$(kmk-target-variables)) $(call \
 	kmk-settings-among,$(kmk-target-variables))
 kmk-watched := $(kmk-inputs) $(kmk-host-inputs) BUILD_DIR DEBUG $(kmk-target-settings)
-kmk-referred := $(strip $(call kmk-follow,$(sort $(call kmk-references,$(kmk-settings) $(filter \
-	$(kmk-watched),$(.VARIABLES)))),))
+kmk-roots := $(kmk-settings) $(filter $(kmk-watched),$(.VARIABLES))
+kmk-referred := $(strip $(call kmk-follow,$(sort $(call kmk-references,$(kmk-roots))),))
+kmk-referred := $(strip $(call kmk-with-computed,$(kmk-referred),$(kmk-roots)))
 kmk-watched += $(filter $(kmk-referred),$(kmk-target-variables))
 kmk-gated := $(filter $(kmk-watched) $(kmk-exported),$(kmk-file-variables))
 kmk-text := $(kmk-setup)$(kmk-second-half)
 $(call kmk-write,$(kmk-request),$(kmk-text))
-$(call kmk-evaluate,plan $(call kmk-quote,$(kmk-request)) $(kmk-exports))
+$(call kmk-evaluate,plan $(call kmk-quote,$(kmk-request)) $(call kmk-pass,$(kmk-exports)))
 endif
 
 ifeq ($(kmk-problem),)
@@ -287,6 +299,11 @@ endif
 endif
 $(kmk-own-targets): private SHELL := /bin/sh
 $(kmk-own-targets): private .SHELLFLAGS := -c
+# While it is defined, a ?= below the include would pass unseen.
+ifeq ($(kmk-own-debug)$(kmk-is-debug),KERNELS_DEBUG)
+undefine KERNELS_DEBUG
+kmk-own-debug :=
+endif
 # What a makefile declares is not for its sub-makes, and long lists overflow the environment.
 # If kmk did not run, any of our variables may be a list.
 unexport KERNELS_OUTPUTS $(kmk-facts) $(kmk-own-debug) $(foreach v,$(kmk-private) $(or \

@@ -32,7 +32,7 @@ assert_quiet() {
 	below
 	build
 	for line in 'NVCCFLAGS += -DV=2' 'ARCH = 90' 'DEBUG = 1' 'BUILD_DIR = out' 'CUDA_HOME = other' \
-		'NVCC_APPEND_FLAGS = -DV=2' 'CUDA_COMPUTE_CAP ?= 90' 'KERNELS_DEBUG = 1'; do
+		'NVCC_APPEND_FLAGS = -DV=2' 'CUDA_COMPUTE_CAP ?= 90' 'KERNELS_DEBUG = 1' 'KERNELS_DEBUG ?= 1'; do
 		below 'V = 1' "$line" 'app: build/k.ptx' 'docs: ; @echo docs'
 		refuses "${line%% *} $LATE; move it above"
 	done
@@ -62,11 +62,18 @@ assert_quiet() {
 	done
 	below 'slow_FLAGS = -DV'
 	assert_quiet
+	for line in '$($(MODE))' '${${MODE}}' '$(foreach m,$(MODE),$($m))' '$(foreach m,fast,$($(m)))' '$($(OUTER))'; do
+		ABOVE=("KERNELS_FLAGS = $line" 'MODE = fast' 'OUTER = $(MODE)')
+		below 'fast = -DV'
+		refuses "fast $LATE on KERNELS_FLAGS"
+		below 'slow = -DV'
+		assert_quiet
+	done
 }
 
 @test "a late value that would have changed nothing is passed over" {
-	ABOVE=('KERNELS_FLAGS = -DSTAMP$(shell echo >>count; grep -c "" count)')
-	below 'PYTHON ?= python3' 'NVCC ?= nvcc'
+	ABOVE=('KERNELS_FLAGS = -DSTAMP$(shell echo >>count; grep -c "" count) $(MORE)')
+	below 'PYTHON ?= python3' 'NVCC ?= nvcc' 'MORE ?='
 	assert_quiet
 	ABOVE=()
 	below 'PREFIX ?= /usr/local' 'ARCH ?= 80' 'DEBUG ?= 0' 'BUILD_DIR = ./build' 'V ?= 1' "CUDA_HOME ?= $FAKE" \
@@ -141,6 +148,10 @@ assert_quiet() {
 	done
 	makefile 'KERNELS_STATIC = ops' 'ops.sources = k.cu' 'OPS.sources += v.c'
 	refuses "did you mean ops.sources?"
+	for name in OPS.max_reg libops.flgas opz.Source; do
+		makefile 'KERNELS_STATIC = ops' 'ops.sources = k.cu' "$name = 1"
+		refuses "$name has no effect, since nothing is declared as ${name%.*}; did you mean ops."
+	done
 	makefile 'KERNELS_PROGRAM = k.cu'
 	refuses "did you mean k.cu.libs?" k.libs=cublas
 }
@@ -220,6 +231,21 @@ use_wrapper() {
 	cp -r build/.kmk/invocations before
 	build -B outer UPLOAD_TOKEN=other
 	diff -r before build/.kmk/invocations
+}
+
+@test "what a makefile exports is on no command line, where other users could read it" {
+	need_tool strace
+	export ARCH=80
+	makefile 'KERNELS_PTX = k.cu' 'export FROM_FILE = hunter2' 'export INHERITED' 'k.cu.flags = -DA=$(KERNELS_MIN_ARCH)' \
+		include 'all:' 'NVCC ?= nvcc'
+	INHERITED=hunter2 strace -f -s 9999 -e trace=execve -o calls make
+	for verb in fact plan late; do
+		grep -q "\"make\", \"$verb\"" calls
+	done
+	run -1 grep -r hunter2 calls build
+	grep -oE '"@/tmp/kmk[^"]+' calls | cut -c3- >passed
+	[[ -s passed ]]
+	while read -r file; do [[ ! -e $file ]]; done <passed
 }
 
 @test "a setting or a list that is undefined below the include is refused" {

@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/message.h"
+#include "base/words.h"
 #include "cuda/arch.h"
 
 #define REQUEST_HEADING "kmk-request 2"
@@ -218,13 +219,19 @@ struct makefiles *request_makefiles(struct request *request)
 
 struct list exports_take(int argc, char **argv)
 {
-	struct list exports = {0};
+	struct list words = {0}, exports = {0};
 
 	for (int i = 0; i < argc; i++) {
-		if (is_shell_name(copy_span(argv[i], strcspn(argv[i], "="))))
-			list_add(&exports, replaced(argv[i], "<NL>", "\n"));
-		memset(argv[i], 0, strlen(argv[i]));
+		const char *text = *argv[i] == '@' ? file_text(argv[i] + 1) : NULL;
+
+		if (text && unlink(argv[i] + 1) == 0)
+			words_split(text, &words);
+		else
+			list_add(&words, argv[i]);
 	}
+	for (size_t i = 0; i < words.count; i++)
+		if (is_shell_name(copy_span(words.items[i], strcspn(words.items[i], "="))))
+			list_add(&exports, replaced(words.items[i], "<NL>", "\n"));
 	return exports;
 }
 

@@ -77,7 +77,7 @@ void request_replace(struct request *request, const char *name, struct variable 
 /* The makefiles' text, which is read on first use. */
 struct makefiles *request_makefiles(struct request *request);
 
-/* Takes NAME=VALUE and NAME out of the arguments, where anyone on the machine could read them. */
+/* The arguments are NAME=VALUE, NAME, or @FILE with more of them. The file is removed. */
 struct list exports_take(int argc, char **argv);
 /* Sets and unsets them in this process. */
 void exports_apply(const struct list *exports);

@@ -77,10 +77,20 @@ static bool nothing_reads(struct request *request, const char *name, const char 
 	       !makefiles_use_variable(request_makefiles(request), name, suffix);
 }
 
+static enum key key_meant(const char *typed)
+{
+	enum key key = key_named(typed);
+
+	for (enum key near = 0; key == KEY_COUNT && near < KEY_COUNT; near++)
+		if (is_one_slip_from(lowered(typed), key_names[near].name))
+			key = near;
+	return key;
+}
+
 static void check_setting_name(struct plan *plan, const struct list *names, const char *name)
 {
 	const char *dot = path_extension(name), *typed = copy_span(name, (size_t)(dot - name));
-	enum key key = key_named(dot + 1);
+	enum key key = key_meant(dot + 1);
 
 	if (key == KEY_COUNT || !nothing_reads(plan->config.request, name, dot) ||
 	    makefiles_use_word(request_makefiles(plan->config.request), typed))
@@ -91,8 +101,8 @@ static void check_setting_name(struct plan *plan, const struct list *names, cons
 	if (meant &&
 	    (strcasecmp(typed, meant) == 0 || !list_has(names, concat(typed, ".sources", NULL))))
 		notice(&plan->notices.errors,
-		       "%s has no effect, since nothing is declared as %s; did you mean %s%s?",
-		       name, typed, meant, dot);
+		       "%s has no effect, since nothing is declared as %s; did you mean %s.%s?",
+		       name, typed, meant, key_names[key].name);
 }
 
 /* Knows such slips as ops_max_regs, KERNEL_FLAGS and NVCC_FLAGS. */
