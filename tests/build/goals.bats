@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Asking for part of a build, and going on after failures.
 # shellcheck disable=SC2016 # the dollars are Make's and the hook's
-# bats file_tags=quick
 
 load ../helper
 

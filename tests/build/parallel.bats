@@ -1,7 +1,6 @@
 #!/usr/bin/env bats
 # Job slots, memory, and the order of compiles.
 # shellcheck disable=SC2016 # the dollars are the hook's
-# bats file_tags=quick
 
 load ../helper
 
