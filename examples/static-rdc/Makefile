@@ -16,6 +16,8 @@ versions.c.needs     = build/layer_version.h
 
 include ../../kernels.mk
 
+all: kernels
+
 build/layer_version.h: Makefile
 	echo '#define LAYER_VERSION "$(layer.version)"' >$@
 

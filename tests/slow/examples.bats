@@ -53,7 +53,11 @@ enter_example() {
 	enter_example static-rdc
 	run make kernels-why
 	[[ $output != *'layer.libs: libcu'* ]] || skip 'cuBLAS or cuDNN is not installed'
-	build kernels-install PREFIX="$PWD/prefix" ARCH="$(kmk probe 2>/dev/null || echo 80-real)"
+	local arch
+	arch=$(kmk probe 2>/dev/null || echo 80-real)
+	build ARCH="$arch"
+	assert [ -f build/liblayer.a ]
+	build kernels-install PREFIX="$PWD/prefix" ARCH="$arch"
 	PKG_CONFIG_PATH=prefix/lib/pkgconfig pkg-config --cflags --libs layer | xargs cc main.c -o main
 	run -0 ./main
 	assert_line --regexp '^layer 0.1.0, cuBLAS 1[0-9], cuDNN [0-9]{4,}$'
