@@ -140,11 +140,12 @@ kmk-second-half = $(call kmk-entries,$(kmk-settings) $(kmk-host-inputs)) \
 	$(call kmk-entry,.inputs,make,$(kmk-inputs) $(kmk-host-inputs) $(kmk-cargo-inputs)) \
 	$(call kmk-entry,.names,make,$(filter-out kmk-%,$(.VARIABLES))) \
 	$(call kmk-entry,.file-variables,make,$(kmk-gated))
-# Recipes get these in their environment, but the $(shell) of Make 4.3 does not.
-kmk-find-exports = $(foreach kmk-fact,unknown,$(foreach v,$(filter-out $(kmk-lists),$(sort \
+# Recipes get these in their environment, but the $(shell) of Make 4.3 does not. No name may start
+# with @, which marks the file that kmk reads and removes.
+kmk-find-exports = $(foreach kmk-fact,unknown,$(foreach v,$(filter-out @% $(kmk-lists),$(sort \
 	$(kmk-exported) $(kmk-given))),$(if $(suffix $v)$(filter undefined default,$(origin $v)),,$(call \
 	kmk-quote,$v=$(subst $(kmk-newline),<NL>,$(call kmk-value,$v)))))) $(foreach \
-	v,$(kmk-unexported),$(call kmk-quote,$v))
+	v,$(filter-out @%,$(kmk-unexported)),$(call kmk-quote,$v))
 # Anyone on the machine can read arguments, so values that are not ours go through a private file.
 kmk-new-file = $(call kmk-shell,{ mktemp /tmp/kmk.XXXXXX || mktemp .kmk.XXXXXX; } 2>/dev/null)
 kmk-pass = $(or $(and $(filter-out $(kmk-inputs) $(kmk-place-names),$(kmk-exported) $(kmk-given)),$(foreach \

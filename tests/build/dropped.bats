@@ -248,6 +248,17 @@ use_wrapper() {
 	while read -r file; do [[ ! -e $file ]]; done <passed
 }
 
+@test "a name that starts with @ is not taken for the file of exports, which kmk removes" {
+	for line in 'unexport @notes' 'unexport $(NAME)' 'export $(NAME)'; do
+		put notes mine
+		put notes=1 mine
+		makefile 'KERNELS_PTX = k.cu' 'NAME = @notes' '@notes = 1' "$line"
+		build
+		assert [ -f notes ]
+		assert [ -f notes=1 ]
+	done
+}
+
 @test "a setting or a list that is undefined below the include is refused" {
 	for name in k.cu.flags KERNELS_PTX; do
 		makefile 'KERNELS_PTX = k.cu' 'k.cu.flags = -DV=2' include "undefine $name"
