@@ -8,6 +8,7 @@ setup() {
 	enter_test_folder
 	need_tool sccache
 	export ARCH="80-real 86-real" KERNELS_LAUNCHER=sccache CLUSTER=$BATS_TEST_TMPDIR
+	export TMPDIR=$BATS_TEST_TMPDIR # a cicc that fails leaves an empty file there
 	kernel k.cu
 }
 
