@@ -244,3 +244,20 @@ try_linker() {
 		in/version.map -Lin -Wl,--version-script=version.map
 	END
 }
+
+@test "the witness excuses the cuda.h beside any ptxas, and only when clang reads it" {
+	need_tool clang
+	mkdir -p in/prefix/{lib64,nvvm/libdevice}
+	forwarder in/prefix/bin/ptxas false
+	put in/prefix/include/cuda.h '#define CUDA_VERSION 11000'
+	PATH=$PWD/in/prefix/bin:$PATH
+	run strace -e trace=openat clang -fsyntax-only v.c
+	assert_output --partial in/prefix/include/cuda.h
+	run -0 "$ROOT/tests/witness" build CUDAHOSTCXX=clang
+
+	put in/cuda/include/cuda.h '#define CUDA_VERSION 11000'
+	put in/tools/as '#!/bin/sh' 'read -r _ <in/cuda/include/cuda.h' "exec $(command -v as) \"\$@\""
+	chmod +x in/tools/as
+	run -1 "$ROOT/tests/witness" build COMPILE=-Bin/tools
+	assert_output --partial 'read in/cuda/include/cuda.h'
+}
