@@ -20,7 +20,7 @@ next_output() {
 	put k.cu 'extern "C" __global__ void scale(float *p) {' 'p[0] = p[1] * p[2];' '}' \
 		'extern "C" __global__ void idle() {}'
 	makefile 'KERNELS_STATIC = k' 'k.sources = k.cu' 'k.flags = -use_fast_math' 'ARCH = 80-real'
-	build kernels-sass KERNEL='sc*'
+	TMPDIR=/nonexistent build kernels-sass KERNEL='sc*'
 	assert_line 'scale, sm_80, in build/libk.a'
 	assert_output --regexp $'\nk.cu:2  p\\[0\\] = p\\[1\\] \\* p\\[2\\];\n.* FMUL.FTZ '
 	refute_output --partial idle

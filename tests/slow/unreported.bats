@@ -111,6 +111,44 @@ comes_and_goes() {
 	assert_settled
 }
 
+@test "so it is where TMPDIR does not exist" {
+	put k.cu '#define NAME "tuned.h"' '#if __has_include(NAME)' '__device__ int is_tuned;' '#endif'
+	makefile 'KERNELS_CUBIN = k.cu'
+	TMPDIR=/nonexistent build
+	put tuned.h ''
+	build
+	grep -qa is_tuned build/k.sm_80.cubin
+}
+
+@test "a compiler that is killed as it answers a question fails the job" {
+	local question death
+	put p.c '#define NAME "tuned.h"' 'int main(void) { return 0' "$(asks '__has_include(NAME)' 1)" '; }'
+	put ../bin/gcc '#!/bin/sh' 'case " $* " in *" ${QUESTION-none} "*) eval "$DEATH" ;; esac' "exec $(command -v gcc) \"\$@\""
+	chmod +x ../bin/gcc
+	program p.c 'p.host_flags = -idirafter late --sysroot=/' 'p.try_flags = -Wshadow'
+	export CUDAHOSTCXX=$PWD/../bin/gcc
+	for question in -dD -undef '-###' -v -print-search-dirs '-Wshadow -x'; do
+		for death in 'kill -9 $$' 'echo gcc: fatal error: Killed signal terminated program cc1 >&2; exit 1'; do
+			rm -f tuned.h
+			assert_exits 0
+			rm -r build/.kmk/{records,store} build/p
+			QUESTION=$question DEATH=$death build_fails
+			assert_once 'the compiler was killed'
+			put tuned.h ''
+			assert_exits 1
+		done
+	done
+}
+
+@test "a precompiled header may stand alone, though the preprocessor then fails" {
+	put p.h '#define VALUE 3'
+	gcc -O3 -fPIC -x c-header p.h -o p.h.gch
+	rm p.h
+	put p.c '#include "p.h"' 'int main(void) { return VALUE; }'
+	program p.c 'p.host_flags = -fPIC'
+	assert_exits 3
+}
+
 @test "__has_embed is watched in the folders of --embed-dir" {
 	put p.c '#define DATA <table.bin>' '#ifdef __has_embed' '#if __has_embed(DATA limit(1)) || __has_embed("beside.bin")' '#endif' '#endif' \
 		'int main(void) { return 0; }'

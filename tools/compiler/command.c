@@ -131,3 +131,29 @@ uint64_t provenance_hash(const struct list *dated)
 	}
 	return hash | 1;
 }
+
+static struct outcome question_failures;
+
+void question_failed(int status, const char *messages)
+{
+	if (status > question_failures.status)
+		question_failures.status = status;
+	buffer_printf(&question_failures.output, "%s\n", messages);
+}
+
+struct outcome questions_take_failures(void)
+{
+	struct outcome failures = question_failures;
+
+	question_failures = (struct outcome){0};
+	return failures;
+}
+
+char *question_ask(const struct list *argv, const struct list *environment)
+{
+	struct outcome outcome;
+
+	if (!process_run(argv, environment, &outcome))
+		question_failed(outcome.status, outcome.output.data);
+	return outcome.output.data;
+}

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "base/list.h"
+#include "base/process.h"
 
 /* Bits, so that several can be named at once. */
 enum word_role {
@@ -60,5 +61,15 @@ uint64_t provenance_hash(const struct list *dated);
 uint64_t command_hash(uint64_t hash, const struct command *command, unsigned roles);
 /* Adds this machine's processor, if the command has a flag such as -march=native. */
 uint64_t command_hash_processor(uint64_t hash, const struct command *command);
+
+/*
+ * A question runs a tool to learn what a job reads, or whether a flag is known. Bad input may make
+ * it fail, and that is an answer too. One that the machine cut short must fail the job.
+ */
+void question_failed(int status, const char *messages);
+/* Those failures as one, with the highest status. They are forgotten. */
+struct outcome questions_take_failures(void);
+/* Returns all that the tool printed. */
+char *question_ask(const struct list *argv, const struct list *environment);
 
 #endif

@@ -133,7 +133,7 @@ bool assembler_ask(const struct job *job, const struct command *command)
 	struct list argv =
 		command_words(command, WORDS_ALL & ~(WORD_LAUNCHER | WORD_PLUMBING | WORD_OUTPUT));
 	/* GNU as may not know the directives of clang's debug information. */
-	struct list flags = list_split("-fno-lto -g0 -w", " "), environment = {0};
+	struct list flags = list_split("-fno-lto -g0 -w", " "), *environment = job_environment(job);
 	struct outcome outcome;
 
 	list_add_all(&flags, assembler_list_flag(job),
@@ -141,10 +141,8 @@ bool assembler_ask(const struct job *job, const struct command *command)
 	for (size_t i = 0; i < flags.count; i++)
 		list_add(&argv, for_host_compiler(job, flags.items[i]));
 	list_add_all(&argv, "-o", job_temporary(job, "assembled.o"), NULL);
-	list_extend(&environment, &job->config->environment);
-	list_add_all(&environment, concat("TMPDIR=", job_temporary(job, NULL), NULL),
-	             "CCACHE_DISABLE=1", NULL);
-	return process_run(&argv, &environment, &outcome);
+	list_add(environment, "CCACHE_DISABLE=1");
+	return process_run(&argv, environment, &outcome);
 }
 
 struct list assembler_files(const struct job *job)

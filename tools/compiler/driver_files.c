@@ -158,7 +158,6 @@ struct list driver_files(const struct job *job, const struct command *command)
 {
 	struct list words = command_words(command, WORD_FLAG | WORD_TRIED), argv = {0}, files = {0};
 	bool plain_c = job->unit && job->unit->language == LANGUAGE_C;
-	struct outcome outcome;
 
 	if (!job->rule->by_host && !job->rule->binary)
 		words = flag_words_take_handed("-Xcompiler", &words);
@@ -170,8 +169,9 @@ struct list driver_files(const struct job *job, const struct command *command)
 	if (!job->rule->binary)
 		list_add_all(&argv, "-c", "-x", plain_c ? "c" : "c++", NULL);
 	list_add_all(&argv, "/dev/null", "-o", job_temporary(job, "null"), NULL);
-	process_run(&argv, &job->config->environment, &outcome);
-	for (const char *line, *path; (line = next_line(&outcome.output.data));) {
+
+	char *answer = question_ask(&argv, job_environment(job));
+	for (const char *line, *path; (line = next_line(&answer));) {
 		struct list program = {0};
 
 		if ((path = after_prefix(line, "Reading specs from ")))

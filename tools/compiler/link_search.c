@@ -60,12 +60,10 @@ static const char *ask_link_driver(const struct job *job, const struct command *
                                    const char *question, const char *label)
 {
 	struct list argv = command_words(command, WORDS_OF_COMPILER);
-	struct outcome outcome;
 
 	list_add(&argv, question);
-	process_run(&argv, &job->config->environment, &outcome);
 
-	const char *at = strstr(outcome.output.data, label);
+	const char *at = strstr(question_ask(&argv, job_environment(job)), label);
 	return at ? copy_span(at + strlen(label), strcspn(at + strlen(label), "\n")) : "";
 }
 

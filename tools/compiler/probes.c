@@ -1,6 +1,7 @@
 #include "compiler/lookups.h"
 
 #include <ctype.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -217,12 +218,15 @@ static bool name_word_is_macro(const struct probing *probing, const struct list 
 /* What a compiler writes to standard output. Its messages must not land in the middle of that. */
 static char *preprocessor_output(const struct job *job, const struct list *command)
 {
+	const char *path = job_temporary(job, "messages"), *messages;
 	struct list argv = {0};
 	struct outcome outcome;
 
-	list_add_all(&argv, "/bin/sh", "-c", "exec \"$@\" 2>/dev/null", "sh", NULL);
+	list_add_all(&argv, "/bin/sh", "-c", "exec \"$@\" 2>\"$0\"", path, NULL);
 	list_extend(&argv, command);
-	process_run(&argv, &job->config->environment, &outcome);
+	if (!process_run(&argv, job_environment(job), &outcome))
+		question_failed(outcome.status,
+		                (messages = file_text(path)) ? messages : outcome.output.data);
 	return outcome.output.data;
 }
 
@@ -350,6 +354,8 @@ static void replay_pass(const struct job *job, struct replay *replay, struct lis
 	             job->toolkit->host_family == HOST_CLANG ? "-ferror-limit=0" : NULL, NULL);
 	if (file_write(path, text, strlen(text)))
 		buffer_add(expanded, preprocessor_output(job, &expand));
+	else
+		question_failed(1, strerror(errno));
 }
 
 /* The command as far as it is known to work: a compiler may refuse some of the .try_flags. */
@@ -376,11 +382,11 @@ static void replay_nvcc_passes(const struct job *job, struct replay *replay,
                                struct buffer *expanded)
 {
 	struct list argv = replay_command(job, WORD_ARCH | WORD_PHASE);
-	struct outcome outcome;
 
 	list_add(&argv, "--dryrun");
-	process_run(&argv, &job->config->environment, &outcome);
-	for (const char *line; (line = next_line(&outcome.output.data));) {
+
+	char *steps = question_ask(&argv, job_environment(job));
+	for (const char *line; (line = next_line(&steps));) {
 		struct list words = {0}, pass = {0};
 
 		if (!starts_with(line, "#$ ") || !words_split(line + strlen("#$ "), &words) ||

@@ -10,7 +10,6 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/path.h"
-#include "base/process.h"
 #include "base/stamp.h"
 #include "base/words.h"
 #include "compiler/flag_words.h"
@@ -288,7 +287,6 @@ static struct list host_folders(const struct job *job, const struct list *moving
 {
 	static struct map answers;
 	struct list argv = {0}, *folders;
-	struct outcome outcome;
 
 	if (!moving->count)
 		return job->toolkit->host_include_folders;
@@ -297,8 +295,7 @@ static struct list host_folders(const struct job *job, const struct list *moving
 	list_extend(&argv, moving);
 	if (!(folders = map_get(&answers, words_join(&argv)))) {
 		folders = allocate(sizeof(*folders));
-		process_run(&argv, &job->config->environment, &outcome);
-		*folders = host_search_listed(outcome.output.data);
+		*folders = host_search_listed(question_ask(&argv, &job->config->environment));
 		map_put(&answers, words_join(&argv), folders);
 	}
 	return *folders;

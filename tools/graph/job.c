@@ -61,6 +61,15 @@ char *job_temporary(const struct job *job, const char *name)
 	return concat(folder, name ? "/" : NULL, name, NULL);
 }
 
+struct list *job_environment(const struct job *job)
+{
+	struct list *environment = allocate(sizeof(*environment));
+
+	list_extend(environment, &job->config->environment);
+	list_add(environment, concat("TMPDIR=", job_temporary(job, NULL), NULL));
+	return environment;
+}
+
 bool job_writes_byproducts(const struct job *job)
 {
 	return job->rule->compiles && job_runs_tools(job) &&

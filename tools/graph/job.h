@@ -204,6 +204,8 @@ bool job_cannot_run(const struct job *job);
 bool job_runs_tools(const struct job *job);
 /* The path of a file in the folder that the job has while it runs; of that folder for NULL. */
 char *job_temporary(const struct job *job, const char *name);
+/* For a tool that the running job starts. Its TMPDIR is that folder: the user's may be unusable. */
+struct list *job_environment(const struct job *job);
 /* Whether its compiler names other files after the output: see state/output.h. */
 bool job_writes_byproducts(const struct job *job);
 /*

@@ -46,8 +46,11 @@ static bool line_info_compile(const struct job *job, struct arch arch, const cha
 	struct list argv = command_words(&command, WORDS_OF_COMPILER),
 		    source = command_words(&command, WORD_SOURCE);
 	const char *draft = format("%s.%d", path, (int)getpid());
+	struct list environment = {0};
 	struct outcome outcome;
 
+	list_extend(&environment, &job->config->environment);
+	list_add(&environment, concat("TMPDIR=", path_folder(path), NULL));
 	nvcc_add_arch(&argv, arch, arch, false);
 	list_add_all(&argv, "-lineinfo", arch.real ? "-cubin" : "-ptx", "-o", draft, NULL);
 	list_extend(&argv, &source);
@@ -55,7 +58,7 @@ static bool line_info_compile(const struct job *job, struct arch arch, const cha
 	     arch_name(arch.real ? "sm_" : "compute_", arch));
 	if (job->config->verbose)
 		note("%s", words_join(&argv));
-	if (process_run(&argv, &job->config->environment, &outcome) && rename(draft, path) == 0)
+	if (process_run(&argv, &environment, &outcome) && rename(draft, path) == 0)
 		return true;
 	unlink(draft);
 	if (process_interrupted())

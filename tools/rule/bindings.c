@@ -15,7 +15,6 @@
 #include "config/sources.h"
 #include "rule/embed.h"
 #include "rule/kinds.h"
-#include "state/inputs.h"
 #include "state/stale.h"
 
 /* Warnings name this many things, and count the rest. */
@@ -25,9 +24,7 @@ static enum result bindings_finish(struct work *work, const char *text, const st
 {
 	if (!file_write(work->product, text, strlen(text)))
 		return work_cannot_write(work, work->product);
-	if (!inputs_record(work->job, NULL, others, work->began, &work->record))
-		return work_cannot_write(work, work->job->config->state);
-	return RESULT_MADE;
+	return work_record_inputs(work, NULL, others, RESULT_MADE);
 }
 
 /* NULL, or a phrase that follows the file's name. */

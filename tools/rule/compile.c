@@ -175,9 +175,7 @@ static enum result record_inputs(struct compile *compile, const struct list *abs
 	launcher_add_script(work->job, &others);
 	if (absent)
 		list_extend(&others, absent);
-	if (inputs_record(work->job, &compile->files, &others, work->began, &work->record))
-		return result;
-	return work_cannot_write(work, work->job->config->state);
+	return work_record_inputs(work, &compile->files, &others, result);
 }
 
 /* With no dependency file, as after a missing header, the #include lines say what to watch. */
@@ -457,10 +455,7 @@ static enum result assemble_run(struct work *work)
 	if (result == RESULT_REJECTED && job->unit->optional &&
 	    !(error && starts_with(error, "ptxas")))
 		return RESULT_BROKEN;
-	if (!inputs_record(job, &(struct list){&job->unit->path, 1}, NULL, work->began,
-	                   &work->record))
-		return work_cannot_write(work, job->config->state);
-	return result;
+	return work_record_inputs(work, &(struct list){&job->unit->path, 1}, NULL, result);
 }
 
 const struct rule assembled_cubin_rule = {

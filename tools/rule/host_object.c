@@ -4,7 +4,6 @@
 #include "compiler/host.h"
 #include "rule/compile.h"
 #include "rule/kinds.h"
-#include "state/inputs.h"
 
 #define HOST_OBJECT_RULE(its_verb)                                                                 \
 	{                                                                                          \
@@ -29,9 +28,7 @@ static enum result foreign_run(struct work *work)
 	}
 	if (!file_copy(job->unit->path, work->product))
 		return work_cannot_write(work, work->product);
-	if (!inputs_record(job, NULL, &read, work->began, &work->record))
-		return work_cannot_write(work, job->config->state);
-	return RESULT_MADE;
+	return work_record_inputs(work, NULL, &read, RESULT_MADE);
 }
 
 const struct rule foreign_rule = {

@@ -13,7 +13,6 @@
 #include "compiler/run_path.h"
 #include "config/link_options.h"
 #include "config/tool_words.h"
-#include "state/inputs.h"
 #include "state/stale.h"
 
 /*
@@ -293,9 +292,7 @@ enum result link_run(struct work *work, link_step *step)
 	struct list headers = stub_headers(work);
 	if (result == RESULT_MADE && job_runs_tools(job) && !job->rule->archive)
 		link_search(job, &work->command, &files);
-	if (!inputs_record(job, &headers, &files, work->began, &work->record))
-		return work_cannot_write(work, job->config->state);
-	return result;
+	return work_record_inputs(work, &headers, &files, result);
 }
 
 struct list shared_sibling_paths(const struct binary *binary)

@@ -270,11 +270,10 @@ static bool work_begin(struct work *work)
 	work->record = job_new_record(job, NULL);
 	work->record.started = clock_ms();
 	job_keys(job, work->record.keys);
-	list_extend(&work->environment, &job->config->environment);
 	/* A launcher may start a server, which must not keep a folder that goes with this job. */
-	if (!launcher_name(job))
-		list_add(&work->environment, concat("TMPDIR=", work->folder, NULL));
-	else if (temporary && access(temporary, W_OK) != 0)
+	list_extend(&work->environment,
+	            launcher_name(job) ? &job->config->environment : job_environment(job));
+	if (launcher_name(job) && temporary && access(temporary, W_OK) != 0)
 		list_add(&work->environment, "TMPDIR");
 	remove_tree(work->folder);
 	if (!make_folders(work->folder) || !make_folders(path_folder(work->product)))

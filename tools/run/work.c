@@ -12,6 +12,7 @@
 #include "base/path.h"
 #include "base/words.h"
 #include "run/slots.h"
+#include "state/inputs.h"
 
 static const struct request *progress_request;
 
@@ -193,6 +194,19 @@ enum result work_failed(struct work *work, const char *tool, const struct outcom
 	return work->advice ? RESULT_BROKEN : RESULT_REJECTED;
 }
 
+enum result work_record_inputs(struct work *work, const struct list *files,
+                               const struct list *others, enum result result)
+{
+	if (!inputs_record(work->job, files, others, work->began, &work->record))
+		return work_cannot_write(work, work->job->config->state);
+
+	struct outcome failures = questions_take_failures();
+	const char *fault = failures.status ? machine_fault(work, "the compiler", &failures) : NULL;
+	if (fault)
+		work->advice = fault;
+	return fault ? RESULT_BROKEN : result;
+}
+
 static bool work_start(struct work *work, const struct list *argv, struct outcome *outcome)
 {
 	if (work->job->config->verbose)
@@ -209,7 +223,11 @@ bool work_ask(struct work *work, const struct list *argv)
 {
 	struct outcome outcome;
 
-	return !process_interrupted() && work_start(work, argv, &outcome);
+	if (process_interrupted())
+		return false;
+	if (!work_start(work, argv, &outcome))
+		question_failed(outcome.status, outcome.output.data);
+	return outcome.status == 0;
 }
 
 enum result work_run(struct work *work, const struct list *argv)

@@ -82,6 +82,9 @@ bool work_ask(struct work *work, const struct list *argv);
 enum result work_failed(struct work *work, const char *tool, const struct outcome *outcome);
 /* Notes that writing `path` failed, with errno as the cause. */
 enum result work_cannot_write(struct work *work, const char *path);
+/* Calls inputs_record. Returns `result`, unless the record cannot be trusted or written. */
+enum result work_record_inputs(struct work *work, const struct list *files,
+                               const struct list *others, enum result result);
 char *work_file(const struct work *work, const char *name);
 /* The first line of a log that reports an error, or NULL. */
 const char *first_error(const char *log);
