@@ -72,6 +72,18 @@ assert_as_local() {
 	assert_as_local KERNELS_FLAGS=-lineinfo
 }
 
+@test "a C source whose flags name another file stays here" {
+	put sent.c 'int sent;'
+	put kept.c 'int kept;'
+	put more.s '.set from_more, 1'
+	makefile 'KERNELS_STATIC = two' 'two.sources = sent.c kept.c' 'kept.c.host_flags = -Wa,more.s'
+	build -j V=2
+	refute_output --partial warning
+	assert_line --regexp 'sccache .*sent\.c'
+	refute_line --regexp 'sccache .*kept\.c'
+	grep -q from_more build/libtwo.a
+}
+
 # A launcher that notes how many steps are in sccache whenever one starts, and then runs $1.
 count_steps() {
 	put counting/sccache '#!/bin/sh' "case \$* in --* | *.sccache.ptx*) exec $(command -v sccache) \"\$@\" ;; esac" \
