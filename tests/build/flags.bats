@@ -59,11 +59,11 @@ assert_returns() {
 	put h.c 'int optimized(void) {' '#ifdef __OPTIMIZE__' 'return 1;' '#endif' 'return 0; }'
 	makefile 'KERNELS_SHARED = a' 'a.sources = k.cu h.c'
 	build V=1
-	assert_line --regexp 'nvcc .*-O3'
+	assert_line --regexp 'nvcc.*[ =]-O3'
 	assert_returns optimized 1
 	for setting in 'a.flags=-Xcompiler -O0' a.host_flags=-O0 a.flags=-O0; do
 		build V=1 "$setting"
-		refute_line --regexp 'nvcc .*-O3'
+		refute_line --regexp 'nvcc.*[ =]-O3'
 		assert_returns optimized 0
 	done
 }
@@ -76,11 +76,11 @@ assert_returns() {
 	for setting in a.rdc= a.rdc=1 a.flags=-dlto; do
 		build -B V=1 "$setting"
 		assert_line --regexp 'nvcc .*-rdc=true.* k.cu'
-		refute_line --regexp 'nvcc .*(-rdc|lto_80).* plain.cu'
+		refute_line --regexp 'nvcc.*( -rdc|lto_80).* plain.cu'
 	done
 	build V=1 a.rdc=0
 	assert_jobs "NVCC k.cu" "STATIC liba.a"
-	refute_output --partial -rdc
+	refute_output --partial ' -rdc'
 	refuses "a.flags has -rdc=1; the choices are true, false" a.flags=-rdc=1
 	refuses "has -dlto, which needs relocatable device code" 'a.flags=-dlto -rdc=false'
 	refuses "but -G takes no value" a.flags=-G=false

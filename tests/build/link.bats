@@ -22,7 +22,7 @@ two_files_with_a_device_call() {
 	assert_once "set k.rdc = 1"
 	build -j2 k.rdc=1 V=1
 	local runtime
-	runtime=$(grep -o -- '-L[^ ]*' <<<"$output" | tail -n 1)
+	runtime=$(grep -oP '(?<= )-L[^ ]*' <<<"$output" | tail -n 1)
 	put main.c 'int launch(void);' 'int main(int count, char **words) { return count > 1 && launch(); }'
 	cc main.c build/libk.a "$runtime" -lcudadevrt -lcudart_static -lstdc++ -ldl -lrt -lpthread -o archived
 	cc main.c -Lbuild -lk -o shared

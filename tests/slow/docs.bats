@@ -67,7 +67,7 @@ sample_project() {
 	sample_project "$(<Makefile)"
 	build -I "$INSTALLED/include" V=1
 	while IFS='`' read -r _ source _ flags _ arch _; do
-		assert_equal "$(grep -F " $source " <<<"$output" | grep -oE -- '-D[A-Z]+|sm_[0-9]+' | xargs)" "$flags $arch"
+		assert_equal "$(grep -F " $source " <<<"$output" | grep -oP '(?<= )-D[A-Z]+|(?<==)sm_[0-9]+' | xargs)" "$flags $arch"
 		count=$((count + 1))
 	done < <(grep '^| `ops/' "$ROOT/docs/reference.md")
 	((count == 3))

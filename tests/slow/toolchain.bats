@@ -173,7 +173,7 @@ libk.so shared sm_80 sm_90 compute_90"
 host_shim() {
 	put shim/g++ '#!/bin/bash' 'echo "$*" >>host.log' \
 		'[[ $LC_ALL == C ]] || { echo "Übersetzer, Fassung 99"; echo "Fehler" >&2; exit 1; }' \
-		"[[ \$* != *-dM* ]] || { g++ \"\$@\" | sed 's/__GNUC__ .*/__GNUC__ $1/'; exit; }" 'exec g++ "$@"'
+		"[[ \" \$* \" != *' -dM '* ]] || { g++ \"\$@\" | sed 's/__GNUC__ .*/__GNUC__ $1/'; exit; }" 'exec g++ "$@"'
 	chmod +x shim/g++
 	export CUDAHOSTCXX=$PWD/shim/g++
 }
